@@ -1,0 +1,45 @@
+"""What every design is built from: frozen settings, array types and seeded randomness."""
+
+import hashlib
+from typing import Annotated, Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+Array = NDArray[Any]
+Task = Literal["belief", "judgement"]
+Side = Literal["left", "right"]
+TASKS: tuple[Task, ...] = ("belief", "judgement")
+SIDES: tuple[Side, ...] = ("left", "right")
+
+_Item = TypeVar("_Item")
+Many = Annotated[tuple[_Item, ...], Field(strict=False)]
+
+
+def _rising(pair: tuple[float, ...]) -> tuple[float, ...]:
+    if len(pair) != 2 or not 0 <= pair[0] <= pair[1]:
+        raise ValueError("must be [lowest, highest], with neither below 0")
+    return pair
+
+
+Range = Annotated[Many[_Item], AfterValidator(_rising)]
+# A word from a fixed list, however it was capitalised; sessions may be written as 1 or "1".
+Word = Annotated[_Item, BeforeValidator(lambda word: str(word).strip().lower())]
+
+
+class Settings(BaseModel):
+    """A frozen group of settings. A field's description is its comment in study.toml."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed that depends on these parts alone, and is the same on every computer."""
+    digest = hashlib.sha256("\x1f".join(map(str, parts)).encode()).digest()
+    return int.from_bytes(digest[:6], "big")
+
+
+def generator(*parts: object) -> np.random.Generator:
+    """An independent stream for one purpose, so that a new draw elsewhere cannot shift it."""
+    return np.random.default_rng(derive_seed(*parts))

@@ -1,0 +1,41 @@
+"""A display's geometry and luminance: all that is needed to turn degrees and light into pixels."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .basics import Array
+
+GREYS = np.arange(256)
+
+
+@dataclass(frozen=True, eq=False)
+class Display:
+    width_cm: float
+    distance_cm: float
+    size_px: tuple[int, int]
+    luminance: Array  # of each grey level, rising, in any linear unit
+
+    @classmethod
+    def with_gamma(cls, width_cm: float, distance_cm: float, size_px: tuple[int, int], gamma: float) -> "Display":
+        return cls(width_cm, distance_cm, size_px, (GREYS / 255) ** gamma)
+
+    @classmethod
+    def assumed(cls, size_px: tuple[int, int]) -> "Display":
+        """What a pilot uses on a screen that was never measured: 27 cm high, 57 cm away, gamma 2.2."""
+        return cls.with_gamma(27 * size_px[0] / size_px[1], 57, size_px, 2.2)
+
+    @property
+    def px_per_deg(self) -> float:
+        """At the centre of the screen, as in PsychoPy's "deg" units."""
+        return self.distance_cm * math.radians(1) * self.size_px[0] / self.width_cm
+
+    def encode(self, level: Array) -> Array:
+        """The nearest grey to each level, where 0 is the display's black and 1 its white in linear light."""
+        relative = (self.luminance - self.luminance[0]) / (self.luminance[-1] - self.luminance[0])
+        return np.searchsorted((relative[1:] + relative[:-1]) / 2, level).astype(np.uint8)
+
+    @property
+    def background(self) -> int:
+        return int(self.encode(np.array(0.5)))
