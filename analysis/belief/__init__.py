@@ -1,0 +1,1 @@
+"""The belief task's models, simulated participants, results and figures."""

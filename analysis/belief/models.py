@@ -1,0 +1,104 @@
+"""The sixteen models of Kuzmanovic & Rigoux (2017), Table 1 and Methods. Updates are in percentage points."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import compress, product
+
+import numpy as np
+
+from ...stimuli.basics import Array
+
+
+@dataclass(frozen=True)
+class BeliefTrials:
+    """People x trials, in percent. `scale` holds the ends of the answer scale."""
+
+    ebr: Array
+    e1: Array
+    br: Array
+    scale: tuple[int, int] = (1, 99)
+
+    @cached_property
+    def valence(self) -> Array:
+        """1 for good news (BR below eBR), -1 for bad news."""
+        return np.sign(self.ebr - self.br)
+
+    @cached_property
+    def error(self) -> Array:
+        """EE, the estimation error."""
+        return np.abs(self.ebr - self.br)
+
+    @cached_property
+    def personal(self) -> Array:
+        """rP: how far E1 lies from eBR, as a share of how far it could."""
+        room = np.where(self.e1 < self.ebr, self.ebr - self.scale[0], self.scale[1] - self.ebr)
+        return np.abs(self.ebr - self.e1) / np.maximum(room, 1e-9)
+
+    @cached_property
+    def likelihood_ratio(self) -> Array:
+        return _odds(self.e1) / _odds(self.ebr)
+
+    @cached_property
+    def bayes_e2(self) -> Array:
+        odds = _odds(self.br) * self.likelihood_ratio
+        return 100 * odds / (1 + odds)
+
+    @cached_property
+    def bayes_update(self) -> Array:
+        return self.update(self.bayes_e2)
+
+    def update(self, e2: Array) -> Array:
+        """Positive towards the news."""
+        return self.valence * (self.e1 - e2)
+
+
+def _odds(percent: Array) -> Array:
+    """On a scale that includes 0 and 100, those answers count as half a point inside it."""
+    percent = np.clip(percent, 0.5, 99.5)
+    return percent / (100 - percent)
+
+
+def bayesian(trials: BeliefTrials, S: Array | float = 1, A: Array | float = 0) -> Array:
+    return trials.bayes_update * (S + A * trials.valence)
+
+
+def reinforcement(trials: BeliefTrials, alpha: Array | float = 1, A: Array | float = 0, W: Array | float = 0) -> Array:
+    return (alpha + A * trials.valence) * trials.error * (1 - W * trials.personal)
+
+
+@dataclass(frozen=True)
+class BeliefModel:
+    """`update(trials, **parameters)` predicts the updates. `priors` has a mean and SD for each free parameter."""
+
+    name: str
+    update: Callable[..., Array]
+    priors: Mapping[str, tuple[float, float]]
+
+    def predict(self, trials: BeliefTrials, values: Array) -> Array:
+        """`values` is people x free parameters."""
+        return self.update(trials, **{name: values[:, [index]] for index, name in enumerate(self.priors)})
+
+
+PRIORS = {"S": (1.0, 1.0), "alpha": (1.0, 1.0), "A": (0.0, 1.0), "W": (0.0, 1.0)}
+
+
+def _family(prefix: str, update: Callable[..., Array], parameters: tuple[str, ...]) -> list[BeliefModel]:
+    """Every choice of which parameters are free; the others stay at their prior means."""
+    choices = (list(compress(parameters, free)) for free in product((1, 0), repeat=len(parameters)))
+    return [BeliefModel(f"{prefix}_{'+'.join(free) or 'none'}", update, {p: PRIORS[p] for p in free}) for free in choices]
+
+
+MODELS = (
+    *_family("bayes", bayesian, ("S", "A")),
+    *_family("rl", reinforcement, ("alpha", "A", "W")),
+    *_family("m2", partial(reinforcement, W=1), ("alpha", "A")),
+)
+BY_NAME = {model.name: model for model in MODELS}
+M1, M2, OPTIMISTIC_BAYES = "rl_alpha+A+W", "m2_alpha+A", "bayes_S+A"
+COMPARISONS = {
+    **{family: [name for name in BY_NAME if name.startswith(family)] for family in ("bayes", "rl")},
+    "m1_vs_m2": [M1, M2],
+    "m2": [name for name in BY_NAME if name.startswith("m2")],
+    "m2_vs_bayes": [M2, OPTIMISTIC_BAYES],
+}

@@ -1,0 +1,1 @@
+"""The files that valencelab reads and writes, each declared once."""

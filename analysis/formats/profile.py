@@ -1,0 +1,66 @@
+"""A display profile: what calibration found out about one screen of one computer."""
+
+from datetime import date
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...stimuli.basics import Many, Settings
+from ...stimuli.display import Display
+
+
+class ScreenFacts(Settings):
+    """What the system says about a screen. If any of it changes, the profile no longer holds."""
+
+    number: int
+    monitor: str
+    window_px: Many[int]
+    framebuffer_px: Many[int]
+
+
+class Refresh(Settings):
+    synced: bool
+    hz: float  # without sync, only the speed of drawing
+    jitter_ms: float
+    dropped_share: float
+
+    @property
+    def steady(self) -> bool:
+        return self.synced and self.dropped_share <= 0.05 and self.jitter_ms <= 250 / self.hz
+
+    def frames(self, duration_ms: float) -> int:
+        return max(int(duration_ms * self.hz / 1000 + 0.5), 1)
+
+
+class Reading(Settings):
+    grey: float
+    luminance: float
+
+
+class Luminance(Settings):
+    method: Literal["photometer", "eye", "psychopy"]
+    detail: str
+    readings: Many[Reading]
+    curve: Many[float] = Field(min_length=256, max_length=256)
+    checked_by: Literal["photometer", "eye", ""] = ""
+    checks: Many[Reading] = ()
+    check_error: float | None = None  # the worst, as a share of the range
+
+
+class Profile(Settings):
+    format: Literal[1] = 1
+    name: str
+    made: date
+    computer: str
+    screen: ScreenFacts
+    width_cm: float
+    height_cm: float
+    distance_cm: float
+    refresh: Refresh
+    luminance: Luminance
+
+    @property
+    def display(self) -> Display:
+        width, height = self.screen.framebuffer_px
+        return Display(self.width_cm, self.distance_cm, (width, height), np.array(self.luminance.curve))

@@ -1,0 +1,40 @@
+"""The mixed ANOVA: groups between people, times within them. Type III sums of squares, as in SPSS."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.linalg import helmert
+
+from ...stimuli.basics import Array
+
+COLUMNS = ["effect", "n", "F", "df1", "df2", "epsilon", "p_uncorrected", "p", "partial_eta_squared"]
+
+
+def mixed_anova(values: Array, groups: Array) -> pd.DataFrame:
+    """`values` is people x times. Degrees of freedom and p carry the Greenhouse-Geisser correction."""
+    labels, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    people, times = values.shape
+    spare = people - len(labels)
+    rows = []
+
+    def add(effect: str, explained: float, df: int, residuals: Array) -> None:
+        error, error_df = (residuals**2).sum(), spare * residuals.shape[1]
+        if df and spare > 1 and error > 1e-12:
+            covariance = residuals.T @ residuals
+            epsilon = np.trace(covariance) ** 2 / (len(covariance) * (covariance**2).sum())
+            f = explained / df / (error / error_df)
+            df1, df2 = df * epsilon, error_df * epsilon
+            p = stats.f.sf(f, df, error_df), stats.f.sf(f, df1, df2)
+            rows.append((effect, people, f, df1, df2, epsilon, *p, explained / (explained + error)))
+
+    def split(scores: Array) -> tuple[Array, float, Array]:
+        means = np.array([scores[member == index].mean(axis=0) for index in range(len(labels))])
+        return means, (sizes[:, None] * (means - scores.mean(axis=0)) ** 2).sum(), scores - means[member]
+
+    _, between, residuals = split(values.mean(axis=1, keepdims=True))
+    add("group", between, len(labels) - 1, residuals)
+    if times > 1:
+        means, between, residuals = split(values @ helmert(times).T)
+        add("time", (means.sum(axis=0) ** 2).sum() / (1 / sizes).sum(), times - 1, residuals)
+        add("group x time", between, (len(labels) - 1) * (times - 1), residuals)
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -1,0 +1,157 @@
+"""Classical tests. Each gives one row: an estimate with its 95% interval, a p value, and an effect size with its own."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import stats
+from scipy.optimize import brentq
+from scipy.special import nctdtr
+
+from ...stimuli.basics import Array
+
+FEWEST = 3
+PERMUTATIONS = 10_000
+_NAN = float("nan")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Whatever cannot be computed, for want of people or of any spread, stays NaN."""
+
+    test: str
+    n: int
+    estimate: float = _NAN
+    lower: float = _NAN
+    upper: float = _NAN
+    statistic: float = _NAN
+    df: float = _NAN
+    p: float = _NAN
+    effect: str = ""
+    effect_size: float = _NAN
+    effect_lower: float = _NAN
+    effect_upper: float = _NAN
+
+
+def t_test(values: Array, null: float = 0) -> Result:
+    """One sample, or paired differences. The estimate is the mean itself; d is its distance from `null` in SDs."""
+    (x,) = _complete(values)
+    n = len(x)
+    if n < FEWEST or np.ptp(x) < 1e-9:
+        return Result("t", n, x.mean() if n else _NAN)
+    error = x.std(ddof=1) / np.sqrt(n)
+    return _from_t("t", n, x.mean(), null, error, n - 1, 1 / np.sqrt(n))
+
+
+def welch_test(first: Array, second: Array) -> Result:
+    """First minus second. d is in units of the root mean of the two variances."""
+    (a,), (b,) = _complete(first), _complete(second)
+    if min(len(a), len(b)) < FEWEST or np.ptp(a) + np.ptp(b) < 1e-12:
+        return Result("Welch t", len(a) + len(b), a.mean() - b.mean() if len(a) and len(b) else _NAN)
+    variances, sizes = np.array([a.var(ddof=1), b.var(ddof=1)]), np.array([len(a), len(b)])
+    error = np.sqrt((variances / sizes).sum())
+    df = error**4 / ((variances / sizes) ** 2 / (sizes - 1)).sum()
+    return _from_t("Welch t", len(a) + len(b), a.mean() - b.mean(), 0, error, df, error / np.sqrt(variances.mean()))
+
+
+def permutation_test(first: Array, second: Array) -> Result:
+    """Welch's estimate and interval, with a p value from permuting his t, which holds under unequal variances."""
+    welch = welch_test(first, second)
+    p = _NAN if np.isnan(welch.p) else permutation_p(*_complete(first), *_complete(second))
+    return Result(**{**vars(welch), "test": "permutation", "df": _NAN, "p": p})
+
+
+def spread_test(first: Array, second: Array) -> Result:
+    """Permutes distances from each group's own median, so that a difference in means does not pass for one in spread."""
+    (a,), (b,) = _complete(first), _complete(second)
+    if min(len(a), len(b)) < FEWEST:
+        return Result("permutation", len(a) + len(b))
+    return permutation_test(np.abs(a - np.median(a)), np.abs(b - np.median(b)))
+
+
+def permutation_p(a: Array, b: Array) -> float:
+    x = np.r_[a, b]
+    x = (x - x.mean()) / x.std()
+    sums = _memberships(len(a), len(b)) @ np.column_stack([x, x**2])
+    both = np.stack([sums, [0, len(x)] - sums])
+    sizes = np.array([[len(a)], [len(b)]])
+    means = both[..., 0] / sizes
+    errors = np.maximum(both[..., 1] / sizes - means**2, 1e-12) / (sizes - 1)
+    t = np.abs(means[0] - means[1]) / np.sqrt(errors.sum(axis=0))
+    return float(np.mean(t >= t[0] * (1 - 1e-9)))
+
+
+def sign_test(values: Array, null: float = 0) -> Result:
+    """The estimate is the share above `null`, ties left out; the effect size is Cohen's g."""
+    (x,) = _complete(values)
+    above, n = int((x > null).sum()), int((x != null).sum())
+    if n < FEWEST:
+        return Result("sign", n)
+    found = stats.binomtest(above, n)
+    low, high = found.proportion_ci()
+    return Result("sign", n, above / n, low, high, above, _NAN, found.pvalue, "g", above / n - 0.5, low - 0.5, high - 0.5)
+
+
+def correlation(first: Array, second: Array) -> Result:
+    x, y = _complete(first, second)
+    n = len(x)
+    if n <= FEWEST or min(np.ptp(x), np.ptp(y)) < 1e-9:
+        return Result("Pearson", n)
+    r = float(np.clip(np.corrcoef(x, y)[0, 1], -1 + 1e-12, 1 - 1e-12))
+    t = r * np.sqrt((n - 2) / (1 - r**2))
+    low, high = np.tanh(np.arctanh(r) + np.array([-1, 1]) * stats.norm.ppf(0.975) / np.sqrt(n - 3))
+    return Result("Pearson", n, r, low, high, t, n - 2, float(2 * stats.t.sf(abs(t), n - 2)), "r", r, low, high)
+
+
+def friedman_test(values: Array) -> Result:
+    """People x conditions. The effect size is Kendall's W, with a bootstrap interval."""
+    x = values[np.isfinite(values).all(axis=1)]
+    n, conditions = x.shape
+    if n < FEWEST or conditions < 3 or not np.ptp(x, axis=1).all():
+        return Result("Friedman", n)
+    ranks = stats.rankdata(x, axis=1) - (conditions + 1) / 2
+    counts = np.vstack([np.ones(n), np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), 2000)])
+    w = ((counts @ ranks) ** 2).sum(axis=1) / (n * counts @ (ranks**2).sum(axis=1))
+    chi2, (low, high) = n * (conditions - 1) * w[0], np.quantile(w[1:], [0.025, 0.975]) - (w[1:].mean() - w[0])
+    p = float(stats.chi2.sf(chi2, conditions - 1))
+    return Result("Friedman", n, _NAN, _NAN, _NAN, chi2, conditions - 1, p, "W", w[0], max(low, 0), min(high, 1))
+
+
+def holm(p: Array) -> Array:
+    """Holm's correction over the p values that exist."""
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    corrected = np.full(len(p), _NAN)
+    corrected[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    return corrected
+
+
+def _complete(*columns: Array) -> list[Array]:
+    arrays = [np.asarray(column, float) for column in columns]
+    kept = np.isfinite(arrays).all(axis=0)
+    return [array[kept] for array in arrays]
+
+
+@lru_cache(maxsize=4)
+def _memberships(first: int, second: int) -> Array:
+    """Who is in the first group: the real grouping, then the permuted ones."""
+    rows = np.tile(np.arange(first + second) < first, (PERMUTATIONS, 1))
+    rows[1:] = np.random.default_rng(0).permuted(rows[1:], axis=1)
+    return rows
+
+
+def _from_t(name: str, n: int, estimate: float, null: float, error: float, df: float, to_d: float) -> Result:
+    t, half = (estimate - null) / error, stats.t.ppf(0.975, df) * error
+    low, high = (_noncentrality(t, df, share) * to_d for share in (0.975, 0.025))
+    p = float(2 * stats.t.sf(abs(t), df))
+    return Result(name, n, estimate, estimate - half, estimate + half, t, df, p, "d", t * to_d, low, high)
+
+
+def _noncentrality(t: float, df: float, share: float) -> float:
+    """The noncentrality under which `share` of t values lie below the observed one."""
+    reach = 5 + 3 * abs(t)
+
+    def excess(shift: float) -> float:
+        below = nctdtr(df, shift, t)  # NaN only far out in a tail
+        return (float(shift < t) if np.isnan(below) else below) - share
+
+    return float(brentq(excess, t - reach, t + reach, xtol=1e-6))  # type: ignore

@@ -1,0 +1,161 @@
+"""Laplace posteriors under a Gaussian prior, the prior's estimation by EM (Huys et al. 2011), and the evidence."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import stats
+from scipy.optimize import lsq_linear
+from scipy.special import logsumexp
+
+from ...stimuli.basics import Array
+
+SMALLEST_SD, LARGEST_SD = 0.005, 10.0
+_TAIL_FREEDOM = 8
+
+
+class Likelihood(Protocol):
+    people: int
+
+    def curve(self, at: Array) -> tuple[Array, Array, Array]:
+        """At people x parameters: each person's log likelihood, its gradient and the Fisher information."""
+        ...
+
+    def of_person(self, person: int, at: Array) -> Array:
+        """One person's log likelihood at draws x parameters."""
+        ...
+
+
+@dataclass(frozen=True)
+class Fit:
+    prior_mean: Array
+    prior_sd: Array
+    mode: Array  # people x parameters
+    log_likelihood: Array
+    gradient: Array
+    information: Array
+    converged: Array  # each person's search for the mode
+    estimated: bool = False  # the prior, from these people
+    settled: bool = True  # that estimation
+
+    @property
+    def covariance(self) -> Array:
+        return np.linalg.inv(self.information + np.diag(self.prior_sd**-2.0))
+
+    @property
+    def laplace_evidence(self) -> Array:
+        distance = (((self.mode - self.prior_mean) / self.prior_sd) ** 2).sum(axis=1)
+        volume = np.linalg.slogdet(self.covariance)[1] / 2 - np.log(self.prior_sd).sum()
+        return self.log_likelihood - distance / 2 + volume
+
+    @property
+    def weights(self) -> Array:
+        """The precision of each person's own estimate as a draw from the population."""
+        return np.linalg.solve(np.eye(len(self.prior_sd)) + self.information * self.prior_sd**2, self.information)
+
+    def honest_covariance(self) -> Array:
+        """For intervals. An estimated prior is uncertain too, most of all where its variance has collapsed.
+
+        So each variance is raised by its standard error, and the uncertainty of the means is added.
+        """
+        if not self.estimated:
+            return self.covariance
+        floor = np.eye(len(self.prior_sd)) / LARGEST_SD**2
+        variance_se = np.sqrt(np.diag(np.linalg.inv((self.weights**2).sum(axis=0) / 2 + floor**2)))
+        precision = np.diag(1 / (self.prior_sd**2 + variance_se))
+        own = np.linalg.inv(self.information + precision)
+        borrowed = own @ precision
+        return own + borrowed @ np.linalg.inv(self.weights.sum(axis=0) + floor) @ borrowed.transpose(0, 2, 1)
+
+
+def under_prior(likelihood: Likelihood, mean: Array, sd: Array, start: Array | None = None, within: float = 1e-8) -> Fit:
+    """Each person's posterior mode, by Fisher scoring with a step length of their own."""
+    mode = np.tile(mean, (likelihood.people, 1)) if start is None else start.copy()
+    value, gradient, information = likelihood.curve(mode)
+    length = np.ones(len(mode))
+    gain = np.full(len(mode), np.inf)
+    for _ in range(200):
+        pull = gradient - (mode - mean) / sd**2
+        step = np.linalg.solve(information + np.diag(sd**-2.0), pull[..., None])[..., 0]
+        gain = (pull * step).sum(axis=1)
+        if ((gain < within) | (length < 1e-6)).all():
+            break
+        reach = length / np.maximum(np.abs(step).max(axis=1), 1)
+        trial = mode + reach[:, None] * step
+        found = likelihood.curve(trial)
+        rise = found[0] - value - (((trial - mean) ** 2 - (mode - mean) ** 2) / sd**2).sum(axis=1) / 2
+        better = rise >= 0
+        for kept, new in zip((mode, value, gradient, information), (trial, *found), strict=True):
+            kept[better] = new[better]
+        # The top of the parabola through this step corrects for where Fisher's curvature is not the real one.
+        bend = np.maximum(2 * (reach * gain - np.nan_to_num(rise, nan=-1e3)), 1e-300)
+        length = np.where(gain < within, 1, np.clip(reach**2 * gain / bend, reach / 10, 3))
+    return Fit(mean, sd, mode, value, gradient, information, gain < max(within, 1e-4))
+
+
+def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array) -> Fit:
+    """The fixed point of EM with Laplace steps: each mean is the average mode, each variance the average spread.
+
+    Plain EM creeps along a ridge for thousands of iterations. Here each iteration takes a Fisher-scoring step
+    towards that same fixed point, with every person's likelihood held Gaussian. `limits` bounds the means.
+    """
+    size = len(mean)
+    low, high = (np.r_[limit, np.full(size, bound**2)] for limit, bound in zip(limits, (SMALLEST_SD, LARGEST_SD), strict=True))
+    fit = under_prior(likelihood, mean, sd, within=1e-3)
+    damping, previous, evidence, calm = 1.0, np.zeros(2 * size), fit.laplace_evidence.sum(), 0
+    for _ in range(300):
+        now, weights = np.r_[fit.prior_mean, fit.prior_sd**2], fit.weights
+        unexplained = fit.gradient + (fit.information @ (fit.mode - fit.prior_mean)[..., None])[..., 0]
+        scores = np.linalg.solve(np.eye(size) + fit.information * now[size:], unexplained[..., None])[..., 0]
+        score = np.r_[scores.sum(axis=0), (scores**2 - np.diagonal(weights, axis1=1, axis2=2)).sum(axis=0) / 2]
+        curvature = np.eye(2 * size) * 1e-6
+        curvature[:size, :size] += weights.sum(axis=0)
+        curvature[size:, size:] += (weights**2).sum(axis=0) / 2
+        step = _bounded_step(curvature, score, low - now, high - now)
+        overshot = step @ curvature @ previous < -0.3 * (previous @ curvature @ previous)
+        damping = max(damping / 2, 0.02) if overshot else min(damping * 1.3, 1)
+        stride = np.abs(step) / np.r_[np.full(size, 0.5), np.maximum(now[size:], 0.25)]
+        previous = step * damping / max(stride.max(), 1)
+        mean, variance = np.split(np.clip(now + previous, low, high), 2)
+        # Where the modes would be if the likelihoods were Gaussian.
+        target = fit.gradient + (fit.information @ fit.mode[..., None])[..., 0] + mean / variance
+        start = np.linalg.solve(fit.information + np.diag(1 / variance), target[..., None])[..., 0]
+        fit = under_prior(likelihood, mean, np.sqrt(variance), np.clip(start, fit.mode - 1, fit.mode + 1), within=1e-4)
+        before, evidence = evidence, fit.laplace_evidence.sum()
+        calm = calm + 1 if abs(evidence - before) < 0.005 and step @ score < 0.005 else 0
+        if calm == 2:
+            break
+    last = under_prior(likelihood, fit.prior_mean, fit.prior_sd, fit.mode, within=1e-6)
+    return Fit(**{**vars(last), "estimated": True, "settled": calm == 2})
+
+
+def log_marginal(likelihood: Likelihood, fit: Fit, seed: int = 0, draws: int = 2048) -> Array:
+    """Each person's log evidence, by importance sampling from a t distribution round their mode.
+
+    Sampling from the prior, as the paper does, has an SD as large as the differences that are being tested.
+    """
+    standard, log_density = _t_draws(len(fit.prior_mean), seed, draws)
+    roots = np.linalg.cholesky(fit.covariance)
+
+    def integrate(person: int) -> float:
+        at = fit.mode[person] + standard @ roots[person].T
+        log_prior = -(((at - fit.prior_mean) / fit.prior_sd) ** 2 / 2 + np.log(fit.prior_sd * np.sqrt(2 * np.pi)))
+        log_weights = likelihood.of_person(person, at) + log_prior.sum(axis=1) - log_density
+        return np.asarray(logsumexp(log_weights)) + np.log(np.diag(roots[person])).sum() - np.log(draws)
+
+    return np.array(Parallel(n_jobs=-1, prefer="threads")(map(delayed(integrate), range(likelihood.people))))
+
+
+@cache
+def _t_draws(size: int, seed: int, draws: int) -> tuple[Array, Array]:
+    uniform = stats.qmc.Sobol(size, rng=np.random.default_rng(seed)).random(draws)
+    standard = stats.t.ppf(uniform.clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM)
+    return standard, stats.t.logpdf(standard, _TAIL_FREEDOM).sum(axis=1)
+
+
+def _bounded_step(curvature: Array, score: Array, low: Array, high: Array) -> Array:
+    """The top of a quadratic within bounds."""
+    root = np.linalg.cholesky(curvature).T
+    return lsq_linear(root, np.linalg.solve(root.T, score), bounds=(low, high), method="bvls").x

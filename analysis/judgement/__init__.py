@@ -1,0 +1,1 @@
+"""The judgement task's models, simulated participants, results and figures."""

@@ -1,0 +1,139 @@
+"""The judgement models: equations 5 and 10 of Iigaya et al. (2016), and one with a free weight on the stakes.
+
+Each gives a probit z, and P(REW) = (1 - lapse) Phi(z) + lapse / 2.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, logit, ndtr, ndtri
+
+from ...stimuli.basics import Array
+
+
+@dataclass(frozen=True)
+class JudgementTrials:
+    """People x trials. A stake of 0 has become half the smallest unit; `faint` marks the lower of two contrasts."""
+
+    ambiguity: Array
+    win: Array
+    loss: Array
+    faint: Array
+
+
+def whiteley_sahani(
+    trials: JudgementTrials, sigma: Array, delta: Array, c_loss: Array | float = 1, sigma_low: Array | None = None
+) -> Array:
+    """c_loss above 1 means that losses weigh more than wins."""
+    a = trials.win / (trials.win + c_loss * trials.loss)
+    return (trials.ambiguity + delta) / _by_contrast(trials, sigma, sigma_low) + ndtri(a.clip(1e-15, 1 - 1e-15))
+
+
+def weighted_stakes(
+    trials: JudgementTrials,
+    sigma: Array,
+    net_bias: Array,
+    stake_weight: Array,
+    sigma_low: Array | None = None,
+    net_bias_low: Array | None = None,
+) -> Array:
+    """A stake_weight of 1 is the ideal use of the stakes that the paper's model assumes."""
+    stakes = stake_weight * ndtri(trials.win / (trials.win + trials.loss))
+    return trials.ambiguity / _by_contrast(trials, sigma, sigma_low) + _by_contrast(trials, net_bias, net_bias_low) + stakes
+
+
+def net_bias(sigma: Array, delta: Array, c_loss: Array | float = 1) -> Array:
+    """The probit of choosing REW at vertical with equal stakes: what the data fix, when delta and c_loss trade off."""
+    return delta / sigma + ndtri(1 / (1 + c_loss))
+
+
+def _by_contrast(trials: JudgementTrials, high: Array, low: Array | None) -> Array:
+    return high if low is None else np.where(trials.faint, low, high)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """The prior is the fixed, weak one, on the fitted scale. Estimates outside `plausible` are flagged."""
+
+    name: str
+    prior_mean: float
+    prior_sd: float
+    scale: Literal["", "log", "logit"] = ""
+    plausible: tuple[float, float] = (-np.inf, np.inf)
+
+    @property
+    def fitted_name(self) -> str:
+        return f"{self.scale}_{self.name}" if self.scale else self.name
+
+    def natural(self, fitted: Array) -> Array:
+        return {"": np.asarray, "log": lambda x: np.exp(np.clip(x, -40, 40)), "logit": expit}[self.scale](fitted)
+
+    def fitted(self, natural: Array) -> Array:
+        return {"": np.asarray, "log": np.log, "logit": logit}[self.scale](natural)
+
+
+SIGMA = Parameter("sigma", -1.0, 1.2, "log", (0.005, 10))
+SIGMA_LOW = Parameter("sigma_low", -0.3, 1.2, "log", (0.005, 30))
+DELTA = Parameter("delta", 0.0, 0.75, plausible=(-2, 2))
+C_LOSS = Parameter("c_loss", 0.0, 1.0, "log", (0.05, 20))
+LAPSE = Parameter("lapse", -3.5, 1.0, "logit", (0, 0.5))
+NET_BIAS = Parameter("net_bias", 0.0, 1.5, plausible=(-4, 4))
+NET_BIAS_LOW = Parameter("net_bias_low", 0.0, 1.5, plausible=(-4, 4))
+STAKE_WEIGHT = Parameter("stake_weight", 1.0, 1.0, plausible=(-3, 5))
+PARAMETERS = {p.name: p for p in (SIGMA, SIGMA_LOW, DELTA, C_LOSS, LAPSE, NET_BIAS, NET_BIAS_LOW, STAKE_WEIGHT)}
+REPORTED = {
+    "no_lapse": ["net_bias", "sigma", "delta", "c_loss"],
+    "lapse": ["net_bias", "sigma", "delta", "c_loss", "lapse"],
+    "stake_weight": ["net_bias", "sigma", "stake_weight", "lapse"],
+}
+
+
+@dataclass(frozen=True)
+class JudgementModel:
+    """`probit(trials, **parameters)` gets every parameter but `lapse`, on its natural scale."""
+
+    name: str
+    probit: Callable[..., Array]
+    parameters: tuple[Parameter, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters]
+
+    @property
+    def prior(self) -> tuple[Array, Array]:
+        return np.array([p.prior_mean for p in self.parameters]), np.array([p.prior_sd for p in self.parameters])
+
+    def natural(self, fitted: Array) -> dict[str, Array]:
+        """From rows x parameters to a column for each name."""
+        return {p.name: p.natural(fitted[:, [index]]) for index, p in enumerate(self.parameters)}
+
+    def parts(self, trials: JudgementTrials, fitted: Array) -> tuple[Array, Array | float]:
+        values = self.natural(fitted)
+        lapse = values.pop("lapse", 0.0)
+        return self.probit(trials, **values), lapse
+
+    def p_rew(self, trials: JudgementTrials, fitted: Array) -> Array:
+        z, lapse = self.parts(trials, fitted)
+        return (1 - lapse) * ndtr(z) + lapse / 2
+
+    def outcomes(self, fitted: Array) -> dict[str, Array]:
+        """Each parameter on its fitted scale, and net_bias where it follows from the others."""
+        values = dict(zip(self.names, fitted.T, strict=True))
+        if self.probit is whiteley_sahani:
+            natural = self.natural(fitted)
+            values = {"net_bias": net_bias(natural["sigma"], natural["delta"], natural.get("c_loss", 1))[:, 0], **values}
+        return values
+
+
+def models_for(stakes_vary: bool, two_contrasts: bool) -> list[JudgementModel]:
+    """Where the ratio of the stakes never varies, c_loss stays at 1 and there is no weight to fit."""
+    noise = (SIGMA, SIGMA_LOW) if two_contrasts else (SIGMA,)
+    paper = (*noise, DELTA, C_LOSS) if stakes_vary else (*noise, DELTA)
+    models = [JudgementModel("no_lapse", whiteley_sahani, paper), JudgementModel("lapse", whiteley_sahani, (*paper, LAPSE))]
+    if stakes_vary:
+        bias = (NET_BIAS, NET_BIAS_LOW) if two_contrasts else (NET_BIAS,)
+        models.append(JudgementModel("stake_weight", weighted_stakes, (*noise, *bias, STAKE_WEIGHT, LAPSE)))
+    return models
