@@ -30,3 +30,10 @@ def masked_mean(values: Array, mask: Array) -> Array:
     mask = mask & np.isfinite(values)
     count = mask.sum(axis=-1)
     return np.where(count > 0, np.where(mask, values, 0).sum(axis=-1) / np.maximum(count, 1), np.nan)
+
+
+def labelled(table: pd.DataFrame, column: str, value: str | int) -> pd.DataFrame:
+    """With one more column, which comes first or straight after the participant."""
+    table = table.reset_index(drop=True)
+    table.insert(int(table.columns[0] == "participant"), column, value)
+    return table

@@ -33,7 +33,9 @@ Key = Annotated[Word[str], AfterValidator(_known)]
 
 
 class KeyMap(Settings):
-    confirm: Key = Field(default="return", description='Confirms, turns pages and starts a flash. Both Enter keys are "return".')
+    confirm: Key = Field(
+        default="return", description='Confirms, turns pages and starts a flash. Both Enter keys are "return".'
+    )
     up: Key = Field(default="up", description="Raises a number, and moves up in a list or the Affect Grid.")
     down: Key = Field(default="down", description="Lowers a number, and moves down.")
     left: Key = Field(default="left", description="Moves left on a scale, and back a page.")

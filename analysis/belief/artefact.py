@@ -64,7 +64,9 @@ def check(updates: Updates, fits: Mapping[str, Posterior], draws: int = DRAWS) -
         # Seeded by the person's own answers, so that their result does not depend on who else is fitted.
         rng = generator("artefact", update[person, used].round(6).tolist())
         flipped = rng.integers(2, size=(used.sum(), draws), dtype=bool)
-        shifts[person] = np.einsum("mt,nt,td->mnd", weights[person][:, used], flips[person][:, used], flipped, optimize=True)
+        shifts[person] = np.einsum(
+            "mt,nt,td->mnd", weights[person][:, used], flips[person][:, used], flipped, optimize=True
+        )
     return Asymmetries(
         {measure: observed[:, m] for m, measure in enumerate(MEASURES)},
         {

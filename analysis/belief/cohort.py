@@ -91,7 +91,9 @@ def gather(rows: pd.DataFrame, known_flags: Mapping[str, list[str]]) -> BeliefCo
     people, present, columns = by_person(usable, [*answers, "e2_rt"])
     own = main[["ebr", "e1", "e2"]]
     scale = (0, 100) if ((own < 1) | (own > 99)).any(axis=None) else (1, 99)
-    updates = Updates.screened(BeliefTrials(columns["ebr"], columns["e1"], columns["br"], scale), columns["e2"], present)
+    updates = Updates.screened(
+        BeliefTrials(columns["ebr"], columns["e1"], columns["br"], scale), columns["e2"], present
+    )
 
     counts = pd.DataFrame({"trials": 1, "missing": ~answered, "no_error": answered & (main["ebr"] == main["br"])})
     fitted = {"outliers": present & ~updates.used, "used": updates.used, "good": updates.good, "bad": updates.bad}
@@ -113,7 +115,8 @@ def _flags(person: pd.Series) -> list[str]:
     if not person["used"]:
         return ["no usable trial, so not fitted"]
     found = {
-        f"only {person['good']} good and {person['bad']} bad trials": min(person["good"], person["bad"]) < FEWEST_OF_EACH,
+        f"only {person['good']} good and {person['bad']} bad trials": min(person["good"], person["bad"])
+        < FEWEST_OF_EACH,
         f"no update in {person['share_unchanged']:.0%} of trials": person["share_unchanged"] > MOST_UNCHANGED,
         f"updated away from the base rate in {person['share_away']:.0%} of trials": person["share_away"] > MOST_AWAY,
     }

@@ -86,7 +86,9 @@ PRIORS = {"S": (1.0, 1.0), "alpha": (1.0, 1.0), "A": (0.0, 1.0), "W": (0.0, 1.0)
 def _family(prefix: str, update: Callable[..., Array], parameters: tuple[str, ...]) -> list[BeliefModel]:
     """Every choice of which parameters are free; the others stay at their prior means."""
     choices = (list(compress(parameters, free)) for free in product((1, 0), repeat=len(parameters)))
-    return [BeliefModel(f"{prefix}_{'+'.join(free) or 'none'}", update, {p: PRIORS[p] for p in free}) for free in choices]
+    return [
+        BeliefModel(f"{prefix}_{'+'.join(free) or 'none'}", update, {p: PRIORS[p] for p in free}) for free in choices
+    ]
 
 
 MODELS = (

@@ -39,7 +39,9 @@ _ORIGIN = (
 )
 _HOW = (
     Column("paused", "switch", "1 if the task was put on hold during the trial; its response times are not analysed"),
-    Column("sitting", "number", "1 at first, and one more after each resume. Onsets count from its start or last pulse"),
+    Column(
+        "sitting", "number", "1 at first, and one more after each resume. Onsets count from its start or last pulse"
+    ),
     *_ORIGIN,
 )
 

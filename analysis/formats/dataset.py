@@ -32,6 +32,9 @@ class Dataset:
     def settings(self) -> Study:
         return next(iter(self.studies.values()), Study(seed=0))
 
+    def rows(self, task: Task, visit: int) -> pd.DataFrame:
+        return self.trials[task][self.trials[task]["visit"] == visit]
+
     def runs_of(self, task: Task, visit: int) -> list[RunRecord]:
         return [run for run in self.runs if (run.task, run.visit) == (task, visit)]
 

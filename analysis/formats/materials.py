@@ -44,7 +44,9 @@ def font_path(folder: Path, study: Study) -> Path:
 def wording(texts: dict[str, str | list[str]], study: Study, win_side: Side) -> Wording:
     """The texts with the placeholders that any of them may use."""
     plain, pay = Wording(texts), study.payment
-    keys = {job: plain.key(getattr(study.keys, job)) for job in ("confirm", "up", "down", "left", "right", "rew", "safe")}
+    keys = {
+        job: plain.key(getattr(study.keys, job)) for job in ("confirm", "up", "down", "left", "right", "rew", "safe")
+    }
     amounts = {"base": pay.base, "most_extra": pay.most_extra, "least_total": pay.least_total}
     amounts["most_total"] = pay.base + pay.most_extra
     return Wording(
@@ -105,7 +107,9 @@ def read_events(folder: Path, study: Study, visit: int) -> tuple[Event, ...]:
         table.refuse(numbers % 1 != 0, "base_rate", "but must be a whole percentage")
         rates = [int(number) for number in numbers]
     elif (given := table.words("base_rate") != "").any():
-        table.refuse(given, "base_rate", f'which would be ignored. Set base_rates = "fixed" in {FILE_NAME}, or remove it')
+        table.refuse(
+            given, "base_rate", f'which would be ignored. Set base_rates = "fixed" in {FILE_NAME}, or remove it'
+        )
     return tuple(Event(text=t, session=s, base_rate=r) for t, s, r in zip(texts, sessions, rates, strict=True))
 
 
@@ -151,9 +155,13 @@ def _check_text(place: str, name: str, entry: object, model: str | list[str], co
     allowed = common | set(PLACEHOLDER.findall(str(model)))
     for page in map(str, pages):
         if len(page) > _LONGEST_PAGE:
-            raise UserError(f"{place} has a page of over {_LONGEST_PAGE} characters. Shorten it or split it into a list.")
+            raise UserError(
+                f"{place} has a page of over {_LONGEST_PAGE} characters. Shorten it or split it into a list."
+            )
         if unknown := sorted(set(PLACEHOLDER.findall(page)) - allowed):
-            raise UserError(f"{place}: {{{unknown[0]}}} cannot be filled in. {did_you_mean(unknown[0], sorted(allowed))}")
+            raise UserError(
+                f"{place}: {{{unknown[0]}}} cannot be filled in. {did_you_mean(unknown[0], sorted(allowed))}"
+            )
 
 
 def _check_font(path: Path, texts: list[str]) -> None:
@@ -165,6 +173,6 @@ def _check_font(path: Path, texts: list[str]) -> None:
     for text in texts:
         if absent := [letter for letter in text if ord(letter) not in letters and not letter.isspace()]:
             raise UserError(
-                f"The font {path.name} cannot draw {absent[0]!r} in \"{text.strip()[:60]}\". "
+                f'The font {path.name} cannot draw {absent[0]!r} in "{text.strip()[:60]}". '
                 f"Change the text, or set font in {FILE_NAME} to one that has it."
             )

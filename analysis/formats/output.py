@@ -1,11 +1,13 @@
 """A folder of derived files. Writing it again replaces what the last writing left, and nothing else."""
 
 import contextlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
+from ...stimuli.basics import derive_seed
 from ...stimuli.errors import UserError
 from .folder import StudyFolder
 from .study import FILE_NAME
@@ -75,3 +77,9 @@ def derived_folders(study: StudyFolder) -> list[str]:
 
 def _lines(path: Path) -> list[str]:
     return path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+
+
+def file_name(label: str) -> str:
+    """A user's label as part of a file name: safe on every system, and different for different labels."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", label)[:40]
+    return plain if plain == label else f"{plain}-{derive_seed(label) % 16**6:06x}"

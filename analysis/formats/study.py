@@ -43,7 +43,10 @@ class PrimaryOutcomes(Settings):
         ):
             if (value := getattr(self, setting)) not in known:
                 raise ValueError(f"{setting} cannot be '{value}' here. {did_you_mean(value, known)[:-1]}")
-        if self.judgement_session == "1" and {self.judgement_model, self.judgement_parameter} & {"stake_weight", "c_loss"}:
+        if self.judgement_session == "1" and {self.judgement_model, self.judgement_parameter} & {
+            "stake_weight",
+            "c_loss",
+        }:
             raise ValueError("session 1 has fixed stakes, so it has neither stake_weight nor c_loss")
         return self
 
@@ -51,7 +54,8 @@ class PrimaryOutcomes(Settings):
 class Study(Settings):
     seed: int = Field(ge=0, description="Decides the assignment and every schedule. Do not change it once data exist.")
     language: Word[str] = Field(
-        default="en", description='"en", "de", or a language of your own in this folder\'s texts/ (see `valencelab texts`).'
+        default="en",
+        description='"en", "de", or a language of your own in this folder\'s texts/ (see `valencelab texts`).',
     )
     font: str = Field(default="", description='A .ttf or .otf file, for scripts that our font lacks; "" for ours.')
     groups: Many[str] = Field(

@@ -89,7 +89,9 @@ def sign_test(values: Array, null: float = 0) -> Result:
         return Result("sign", n)
     found = stats.binomtest(above, n)
     low, high = found.proportion_ci()
-    return Result("sign", n, above / n, low, high, above, _NAN, found.pvalue, "g", above / n - 0.5, low - 0.5, high - 0.5)
+    return Result(
+        "sign", n, above / n, low, high, above, _NAN, found.pvalue, "g", above / n - 0.5, low - 0.5, high - 0.5
+    )
 
 
 def correlation(first: Array, second: Array) -> Result:

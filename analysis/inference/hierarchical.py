@@ -55,6 +55,12 @@ class Fit:
         """The precision of each person's own estimate as a draw from the population."""
         return np.linalg.solve(np.eye(len(self.prior_sd)) + self.information * self.prior_sd**2, self.information)
 
+    @property
+    def collapsed(self) -> Array:
+        """Estimated variances so small that everyone gets nearly the same value."""
+        left = np.diagonal(self.covariance, axis1=1, axis2=2).mean(axis=0) / self.prior_sd**2
+        return self.estimated & ((left > 0.99) | (self.prior_sd < 1.01 * SMALLEST_SD))
+
     def honest_covariance(self) -> Array:
         """For intervals. An estimated prior is uncertain too, most of all where its variance has collapsed.
 
@@ -70,7 +76,9 @@ class Fit:
         return own + borrowed @ np.linalg.inv(self.weights.sum(axis=0) + floor) @ borrowed.transpose(0, 2, 1)
 
 
-def under_prior(likelihood: Likelihood, mean: Array, sd: Array, start: Array | None = None, within: float = 1e-8) -> Fit:
+def under_prior(
+    likelihood: Likelihood, mean: Array, sd: Array, start: Array | None = None, within: float = 1e-8
+) -> Fit:
     """Each person's posterior mode, by Fisher scoring with a step length of their own."""
     mode = np.tile(mean, (likelihood.people, 1)) if start is None else start.copy()
     value, gradient, information = likelihood.curve(mode)
@@ -102,7 +110,9 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
     towards that same fixed point, with every person's likelihood held Gaussian. `limits` bounds the means.
     """
     size = len(mean)
-    low, high = (np.r_[limit, np.full(size, bound**2)] for limit, bound in zip(limits, (SMALLEST_SD, LARGEST_SD), strict=True))
+    low, high = (
+        np.r_[limit, np.full(size, bound**2)] for limit, bound in zip(limits, (SMALLEST_SD, LARGEST_SD), strict=True)
+    )
     fit = under_prior(likelihood, mean, sd, within=1e-3)
     damping, previous, evidence, calm = 1.0, np.zeros(2 * size), fit.laplace_evidence.sum(), 0
     for _ in range(300):

@@ -48,7 +48,9 @@ class Posterior:
         return self.mean - half, self.mean + half
 
 
-def fit(predict: Callable[[Array], Array], observed: Array, used: Array, prior_mean: Array, prior_sd: Array) -> Posterior:
+def fit(
+    predict: Callable[[Array], Array], observed: Array, used: Array, prior_mean: Array, prior_sd: Array
+) -> Posterior:
     """`predict` turns people x parameters into people x trials. Only trials marked in `used` count."""
     size, count = len(prior_mean), used.sum(axis=1)
     mean = np.tile(prior_mean, (len(observed), 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -43,16 +44,29 @@ class JudgementCohort:
         tilted = self.rows[self.rows["ambiguity"] != 0]
         return not tilted["ambiguity"].abs().groupby(tilted["participant"]).nunique().median() > 1
 
+    @cached_property
+    def _person(self) -> Array:
+        return pd.Index(self.people).get_indexer(pd.Index(self.rows["participant"]))
+
+    def rows_of(self, person: int) -> pd.DataFrame:
+        return self.rows[self._person == person]
+
     def predicted(self, model: JudgementModel, fitted: Array) -> Array:
         """P(REW) for each of `rows`, from people x parameters."""
-        trials = JudgementTrials(*(self.rows[name].to_numpy()[:, None] for name in ("ambiguity", "win", "loss", "faint")))
-        return model.p_rew(trials, fitted[pd.Index(self.people).get_indexer(pd.Index(self.rows["participant"]))])[:, 0]
+        return model.p_rew(trials_of(self.rows), fitted[self._person])[:, 0]
+
+
+def trials_of(rows: pd.DataFrame) -> JudgementTrials:
+    """Each row as a trial of its own."""
+    return JudgementTrials(*(rows[name].to_numpy()[:, None] for name in ("ambiguity", "win", "loss", "faint")))
 
 
 def mistimed(rows: pd.DataFrame) -> pd.Series:
     """More than one frame off, or flagged if timed by the clock. Other programs' data go by their usual frame count."""
     planned = rows["frames_planned"].fillna(rows.groupby("participant")["frames"].transform("median"))
-    return ((rows["frames"] - planned).abs() > 1) | (rows["frames"].isna() & rows["timing_flag"].isin(["long", "short"]))
+    return ((rows["frames"] - planned).abs() > 1) | (
+        rows["frames"].isna() & rows["timing_flag"].isin(["long", "short"])
+    )
 
 
 def gather(rows: pd.DataFrame, known_flags: Mapping[str, list[str]]) -> JudgementCohort | None:
@@ -85,7 +99,9 @@ def gather(rows: pd.DataFrame, known_flags: Mapping[str, list[str]]) -> Judgemen
     quality["display"] = person["display"].agg(lambda names: " + ".join(names.unique()))
     quality["share_rew"] = kept.groupby("participant")["rew"].mean()
     # The trend of the choices over the tilts, as a z score against choosing at random.
-    centred = kept[["ambiguity", "rew"]].astype(float) - kept.groupby("participant")[["ambiguity", "rew"]].transform("mean")
+    centred = kept[["ambiguity", "rew"]].astype(float) - kept.groupby("participant")[["ambiguity", "rew"]].transform(
+        "mean"
+    )
     sums = centred.pow(2).assign(both=centred.prod(axis=1)).groupby(kept["participant"]).sum()
     quality["tilt_z"] = sums["both"] / np.sqrt(sums["ambiguity"] * sums["rew"]) * np.sqrt(quality["used"])
     quality["flags"] = ["; ".join([*_flags(row), *known_flags.get(str(name), [])]) for name, row in quality.iterrows()]

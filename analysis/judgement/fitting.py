@@ -23,7 +23,9 @@ class Choices:
     count: Array
 
     def __getitem__(self, index: object) -> "Choices":
-        return Choices(JudgementTrials(*(a[index] for a in vars(self.trials).values())), self.sign[index], self.count[index])  # type: ignore
+        return Choices(
+            JudgementTrials(*(a[index] for a in vars(self.trials).values())), self.sign[index], self.count[index]
+        )  # type: ignore
 
 
 class ChoiceLikelihood:
@@ -98,15 +100,18 @@ class ModelFit:
     def degenerate(self) -> dict[str, Array]:
         """For each parameter, who has an estimate that no real observer has."""
         limits = {name: self.parameter(name).plausible for name in self.outcomes}
-        return {name: (self.intervals[name][0] < low) | (self.intervals[name][0] > high) for name, (low, high) in limits.items()}
+        return {
+            name: (self.intervals[name][0] < low) | (self.intervals[name][0] > high)
+            for name, (low, high) in limits.items()
+        }
 
     def prior_share(self) -> dict[str, Array]:
         """The share of the prior's variance that each person's choices leave standing."""
         left = np.diagonal(self.fit.covariance, axis1=1, axis2=2) / self.fit.prior_sd**2
         return dict(zip(self.model.names, left.T, strict=True))
 
-    def ridge(self) -> "Ridge | None":
-        return ridge_of(self.model, self.fit.information)
+    def ridge(self, people: Array | slice = slice(None)) -> "Ridge | None":
+        return ridge_of(self.model, self.fit.information[people])
 
 
 @dataclass(frozen=True)
@@ -141,4 +146,6 @@ def fit_together(model: JudgementModel, choices: Choices) -> ModelFit:
     if len(choices.sign) < FEWEST_FOR_HIERARCHY:
         return fit_alone(model, choices)
     likelihood, (mean, sd) = ChoiceLikelihood(model, choices), model.prior
-    return ModelFit(likelihood, hierarchical.estimate_prior(likelihood, mean, sd, np.array([mean - 6 * sd, mean + 6 * sd])))
+    return ModelFit(
+        likelihood, hierarchical.estimate_prior(likelihood, mean, sd, np.array([mean - 6 * sd, mean + 6 * sd]))
+    )

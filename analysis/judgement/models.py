@@ -41,7 +41,11 @@ def weighted_stakes(
 ) -> Array:
     """A stake_weight of 1 is the ideal use of the stakes that the paper's model assumes."""
     stakes = stake_weight * ndtri(trials.win / (trials.win + trials.loss))
-    return trials.ambiguity / _by_contrast(trials, sigma, sigma_low) + _by_contrast(trials, net_bias, net_bias_low) + stakes
+    return (
+        trials.ambiguity / _by_contrast(trials, sigma, sigma_low)
+        + _by_contrast(trials, net_bias, net_bias_low)
+        + stakes
+    )
 
 
 def net_bias(sigma: Array, delta: Array, c_loss: Array | float = 1) -> Array:
@@ -124,7 +128,10 @@ class JudgementModel:
         values = dict(zip(self.names, fitted.T, strict=True))
         if self.probit is whiteley_sahani:
             natural = self.natural(fitted)
-            values = {"net_bias": net_bias(natural["sigma"], natural["delta"], natural.get("c_loss", 1))[:, 0], **values}
+            values = {
+                "net_bias": net_bias(natural["sigma"], natural["delta"], natural.get("c_loss", 1))[:, 0],
+                **values,
+            }
         return values
 
 
@@ -132,7 +139,10 @@ def models_for(stakes_vary: bool, two_contrasts: bool) -> list[JudgementModel]:
     """Where the ratio of the stakes never varies, c_loss stays at 1 and there is no weight to fit."""
     noise = (SIGMA, SIGMA_LOW) if two_contrasts else (SIGMA,)
     paper = (*noise, DELTA, C_LOSS) if stakes_vary else (*noise, DELTA)
-    models = [JudgementModel("no_lapse", whiteley_sahani, paper), JudgementModel("lapse", whiteley_sahani, (*paper, LAPSE))]
+    models = [
+        JudgementModel("no_lapse", whiteley_sahani, paper),
+        JudgementModel("lapse", whiteley_sahani, (*paper, LAPSE)),
+    ]
     if stakes_vary:
         bias = (NET_BIAS, NET_BIAS_LOW) if two_contrasts else (NET_BIAS,)
         models.append(JudgementModel("stake_weight", weighted_stakes, (*noise, *bias, STAKE_WEIGHT, LAPSE)))

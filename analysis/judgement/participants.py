@@ -41,7 +41,12 @@ class JudgementPopulation:
 
 
 def play(
-    design: JudgementDesign, model: JudgementModel, parameters: Array, study_seed: int, seeds: Sequence[int], session: str
+    design: JudgementDesign,
+    model: JudgementModel,
+    parameters: Array,
+    study_seed: int,
+    seeds: Sequence[int],
+    session: str,
 ) -> tuple[Choices, Array]:
     """One session's choices and response times, through the schedule of a real run."""
     shared = session in ("2", "3")

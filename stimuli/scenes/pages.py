@@ -51,7 +51,10 @@ def affect_grid(words: Wording, valence: int, activation: int) -> Scene:
     half, middle = GRID_SIZE * cell / 2, (GRID_SIZE + 1) / 2
     elements: list[Element] = [Text(words("mood.ask_grid"), y=0.42, height=0.1), hint(words("mood.grid_hint"))]
     for offset in (line * cell - half for line in range(GRID_SIZE + 1)):
-        elements += [Box(offset, centre_y, 0.002, 2 * half, "faint"), Box(0, centre_y + offset, 2 * half, 0.002, "faint")]
+        elements += [
+            Box(offset, centre_y, 0.002, 2 * half, "faint"),
+            Box(0, centre_y + offset, 2 * half, 0.002, "faint"),
+        ]
     places = [(column, row) for row in (1, 0, -1) for column in (-1, 0, 1) if row or column]
     for (column, row), label in zip(places, words.each("mood.grid_labels"), strict=True):
         align = ("right", "center", "left")[column + 1]

@@ -1,0 +1,123 @@
+"""The content of the first paper's Figures 2 and 3, the artefact check, and one person's fit."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..report import plots
+from ..report.plots import BLUE, GREY, LIGHT, ORANGE, panels, svg
+from ..testing import group_names
+from .artefact import MEASURES, NULLS
+from .models import M2, OPTIMISTIC_BAYES
+from .results import RAW, BeliefResults
+
+TITLES = {
+    "bayes": "Bayesian",
+    "rl": "Reinforcement learning",
+    "m1_vs_m2": "m1 against m2",
+    "m2": "Versions of m2",
+    "m2_vs_bayes": "m2 against Bayes",
+    "added_vs_m2": "Added models",
+}
+
+
+@svg
+def updates(results: BeliefResults) -> Figure:
+    figure, axes = panels(3, 2)
+    actual, bayes, fitted = (
+        np.array(results.by_news[n]) for n in (RAW, "Bayesian update", "Update fitted by bayes_S+A")
+    )
+    plots.dots(axes[0], [*actual, *bayes], ["Actual\ngood", "Actual\nbad", "Bayes\ngood", "Bayes\nbad"], 0, repeat=2)
+    axes[0].set(title="A  Updates", ylabel="Percentage points")
+    plots.dots(axes[1], list(bayes - actual), ["Good news", "Bad news"], 0)
+    axes[1].set(title="B  Bayesian minus actual update", ylabel="Percentage points")
+    gaps = [good - bad for good, bad in (actual, bayes, fitted)]
+    plots.dots(axes[2], [gaps[0], gaps[1], gaps[0] - gaps[1]], ["Actual", "Bayes", "Actual\n− Bayes"], 0, repeat=1)
+    axes[2].set(title="C  Asymmetry", ylabel="Good minus bad (points)")
+    order, labels = np.argsort(gaps[0]), ("Actual", "Rational Bayes", OPTIMISTIC_BAYES)
+    rows = [[values[0] for values in (actual, bayes, fitted)], [values[1] for values in (actual, bayes, fitted)], gaps]
+    for panel, title, series in zip(axes[3:], ("D  Good news", "E  Bad news", "F  Good minus bad"), rows, strict=True):
+        for values, label, look in zip(
+            series, labels, (("-", GREY), ("^", plots.GREEN), ("x", "#cc79a7")), strict=True
+        ):
+            panel.plot(np.arange(len(order)) + 1, values[order], look[0], color=look[1], markersize=3.5, label=label)
+        panel.set(title=title, xlabel="People, by actual asymmetry", ylabel="Mean update (points)")
+        panel.locator_params(axis="x", integer=True)
+    axes[5].legend(loc="upper left")
+    return figure
+
+
+@svg
+def comparisons(results: BeliefResults) -> Figure:
+    count = len(results.comparisons)
+    figure = Figure(figsize=(10, 5))
+    widths = [len(models) + 1 for models in results.comparisons.values()]
+    spacing = {"left": 0.07, "right": 0.92, "bottom": 0.2, "top": 0.94, "hspace": 0.1, "wspace": 0.22}
+    grid = figure.subplots(2, count, width_ratios=widths, sharex="col", sharey="row", gridspec_kw=spacing)
+    for (above, below), (name, found) in zip(grid.T, results.selections.items(), strict=True):
+        models, people = results.comparisons[name], len(found.attribution)
+        edges = np.arange(len(models) + 1) - 0.5, np.arange(people + 1) + 0.5
+        cells = above.pcolormesh(*edges, found.attribution, cmap="Blues", vmin=0, vmax=1, rasterized=people > 100)
+        above.set_title(TITLES[name], fontsize=8.5)
+        below.bar(range(len(models)), found.frequency, yerr=found.frequency_sd, color=BLUE)
+        below.axhline(1 / len(models), color=GREY, linestyle="--", linewidth=1)
+        below.set_xticks(range(len(models)), models, rotation=50, ha="right", rotation_mode="anchor", fontsize=8)
+        if name == "bayes":
+            figure.colorbar(cells, figure.add_axes((0.935, 0.59, 0.01, 0.35)), label="Attribution")
+    grid[0, 0].set(ylabel="Person")
+    grid[0, 0].locator_params(axis="y", integer=True)
+    grid[1, 0].set(ylabel="Estimated frequency", ylim=(0, 1.05))
+    return figure
+
+
+@svg
+def parameters(results: BeliefResults) -> Figure:
+    figure, axes = panels(4)
+    alpha, a, groups = results.estimate(M2, "alpha"), results.estimate(M2, "A"), results.cohort.groups
+    names = group_names(groups)
+    for panel, values, title, null in ((axes[0], alpha, "A  Learning rate", 1), (axes[1], a, "B  Asymmetry", 0)):
+        plots.dots(panel, [values[groups == name] for name in names] or [values], names or ["Everyone"], null)
+        panel.set(title=title, ylabel="alpha" if null else "A")
+    plots.dots(axes[2], [alpha + a, alpha - a], ["Good news", "Bad news"])
+    axes[2].set(title="C  Learning rate by news", ylabel="alpha ± A")
+    axes[3].plot(results.asymmetries.observed["raw"], a, "o", color=GREY, markersize=3.5)
+    axes[3].set(title="D  A and the raw data", xlabel="Raw asymmetry (points)", ylabel="A")
+    return figure
+
+
+@svg
+def artefact(results: BeliefResults) -> Figure:
+    figure, axes = panels(3, left_in=0.35)
+    everyone = np.ones(len(results.cohort.people), bool)
+    for panel, (measure, title) in zip(axes, MEASURES.items(), strict=True):
+        for (null, label), colour, line in zip(NULLS.items(), (BLUE, ORANGE), ("-", "--"), strict=True):
+            observed, simulated = results.asymmetries.means(measure, null, everyone)
+            if np.isfinite(observed):
+                panel.stairs(
+                    *np.histogram(simulated, 25, density=True), color=colour, linestyle=line, label=f"Blind {label}"
+                )
+                panel.axvline(observed, color="black", label="Observed" if line == "--" else None)
+        panel.set(title=title, xlabel="Mean A" if measure == "A" else "Mean of good minus bad (points)", yticks=[])
+        panel.set_ylim(top=1.45 * panel.get_ylim()[1])
+    plots.legend(axes[0], loc="upper left", frameon=True, edgecolor="none", framealpha=0.9)
+    return figure
+
+
+@svg
+def person(results: BeliefResults, index: int) -> Figure:
+    figure, (panel,) = panels(1, height_in=3)
+    updates = results.cohort.updates
+    surprise = (updates.trials.error[index] * (1 - updates.trials.personal[index])), updates.update[index]
+    alpha, a = results.estimate(M2, "alpha")[index], results.estimate(M2, "A")[index]
+    ends = np.array([0, surprise[0][updates.used[index]].max()])
+    for kept, sign, style, label in zip(
+        (updates.good, updates.bad), (1, -1), plots.styles(2), ("Good", "Bad"), strict=True
+    ):
+        panel.plot(
+            *(values[kept[index]] for values in surprise), linestyle="", alpha=0.65, label=f"{label} news", **style
+        )
+        line = "-" if sign > 0 else "--"
+        panel.plot(ends, ends * (alpha + sign * a), line, color=style["color"], label=f"Model, {label.lower()} news")
+    panel.axhline(0, color=LIGHT, linewidth=1, zorder=0)
+    panel.set(xlabel="Estimation error × (1 − rP), in percentage points", ylabel="Update towards the news (points)")
+    panel.legend(loc="upper left")
+    return figure

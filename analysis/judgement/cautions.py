@@ -1,0 +1,97 @@
+"""Where a judgement fit must not be taken at face value."""
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.basics import Array
+from ..report import words
+from ..testing import group_names
+from .fitting import FEWEST_FOR_HIERARCHY, ModelFit, Ridge
+from .results import RIDGE_PARAMETERS, JudgementResults
+
+
+def ridge_sentence(ridge: Ridge) -> str:
+    return (
+        f"delta and c_loss cannot be told apart in this design: their errors correlate at {ridge.correlation:.3f}, and "
+        f"one person's log c_loss has a standard error of {words.number(ridge.log_c_loss_se, 1)}. "
+        "Draw no conclusion about either; net_bias is what the choices fix."
+    )
+
+
+def for_study(results: JudgementResults) -> list[str]:
+    cohort, lead = results.cohort, results.together[results.lead_model]
+    cautions = _design(results, results.together.get("lapse", lead).ridge())
+    if not lead.fit.estimated:
+        cautions.append(
+            f"With fewer than {FEWEST_FOR_HIERARCHY} people no hierarchy is fitted: each person has the fixed prior, "
+            "and there is no iBIC."
+        )
+    everyone = np.ones(len(cohort.people), bool)
+    for name, fit in results.together.items():
+        cautions += _failures(results, fit, everyone)
+        if unsettled := [group for group, own in results.separate[name].items() if not own.fit.settled]:
+            cautions.append(f"The separate fit of {name} has not converged for {words.listed(unsettled)}.")
+    collapsed = [name for name, gone in zip(lead.model.names, lead.fit.collapsed, strict=True) if gone]
+    weak = [name for name, share in lead.prior_share().items() if np.median(share) > 0.6 and name not in collapsed]
+    if collapsed:
+        cautions.append(
+            f"In {lead.model.name}, the variance of {words.listed(collapsed)} collapsed: these data show no differences "
+            "between people in it, so everyone gets nearly the same value."
+        )
+    if weak:
+        cautions.append(f"In {lead.model.name}, the prior dominates the individual estimates of {words.listed(weak)}.")
+    for column, what, why in (
+        ("display", "display", "a monitor 0.1° out of level shifts ambiguity by 0.07"),
+        ("win_side", "WIN side", "any lean of the monitor or head favours one side"),
+    ):
+        if _coincide(cohort.groups, results.labels(column)):
+            cautions.append(f"Group and {what} coincide, so a group difference may come from the {what}: {why}.")
+    return cautions
+
+
+def for_person(results: JudgementResults, index: int) -> list[str]:
+    lead, who = results.alone[results.lead_model], np.arange(len(results.cohort.people)) == index
+    ridge = results.alone["lapse"].ridge(who)
+    cautions = _design(results, ridge)
+    for fit in results.alone.values():
+        cautions += _failures(results, fit, who)
+    explained = RIDGE_PARAMETERS if ridge and ridge.confounded else ()
+    if weak := [name for name, share in lead.prior_share().items() if share[index] > 0.6 and name not in explained]:
+        cautions.append(f"The prior dominates {words.listed(weak)}: these choices say little about it.")
+    return cautions
+
+
+def _design(results: JudgementResults, ridge: Ridge | None) -> list[str]:
+    cautions = [ridge_sentence(ridge)] if ridge and ridge.confounded else []
+    if results.cohort.one_tilt_size:
+        cautions.append("Each person saw only one size of tilt, so sigma and the lapse rate cannot be told apart.")
+    if results.cohort.contrasts > 2:
+        cautions.append(f"There are up to {results.cohort.contrasts} contrasts a person, but all were given one sigma.")
+    return cautions
+
+
+def _failures(results: JudgementResults, fit: ModelFit, who: Array) -> list[str]:
+    names, cautions = np.array(results.cohort.people), []
+    absurd = {name: found & who for name, found in fit.degenerate().items() if (found & who).any()}
+    if absurd:
+        told = [
+            f"{name} is outside {fit.parameter(name).plausible[0]:g} to {fit.parameter(name).plausible[1]:g} "
+            f"for {words.listed(names[found])}"
+            for name, found in absurd.items()
+        ]
+        cautions.append(f"The {fit.model.name} fit degenerates: {'; '.join(told)}. Do not interpret these values.")
+    if not fit.fit.settled:
+        cautions.append(f"The hierarchical fit of {fit.model.name} has not converged.")
+    elif (stuck := ~fit.fit.converged & who).any():
+        cautions.append(f"The fit of {fit.model.name} has not converged for {words.listed(names[stuck])}.")
+    return cautions
+
+
+def _coincide(groups: Array, labels: Array) -> bool:
+    """Whether knowing the label removes four in five of the errors in guessing someone's group."""
+    known = (groups != "") & (labels != "")
+    if min(len(group_names(groups[known])), len(group_names(labels[known]))) < 2:
+        return False
+    counts = pd.crosstab(groups[known], labels[known]).to_numpy()
+    guessed, blind = counts.max(axis=0).sum(), counts.sum(axis=1).max()
+    return bool(guessed - blind >= 0.8 * (counts.sum() - blind))

@@ -1,0 +1,155 @@
+"""The content of the second paper's Figures 3 to 7, the ridge, and one person's fit."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from ...stimuli.basics import Array
+from ..report import plots
+from ..report.plots import BLUE, GREY, LIGHT, panels, svg
+from ..testing import MOST_GROUPS, group_names
+from .cohort import trials_of
+from .fitting import ModelFit
+from .models import JudgementTrials
+from .results import JudgementResults
+
+_AMBIGUITY = "Ambiguity (LOSS side to WIN side)"
+
+
+def _groups(results: JudgementResults) -> Iterator[tuple[str, Array, dict[str, Any]]]:
+    groups = results.cohort.groups
+    names = group_names(groups)
+    members = (
+        {name: groups == name for name in names} if 0 < len(names) <= MOST_GROUPS else {"Everyone": groups == groups}
+    )
+    return ((name, who, style) for (name, who), style in zip(members.items(), plots.styles(len(members)), strict=True))
+
+
+@svg
+def curves(results: JudgementResults) -> Figure:
+    rew, model, rt = (results.by_level(column) for column in ("share_rew", "model_rew", "rt"))
+    timed, levels, fit = rt.notna().any(axis=None), rew.columns.to_numpy(float), results.together[results.lead_model]
+    figure, axes = panels(3 if timed else 2)
+    grid = np.linspace(levels.min(), levels.max(), 101)[None]
+    equal_stakes = JudgementTrials(grid, np.ones_like(grid), np.ones_like(grid), np.zeros(grid.shape, bool))
+    for name, who, style in _groups(results):
+        axes[0].errorbar(levels, *plots.mean_and_margin(rew.to_numpy()[who]), linestyle="", label=name, **style)
+        axes[0].plot(levels, plots.mean_and_margin(model.to_numpy()[who])[0], color=style["color"], linewidth=1)
+        own = results.separate[results.lead_model].get(name)
+        typical = own.fit.prior_mean if own else fit.fit.mode[who].mean(axis=0)
+        axes[1].plot(grid[0], fit.model.p_rew(equal_stakes, typical[None])[0], markevery=20, **style)
+        if timed:
+            axes[2].errorbar(levels, *plots.mean_and_margin(rt.to_numpy()[who]), linewidth=1, **style)
+            axes[2].set(title="C  Response times", xlabel=_AMBIGUITY, ylabel="Mean response time (s)")
+    for panel, title in zip(
+        axes, ("A  Choices (points) and model (lines)", "B  Model at the mean parameters"), strict=False
+    ):
+        _choice_axes(panel, title, _AMBIGUITY)
+    plots.legend(axes[0], loc="upper left")
+    return figure
+
+
+@svg
+def parameters(results: JudgementResults) -> Figure:
+    fit = results.together[results.lead_model]
+    shown = {fit.parameter(name).fitted_name: values for name, values in fit.outcomes.items()}
+    if "stake_weight" in results.together:
+        shown["stake_weight"] = results.together["stake_weight"].outcomes["stake_weight"]
+    columns = 3 if len(shown) <= 6 else 4
+    figure, axes = panels(columns, -(-len(shown) // columns), height_in=1.9, left_in=0.8, below_in=0.5)
+    for panel, (name, values) in zip(axes, shown.items(), strict=False):
+        groups = list(_groups(results))
+        reference = {"net_bias": 0, "delta": 0, "log_c_loss": 0, "stake_weight": 1}.get(name)
+        plots.dots(
+            panel, [values[who] for _, who, _ in groups], [label for label, _, _ in groups], reference, bars=False
+        )
+        panel.set(title=name)
+        if np.ptp(values) < 0.1:  # do not magnify a variance that has collapsed
+            panel.set_ylim(min(values.min() - 0.1, panel.get_ylim()[0]), max(values.max() + 0.1, panel.get_ylim()[1]))
+    for spare in axes[len(shown) :]:
+        spare.remove()
+    return figure
+
+
+@svg
+def ridge(results: JudgementResults) -> Figure:
+    fit = results.alone["lapse"]
+    figure, (one, everyone) = panels(2)
+    _ridge(one, fit, int(np.argsort(fit.outcomes["net_bias"])[fit.likelihood.people // 2]))
+    one.set(title="A  What fits the choices of the median person")
+    for name, who, style in _groups(results):
+        everyone.plot(fit.outcomes["c_loss"][who], fit.outcomes["delta"][who], linestyle="", label=name, **style)
+    everyone.set(title="B  Estimates under the fixed prior", xlabel="log c_loss", ylabel="delta")
+    everyone.set(xlim=one.get_xlim(), ylim=one.get_ylim())
+    everyone.legend(loc="upper left")
+    return figure
+
+
+@svg
+def person(sessions: Sequence[tuple[JudgementResults, int]]) -> Figure:
+    """A panel for each session, then the stakes and the ridge of the last one in which the stakes varied."""
+    varied = [(results, index) for results, index in sessions if results.cohort.stakes_vary][-1:]
+    count = len(sessions) + 2 * len(varied)
+    columns = count if count <= 3 else 2
+    figure, axes = panels(columns, -(-count // columns), height_in=2.1)
+    for panel, (results, index) in zip(axes, sessions, strict=False):
+        rows = results.cohort.rows_of(index)
+        _choices_and_model(panel, results, index, rows["level"], rows["ambiguity"], [results.lead_model])
+        _choice_axes(panel, f"Session {results.cohort.session}: by tilt", _AMBIGUITY)
+    for results, index in varied:
+        rows, panel = results.cohort.rows_of(index), axes[len(sessions)]
+        share = rows["win"] / (rows["win"] + rows["loss"])
+        _choices_and_model(panel, results, index, np.floor(share * 5), share, ["lapse", "stake_weight"])
+        _choice_axes(panel, f"Session {results.cohort.session}: by stakes", "win / (win + loss)")
+        _ridge(axes[count - 1], results.alone["lapse"], index)
+        axes[count - 1].set(title="What fits: delta against c_loss")
+    for spare in axes[count:]:
+        spare.remove()
+    return figure
+
+
+def _choices_and_model(
+    axes: Axes, results: JudgementResults, index: int, bins: Any, x: pd.Series, models: list[str]
+) -> None:
+    rows, member = results.cohort.rows_of(index), np.unique(bins, return_inverse=True)[1]
+    n = np.bincount(member)
+    centres, share = (np.bincount(member, values) / n for values in (x, rows["rew"]))
+    # Wilson's interval.
+    middle, half = (
+        (share + 1.92 / n) / (1 + 3.84 / n),
+        1.96 * np.sqrt(share * (1 - share) / n + 0.96 / n**2) / (1 + 3.84 / n),
+    )
+    axes.vlines(centres, middle - half, middle + half, color=LIGHT)
+    axes.plot(centres, share, "o", color=GREY, label="Choices")
+    for name, line, colour in zip(models, ("-", "--"), (BLUE, plots.ORANGE), strict=False):
+        fit = results.alone[name]
+        predicted = fit.model.p_rew(trials_of(rows), fit.fit.mode[[index]])[:, 0]
+        axes.plot(centres, np.bincount(member, predicted) / n, line, color=colour, label=f"Model: {name}")
+    axes.legend(loc="upper left")
+
+
+def _choice_axes(axes: Axes, title: str, xlabel: str) -> None:
+    axes.axhline(0.5, color=LIGHT, linewidth=0.8, zorder=0)
+    axes.set(title=title, xlabel=xlabel, ylabel="Share of REW", ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
+    axes.locator_params(axis="x", nbins=4)
+
+
+def _ridge(axes: Axes, fit: ModelFit, person: int) -> None:
+    """The pairs within 3 log-likelihood units of the best, with the other parameters at their estimates."""
+    names, mode = fit.model.names, fit.fit.mode[person]
+    value, lower, upper = fit.intervals["net_bias"][:, person]
+    # The grid follows the ridge, which is too thin for a square one.
+    log_c, bias = np.meshgrid(np.linspace(-3, 3, 19), value + (upper - lower) * np.linspace(-1.2, 1.2, 19))
+    delta = np.exp(mode[names.index("sigma")]) * (bias - ndtri(1 / (1 + np.exp(log_c))))
+    at = np.tile(mode, (delta.size, 1))
+    at[:, names.index("delta")], at[:, names.index("c_loss")] = delta.ravel(), log_c.ravel()
+    height = fit.likelihood.of_person(person, at).reshape(delta.shape)
+    axes.contourf(log_c, delta, height - height.max(), levels=[-3, 0.1], colors=["#9ecae1"])
+    axes.plot(mode[names.index("c_loss")], mode[names.index("delta")], "o", color="black")
+    axes.set(xlabel="log c_loss (above 0: losses weigh more)", ylabel="delta")
+    axes.locator_params(nbins=4)

@@ -1,0 +1,119 @@
+"""The look of every figure: Okabe and Ito's colours, a marker for each colour, and SVG that keeps its text."""
+
+import io
+from collections.abc import Callable, Sequence
+from functools import wraps
+from itertools import cycle, islice
+from typing import Any, ParamSpec
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import stdtrit
+
+from ...stimuli.basics import Array
+
+BLUE, ORANGE, GREEN, GREY, LIGHT = "#0072b2", "#d55e00", "#009e73", "#555555", "#c8c8c8"
+_COLOURS, _MARKERS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#000000"), "os^Dv<>"
+_STYLE: Any = {
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.01,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "lines.markersize": 4.5,
+    "errorbar.capsize": 2,
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "valencelab",
+}
+_WIDTH_IN = 10.0
+_Arguments = ParamSpec("_Arguments")
+
+
+def svg(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, str]:
+    """Draw in our style, leaving a notebook's own settings alone, and return the SVG."""
+
+    @wraps(draw)
+    def drawn(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> str:
+        with mpl.rc_context(_STYLE):
+            text = io.StringIO()
+            draw(*args, **kwargs).savefig(text, format="svg", metadata={"Date": None})
+        return text.getvalue()
+
+    return drawn
+
+
+def panels(
+    columns: int, rows: int = 1, height_in: float = 2.3, left_in: float = 0.75, below_in: float = 0.6
+) -> tuple[Figure, list[Axes]]:
+    """Fixed margins round each panel: a layout engine would treble the time to draw."""
+    cell_width, cell_height = _WIDTH_IN / columns, height_in + below_in + 0.35
+    figure = Figure(figsize=(_WIDTH_IN, rows * cell_height))
+    width, height = (cell_width - left_in - 0.15) / _WIDTH_IN, height_in / cell_height / rows
+    lefts = [(column * cell_width + left_in) / _WIDTH_IN for column in range(columns)]
+    bottoms = [(row + below_in / cell_height) / rows for row in reversed(range(rows))]
+    return figure, [figure.add_axes((left, bottom, width, height)) for bottom in bottoms for left in lefts]
+
+
+def styles(count: int) -> list[dict[str, Any]]:
+    return [{"color": c, "marker": m} for c, m in islice(cycle(zip(_COLOURS, _MARKERS, strict=True)), count)]
+
+
+def mean_and_margin(values: Array) -> tuple[Array, Array]:
+    """Over the first axis, skipping NaN: the mean, and half the width of its 95% interval."""
+    known = np.isfinite(values)
+    n = known.sum(axis=0)
+    mean = np.where(known, values, 0).sum(axis=0) / np.where(n > 0, n, np.nan)
+    variance = np.where(known, (values - mean) ** 2, 0).sum(axis=0) / np.where(n > 1, n - 1, np.nan)
+    return mean, stdtrit(np.maximum(n - 1, 1), 0.975) * np.sqrt(variance / np.maximum(n, 1))
+
+
+def dots(
+    axes: Axes,
+    columns: Sequence[Array],
+    labels: Sequence[str],
+    reference: float | None = None,
+    repeat: int = 0,
+    bars: bool = True,
+) -> None:
+    """Every person as a dot, beside the mean and its interval. Colours come round again after `repeat` columns."""
+    for position, (values, style) in enumerate(zip(columns, cycle(styles(repeat or len(columns))))):
+        spread = (np.arange(len(values)) * 0.618 % 1 - 0.5) * 0.24
+        axes.plot(position - 0.12 + spread, values, linestyle="", markersize=3, alpha=0.45, markeredgewidth=0, **style)
+        mean, margin = mean_and_margin(values)
+        axes.errorbar(position + 0.16, mean, margin if bars else None, **style)
+    if reference is not None:
+        axes.axhline(reference, color=LIGHT, linewidth=1, zorder=0)
+    crowded = len(labels) > 2 and max(len(word) for label in labels for word in label.split("\n")) > 9
+    axes.set_xticks(range(len(labels)), labels, rotation=20 * crowded, fontsize=8)
+    axes.set_xlim(-0.6, len(labels) - 0.4)
+
+
+def legend(axes: Axes, **options: Any) -> None:
+    """If any line has a name."""
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(**options)
+
+
+def heat_map(
+    axes: Axes, values: Array, rows: Sequence[str], columns: Sequence[str], signed: bool, size: float = 8
+) -> None:
+    """Values from 0 (or -1) to 1, each written in its cell."""
+    axes.pcolormesh(
+        np.ma.masked_invalid(values), cmap="RdBu_r" if signed else "Blues", vmin=-1 if signed else 0, vmax=1
+    )
+    for (row, column), value in np.ndenumerate(values):
+        if np.isfinite(value) and (signed or value >= 0.005):
+            colour = "white" if abs(value) > 0.6 else "black"
+            label = f"{round(value, 2) + 0.0:.2f}".replace("-", "−")
+            axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, fontsize=size)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.invert_yaxis()
