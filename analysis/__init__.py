@@ -6,6 +6,7 @@ from .belief.models import BeliefModel
 from .belief.participants import BeliefPopulation
 from .judgement.models import JudgementModel, Parameter
 from .judgement.participants import JudgementPopulation
+from .planning.api import power, recover
 
 __all__ = [
     "BeliefModel",
@@ -17,6 +18,8 @@ __all__ = [
     "fit",
     "fit_belief",
     "fit_judgement",
+    "power",
     "read_trials",
+    "recover",
     "simulate",
 ]

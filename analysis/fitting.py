@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ..stimuli.basics import Task
 from ..stimuli.errors import UserError
 from . import mood
 from .arrays import labelled
@@ -42,7 +43,9 @@ def analyse(
     dataset: Dataset, added: Sequence[BeliefModel | JudgementModel] = (), progress: Progress = silent
 ) -> Results:
     results, primary = Results(), dataset.settings.primary
-    visits = [(task, visit) for task, trials in dataset.trials.items() for visit in sorted(set(trials["visit"]))]
+    visits: list[tuple[Task, int]] = [
+        (task, visit) for task, trials in dataset.trials.items() for visit in sorted(set(trials["visit"]))
+    ]
     for done, (task, visit) in enumerate(visits):
         progress(f"Fitting the {task} task", done, len(visits))
         rows, flags = dataset.rows(task, visit), dataset.flags(task, visit)

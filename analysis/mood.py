@@ -139,31 +139,27 @@ def _by_scale(scored: pd.DataFrame) -> dict[str, pd.DataFrame]:
 @plots.svg
 def _over_time(scored: pd.DataFrame) -> Drawing:
     scales, groups = _by_scale(scored), sorted(set(scored["group"]))
-    columns = min(len(scales), 4)
-    figure, axes = plots.panels(columns, -(-len(scales) // columns), height_in=2, left_in=0.6)
+    figure, axes = plots.grid(len(scales), 4, height_in=2, left_in=0.6)
     for panel, (scale, wide) in zip(axes, scales.items(), strict=False):
         for shift, (group, style) in enumerate(zip(groups, plots.styles(len(groups)), strict=True)):
             values = wide[wide.index.get_level_values("group") == group].to_numpy(float)
             panel.errorbar(
                 np.arange(wide.shape[1]) + 0.05 * shift, *plots.mean_and_margin(values), label=group or None, **style
             )
-        panel.set_xticks(range(wide.shape[1]), [POINTS[point].replace(" ", "\n", 1) for point in wide], fontsize=7.5)
+        panel.set_xticks(
+            range(wide.shape[1]), [POINTS[str(point)].replace(" ", "\n", 1) for point in wide], fontsize=7.5
+        )
         panel.set(title=scale, xlim=(-0.4, wide.shape[1] - 0.6))
     plots.legend(axes[0])
-    for spare in axes[len(scales) :]:
-        spare.remove()
     return figure
 
 
 @plots.svg
 def _correlations(related: pd.DataFrame) -> Drawing:
     groups = related.groupby("group")
-    columns = min(len(groups), 2)
-    figure, axes = plots.panels(columns, -(-len(groups) // columns), height_in=1.8, left_in=1.3, below_in=0.8)
+    figure, axes = plots.grid(len(groups), 2, height_in=1.8, left_in=1.3, below_in=0.8)
     for panel, (group, rows) in zip(axes, groups, strict=False):
         wide = rows.pivot(index="scale", columns="parameter", values="r")
         plots.heat_map(panel, wide.to_numpy(), list(wide.index), list(wide.columns), signed=True)
         panel.set(title=str(group))
-    for spare in axes[len(groups) :]:
-        spare.remove()
     return figure

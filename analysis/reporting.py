@@ -11,7 +11,7 @@ from . import mood
 from .belief import report as belief
 from .fitting import Progress, Results
 from .formats.dataset import Dataset
-from .formats.output import OutputFolder, file_name
+from .formats.output import OutputFolder, person_page
 from .formats.records import RunRecord
 from .judgement import report as judgement
 from .judgement.results import JudgementResults
@@ -23,7 +23,7 @@ from .report.document import Block, Caution, Links, Part, Section, Table, render
 def write(dataset: Dataset, results: Results, out: OutputFolder, progress: Progress) -> list[Part]:
     """One person's data get that person's report; more people get the study's, with a link to each of theirs."""
     people = _person_parts(dataset, results)
-    pages = {name: f"people/report_{file_name(name)}.html" for name in people} if len(people) > 1 else {}
+    pages = {name: person_page(name) for name in people} if len(people) > 1 else {}
     for done, (name, page) in enumerate(pages.items()):
         progress("Writing each person's report", done, len(pages))
         out.text(page, render(f"Participant {name}", [make() for make in people[name]], _banners(dataset, name)))

@@ -1,5 +1,6 @@
 """A simulated study's trials, as a table in the columns of a real run."""
 
+from collections import defaultdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,11 @@ from ..stimuli.basics import Task
 from ..stimuli.errors import UserError
 from .belief import participants as belief
 from .formats.columns import TRIALS, names
+from .formats.folder import StudyFolder
 from .formats.materials import read_events
+from .formats.output import csv_text
 from .formats.study import Study
-from .formats.tables import MOST_ROWS
+from .formats.tables import MOST_ROWS, read_table
 from .formats.trials import MOST_PEOPLE
 from .judgement import participants as judgement
 
@@ -72,25 +75,25 @@ def _judgement(
     study: Study, population: judgement.JudgementPopulation, seeds: list[int], cells: list[Cell], session: str
 ) -> dict[str, Any]:
     design = study.judgement
-    choices, rt = judgement.play(
-        design, population.generating(design), population.draw(design, seeds), study.seed, seeds, session
-    )
-    rows = [
-        (
-            cell.win_side,
-            trial.ambiguity,
-            design.tilt_deg(trial.ambiguity, cell.win_side),
-            trial.contrast,
-            trial.win,
-            trial.loss,
-        )
-        + ("WIN" if trial.leans_to_win else "LOSS", choice, trial.outcome(choice))
-        for seed, cell, signs in zip(seeds, cells, choices.sign, strict=True)
-        for trial, choice in zip(
-            judgement_design.schedule(design, session, study.seed, seed),
-            np.where(signs > 0, "REW", "SAFE"),
-            strict=True,
-        )
-    ]
-    columns = ("win_side", "ambiguity", "tilt_deg", "contrast", "win", "loss", "leaned", "choice", "outcome")
-    return {**dict(zip(columns, zip(*rows, strict=True), strict=True)), "rt": rt.round(3)}
+    model = population.generating(design)
+    choices, rt = judgement.play(design, model, population.draw(model, seeds), study.seed, seeds, session)
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for seed, cell, signs in zip(seeds, cells, choices.sign, strict=True):
+        for trial, sign in zip(judgement_design.schedule(design, session, study.seed, seed), signs, strict=True):
+            for name, value in trial.columns(design, cell.win_side, "REW" if sign > 0 else "SAFE").items():
+                columns[name].append(value)
+    return {**columns, "rt": rt.round(3)}
+
+
+def save(trials: pd.DataFrame, path: Path) -> None:
+    """Only an earlier simulation is ever replaced, and none is put among a study's raw data."""
+    if path.suffix.lower() != ".csv":
+        raise UserError(f"--out must name a .csv file, not {path}.")
+    if StudyFolder.holding(path):
+        raise UserError(f"{path} is among the study's raw data, where it would enter every fit. Choose another folder.")
+    if path.exists():
+        table = read_table(path, ("simulated", "pilot"))
+        if "simulated" not in table or not table.switches("simulated").all() or table.switches("pilot").any():
+            raise UserError(f"{path} exists and is no simulation. Choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(csv_text(trials).encode())

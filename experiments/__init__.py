@@ -1,0 +1,1 @@
+"""The tasks' scripts, the window and keyboard, recording, enrolment, calibration and the commands."""

@@ -48,7 +48,7 @@ class BaseRates:
         left = self._luck.shape[1] - index
         rates = ebr[:, None, None] + np.stack([-self._sizes, self._sizes])
         allowed = (rates >= low) & (rates <= high)
-        possible = allowed.any(axis=2)
+        possible: Array = np.asarray(allowed.any(axis=2))
         p_good = np.where(possible.all(axis=1), self._coin(ebr, e1, left), possible[:, GOOD])
         chosen = self._people, np.where(coin < p_good, GOOD, BAD)
 

@@ -22,7 +22,7 @@ def luminance(x: Array, y: Array, tilt_deg: float, frequency: float, sd: float, 
     # cos(a - b) and the envelope both separate into rows and columns, which is ten times quicker.
     along_x = np.exp(-(x**2) / (2 * sd**2) + 2j * np.pi * frequency * math.cos(tilt) * x)
     along_y = np.exp(-(y**2) / (2 * sd**2) + 2j * np.pi * frequency * math.sin(tilt) * y)
-    return 0.5 + 0.5 * contrast * (np.outer(along_y.real, along_x.real) + np.outer(along_y.imag, along_x.imag))
+    return 0.5 + 0.5 * contrast * np.real(np.outer(along_y.conj(), along_x))
 
 
 def pixels(design: JudgementDesign, display: Display, tilt_deg: float, contrast: float) -> Array:

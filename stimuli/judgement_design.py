@@ -102,6 +102,20 @@ class JudgementTrial:
             return 0
         return self.win if self.leans_to_win else -self.loss
 
+    def columns(self, design: JudgementDesign, win_side: Side, choice: str | None) -> dict[str, str | float | None]:
+        """What was shown and chosen, as it stands in the data."""
+        return {
+            "win_side": win_side,
+            "ambiguity": self.ambiguity,
+            "tilt_deg": design.tilt_deg(self.ambiguity, win_side),
+            "contrast": self.contrast,
+            "win": self.win,
+            "loss": self.loss,
+            "leaned": "WIN" if self.leans_to_win else "LOSS",
+            "choice": choice,
+            "outcome": self.outcome(choice),
+        }
+
 
 def stimuli(design: JudgementDesign, session: str, study_seed: int, seed: int) -> Array:
     """Rows of ambiguity, win, loss and contrast. Sessions 2 and 3 are the same for everyone in a study."""

@@ -14,7 +14,7 @@ MENU, PAUSE, END, REALLY_END = "escape", "p", "e", "x"
 # Names that PsychoPy gives on Windows, macOS and Linux alike.
 KEY_NAMES = (
     *("return", "space", "tab", "backspace", "up", "down", "left", "right", "pageup", "pagedown", "home", "end"),
-    *("comma", "period", "slash", "semicolon", "minus", "equal", "lshift", "rshift", "lctrl"),
+    *("comma", "period", "slash", "semicolon", "minus", "equal", "lctrl"),
     *string.ascii_lowercase,
     *string.digits,
     *(f"num_{digit}" for digit in string.digits),

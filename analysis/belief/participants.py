@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -14,10 +15,10 @@ from .models import BY_NAME, M2, BeliefTrials
 
 @dataclass(frozen=True)
 class BeliefPopulation:
-    """Means and SDs are the paper's. It gives no response noise, so that is an assumption."""
+    """Means and SDs are the paper's; a mean may differ by person. The response noise is our assumption."""
 
     model: str = M2
-    means: dict[str, float] = field(default_factory=lambda: {"S": 0.61, "alpha": 0.75, "A": 0.06, "W": 0.86})
+    means: dict[str, Any] = field(default_factory=lambda: {"S": 0.61, "alpha": 0.75, "A": 0.06, "W": 0.86})
     sds: dict[str, float] = field(default_factory=lambda: {"S": 0.15, "alpha": 0.17, "A": 0.10, "W": 0.25})
     noise_sd: float = 0.8  # percentage points
     noise_growth: float = 0.25  # further SD for each point of the expected update

@@ -27,7 +27,7 @@ _QUALITY = {
 
 def study_part(title: str, results: BeliefResults, runs: Sequence[RunRecord]) -> Part:
     cohort, tests = results.cohort, results.tests
-    good, bad = (np.nanmean(means) if np.isfinite(means).any() else np.nan for means in results.by_news[RAW])
+    good, bad = (float(pd.Series(means).mean()) for means in results.by_news[RAW])
     findings = [
         f"{words.people(len(cohort.people))} moved their estimates by {number(good, 1)} points on average after good "
         f"news, and by {number(bad, 1)} after bad news.",
@@ -168,7 +168,10 @@ def _artefact_finding(results: BeliefResults) -> str:
     )
     verdict, without = table["verdict"].iloc[0], table["verdict"].iloc[-1]
     if verdict == "not shown":
-        text = f"No asymmetry is claimed: learners who ignore valence could give this A on the same trials ({against} learners)."
+        text = (
+            f"No asymmetry is claimed: learners who ignore valence could give this A on the same trials ({against} "
+            "learners)."
+        )
     else:
         text = (
             f"The asymmetry is {'larger' if verdict == 'above both' else 'smaller'} than learners who ignore valence "
@@ -193,7 +196,10 @@ def _comparison_finding(results: BeliefResults) -> str:
             f"protected exceedance {found.protected_exceedance[best]:.2f}{clear})"
         )
 
-    text = f"Exploratory: between the paper's two final models, {winner('m2_vs_bayes')}. Among versions of m2, {winner('m2')}."
+    text = (
+        f"Exploratory: between the paper's two final models, {winner('m2_vs_bayes')}. Among versions of m2, "
+        f"{winner('m2')}."
+    )
     if "A" not in results.models[results.comparisons["m2"][results.selections["m2"].frequency.argmax()]].priors:
         text += (
             " That is no evidence that the mean asymmetry is zero: for one person, the wide prior on A costs more "
@@ -210,7 +216,8 @@ def _cautions(results: BeliefResults, who: np.ndarray) -> list[str]:
         ("The prior dominates m2, as the data say little about alpha or A,", (fit.sd > 0.5).any(axis=1)),
         ("alpha and A cannot be told apart, as nearly all news was of one kind,", np.abs(correlation) > 0.9),
         (
-            f"The fit of {words.listed(model for model, failed in unsettled.items() if failed.any())} has not converged",
+            f"The fit of {words.listed(model for model, failed in unsettled.items() if failed.any())} has not "
+            "converged",
             np.any(list(unsettled.values()), axis=0),
         ),
     ):
@@ -224,10 +231,10 @@ def _cautions(results: BeliefResults, who: np.ndarray) -> list[str]:
 def _trials_left_out(quality: pd.DataFrame) -> str:
     total = quality[["trials", "used", "missing", "no_error", "outliers", "good", "bad"]].sum()
     return (
-        f"{total['used']:,} of {words.count(total['trials'], 'main trial')} were fitted: {total['good']:,} with good news "
-        f"and {total['bad']:,} with bad. Left out: {total['missing']} with a missing answer, {total['no_error']} where "
-        f"the base rate equalled its estimate, and {total['outliers']} with an update over {OUTLIER_SD} SD from the "
-        "person's mean."
+        f"{total['used']:,} of {words.count(total['trials'], 'main trial')} were fitted: {total['good']:,} with good "
+        f"news and {total['bad']:,} with bad. Left out: {total['missing']} with a missing answer, {total['no_error']} "
+        f"where the base rate equalled its estimate, and {total['outliers']} with an update over {OUTLIER_SD} SD from "
+        "the person's mean."
     )
 
 
@@ -279,14 +286,17 @@ def _methods(results: BeliefResults, runs: Sequence[RunRecord], group: bool) -> 
         ranges = "(errors of {} to {} points, rates of {} to {}%)".format(*design.error_range, *design.base_rate_range)
         return f"{rules[design.base_rates]} {ranges}" if design.base_rates in rules else "fixed for each event"
 
+    def pace(study: Study) -> str:
+        return f"within {study.belief.deadline_s:g} s" if study.belief.deadline_s else "self-paced"
+
     collection = about.UNKNOWN
     if runs:
         collection = (
             f"It was run with {about.software(runs)}: {about.used(runs, lambda s: s.belief.practice_trials)} practice "
             f"and {about.used(runs, lambda s: s.belief.trials)} main trials, with answers "
-            f"{about.used(runs, lambda s: f'within {s.belief.deadline_s:g} s' if s.belief.deadline_s else 'self-paced')}. "
-            f"Base rates were {about.used(runs, rule)}, and stood {about.used(runs, lambda s: s.belief.base_rate_s)} s "
-            "before the second estimate."
+            f"{about.used(runs, pace)}. "
+            f"Base rates were {about.used(runs, rule)}, and stood {about.used(runs, lambda s: s.belief.base_rate_s)} "
+            "s before the second estimate."
         )
         if any(run.earlier_rates.keys() & {event.text for event in run.materials.events} for run in runs):
             collection += " Events that a person had met at an earlier visit kept the rate shown then."

@@ -124,6 +124,15 @@ PEOPLE = (
     Column("excluded", "text", "The reason for exclusion in study.toml; empty if included"),
 )
 
+PAYMENTS = (
+    PARTICIPANT,
+    Column("visit", "number", "Visit; empty for someone who withdrew, whose visits are added up"),
+    Column("date", "text", "The day of the run, or of the withdrawal"),
+    Column("drawn", "text", "The paid trials, each as session/trial:outcome"),
+    Column("total", "number", "Amount to pay", "pence"),
+    Column("total_text", "text", "The same amount, with its currency"),
+)
+
 TRIALS: dict[Task, tuple[Column, ...]] = {"belief": BELIEF, "judgement": JUDGEMENT}
 
 

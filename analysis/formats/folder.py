@@ -22,6 +22,11 @@ class StudyFolder:
         return self.root / "data"
 
     @property
+    def set_aside(self) -> Path:
+        """Torn rows, and data files that another program changed during a run."""
+        return self.data / "set-aside"
+
+    @property
     def participants(self) -> Path:
         return self.root / "participants"
 
@@ -44,6 +49,13 @@ class StudyFolder:
             if re.search(r"conflict|konflikt", copy.name, re.IGNORECASE):
                 raise _conflict(copy, FILE_NAME)
         return read_study(self.root)
+
+    def person_file(self, participant: str) -> Path:
+        return self.participants / f"{participant.casefold()}.json"
+
+    def person(self, participant: str) -> Person | None:
+        path = self.person_file(participant)
+        return read_json(path, Person) if path.exists() else None
 
     def people(self) -> dict[str, Person]:
         """By ID in lower case."""
@@ -68,6 +80,9 @@ class StudyFolder:
 
     def runs(self, participant: str | None = None) -> list[RunRecord]:
         return [read_json(path, RunRecord) for path in self.files(participant) if is_run_record(path)]
+
+    def real_runs(self, participant: str) -> list[RunRecord]:
+        return [run for run in self.runs(participant) if not run.pilot]
 
 
 def is_run_record(path: Path) -> bool:

@@ -65,6 +65,8 @@ class OutputFolder:
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_bytes(content)
         for study in sources:
+            if self.root.resolve().parent == study.reports and (study.data / f"{self.root.name}.json").exists():
+                continue  # one run's own report, which a withdrawal deletes
             # A study in a read-only archive can still be fitted.
             with contextlib.suppress(OSError), study.derived_list.open("a", encoding="utf-8") as listing:
                 if str(self.root.resolve()) not in _lines(study.derived_list):
@@ -83,3 +85,8 @@ def file_name(label: str) -> str:
     """A user's label as part of a file name: safe on every system, and different for different labels."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", label)[:40]
     return plain if plain == label else f"{plain}-{derive_seed(label) % 16**6:06x}"
+
+
+def person_page(participant: str) -> str:
+    """Where a study's fit puts one person's report."""
+    return f"people/report_{file_name(participant)}.html"

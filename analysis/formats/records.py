@@ -44,6 +44,10 @@ class Person(Record):
     def cell(self) -> Cell:
         return Cell(self.group, self.win_side)
 
+    @property
+    def described(self) -> str:
+        return f"{self.participant}: {f'group {self.group}, ' * bool(self.group)}WIN side {self.win_side}."
+
 
 class Geometry(Record):
     """The description from which the Gabor was computed."""

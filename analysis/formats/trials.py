@@ -16,7 +16,9 @@ _ANALYSED = {"visit", "trial", "rt", "e2_rt", "contrast", "frames", "frames_plan
 
 
 def task_of(table: Table) -> Task:
-    found = {task: sum(c.name in table for c in columns if c.needed) for task, columns in TRIALS.items()}
+    found: dict[Task, int] = {
+        task: sum(c.name in table for c in columns if c.needed) for task, columns in TRIALS.items()
+    }
     if max(found.values()) <= 1:
         raise UserError(
             f"{table.name} has the columns of neither task: participant, ebr, e1, br, e2 (belief) or participant, "
@@ -93,7 +95,8 @@ def _check_belief(table: Table, trials: pd.DataFrame) -> None:
     table.refuse(
         ~trials["session"].isin(["practice", "main"]),
         "session",
-        "but must be practice or main. Use --column visit=session if it counts visits, or --column session= to ignore it",
+        "but must be practice or main. Use --column visit=session if it counts visits, or --column session= to "
+        "ignore it",
     )
     for column in ("ebr", "e1", "br", "e2"):
         person = trials[column].groupby(trials["participant"])

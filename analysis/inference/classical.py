@@ -1,4 +1,4 @@
-"""Classical tests. Each gives one row: an estimate with its 95% interval, a p value, and an effect size with its own."""
+"""Classical tests. Each gives one row: an estimate and an effect size, both with 95% intervals, and a p value."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -62,7 +62,7 @@ def permutation_test(first: Array, second: Array) -> Result:
 
 
 def spread_test(first: Array, second: Array) -> Result:
-    """Permutes distances from each group's own median, so that a difference in means does not pass for one in spread."""
+    """Permutes distances from each group's median, so that a difference in means does not pass for one in spread."""
     (a,), (b,) = _complete(first), _complete(second)
     if min(len(a), len(b)) < FEWEST:
         return Result("permutation", len(a) + len(b))
@@ -90,7 +90,7 @@ def sign_test(values: Array, null: float = 0) -> Result:
     found = stats.binomtest(above, n)
     low, high = found.proportion_ci()
     return Result(
-        "sign", n, above / n, low, high, above, _NAN, found.pvalue, "g", above / n - 0.5, low - 0.5, high - 0.5
+        "sign", n, above / n, low, high, above, _NAN, float(found.pvalue), "g", above / n - 0.5, low - 0.5, high - 0.5
     )
 
 
@@ -101,7 +101,7 @@ def correlation(first: Array, second: Array) -> Result:
         return Result("Pearson", n)
     r = float(np.clip(np.corrcoef(x, y)[0, 1], -1 + 1e-12, 1 - 1e-12))
     t = r * np.sqrt((n - 2) / (1 - r**2))
-    low, high = np.tanh(np.arctanh(r) + np.array([-1, 1]) * stats.norm.ppf(0.975) / np.sqrt(n - 3))
+    low, high = map(float, np.tanh(np.arctanh(r) + np.array([-1, 1]) * stats.norm.ppf(0.975) / np.sqrt(n - 3)))
     return Result("Pearson", n, r, low, high, t, n - 2, float(2 * stats.t.sf(abs(t), n - 2)), "r", r, low, high)
 
 
@@ -142,7 +142,7 @@ def _memberships(first: int, second: int) -> Array:
 
 
 def _from_t(name: str, n: int, estimate: float, null: float, error: float, df: float, to_d: float) -> Result:
-    t, half = (estimate - null) / error, stats.t.ppf(0.975, df) * error
+    t, half = (estimate - null) / error, float(stats.t.ppf(0.975, df)) * error
     low, high = (_noncentrality(t, df, share) * to_d for share in (0.975, 0.025))
     p = float(2 * stats.t.sf(abs(t), df))
     return Result(name, n, estimate, estimate - half, estimate + half, t, df, p, "d", t * to_d, low, high)

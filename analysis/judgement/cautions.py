@@ -32,11 +32,11 @@ def for_study(results: JudgementResults) -> list[str]:
         if unsettled := [group for group, own in results.separate[name].items() if not own.fit.settled]:
             cautions.append(f"The separate fit of {name} has not converged for {words.listed(unsettled)}.")
     collapsed = [name for name, gone in zip(lead.model.names, lead.fit.collapsed, strict=True) if gone]
-    weak = [name for name, share in lead.prior_share().items() if np.median(share) > 0.6 and name not in collapsed]
+    weak = [name for name, share in lead.prior_share.items() if np.median(share) > 0.6 and name not in collapsed]
     if collapsed:
         cautions.append(
-            f"In {lead.model.name}, the variance of {words.listed(collapsed)} collapsed: these data show no differences "
-            "between people in it, so everyone gets nearly the same value."
+            f"In {lead.model.name}, the variance of {words.listed(collapsed)} collapsed: these data show no "
+            "differences between people in it, so everyone gets nearly the same value."
         )
     if weak:
         cautions.append(f"In {lead.model.name}, the prior dominates the individual estimates of {words.listed(weak)}.")
@@ -56,7 +56,7 @@ def for_person(results: JudgementResults, index: int) -> list[str]:
     for fit in results.alone.values():
         cautions += _failures(results, fit, who)
     explained = RIDGE_PARAMETERS if ridge and ridge.confounded else ()
-    if weak := [name for name, share in lead.prior_share().items() if share[index] > 0.6 and name not in explained]:
+    if weak := [name for name, share in lead.prior_share.items() if share[index] > 0.6 and name not in explained]:
         cautions.append(f"The prior dominates {words.listed(weak)}: these choices say little about it.")
     return cautions
 
@@ -72,7 +72,7 @@ def _design(results: JudgementResults, ridge: Ridge | None) -> list[str]:
 
 def _failures(results: JudgementResults, fit: ModelFit, who: Array) -> list[str]:
     names, cautions = np.array(results.cohort.people), []
-    absurd = {name: found & who for name, found in fit.degenerate().items() if (found & who).any()}
+    absurd = {name: found & who for name, found in fit.degenerate.items() if (found & who).any()}
     if absurd:
         told = [
             f"{name} is outside {fit.parameter(name).plausible[0]:g} to {fit.parameter(name).plausible[1]:g} "

@@ -60,8 +60,7 @@ def parameters(results: JudgementResults) -> Figure:
     shown = {fit.parameter(name).fitted_name: values for name, values in fit.outcomes.items()}
     if "stake_weight" in results.together:
         shown["stake_weight"] = results.together["stake_weight"].outcomes["stake_weight"]
-    columns = 3 if len(shown) <= 6 else 4
-    figure, axes = panels(columns, -(-len(shown) // columns), height_in=1.9, left_in=0.8, below_in=0.5)
+    figure, axes = plots.grid(len(shown), 3 if len(shown) <= 6 else 4, height_in=1.9, left_in=0.8, below_in=0.5)
     for panel, (name, values) in zip(axes, shown.items(), strict=False):
         groups = list(_groups(results))
         reference = {"net_bias": 0, "delta": 0, "log_c_loss": 0, "stake_weight": 1}.get(name)
@@ -71,8 +70,6 @@ def parameters(results: JudgementResults) -> Figure:
         panel.set(title=name)
         if np.ptp(values) < 0.1:  # do not magnify a variance that has collapsed
             panel.set_ylim(min(values.min() - 0.1, panel.get_ylim()[0]), max(values.max() + 0.1, panel.get_ylim()[1]))
-    for spare in axes[len(shown) :]:
-        spare.remove()
     return figure
 
 
@@ -95,8 +92,7 @@ def person(sessions: Sequence[tuple[JudgementResults, int]]) -> Figure:
     """A panel for each session, then the stakes and the ridge of the last one in which the stakes varied."""
     varied = [(results, index) for results, index in sessions if results.cohort.stakes_vary][-1:]
     count = len(sessions) + 2 * len(varied)
-    columns = count if count <= 3 else 2
-    figure, axes = panels(columns, -(-count // columns), height_in=2.1)
+    figure, axes = plots.grid(count, 3 if count <= 3 else 2, height_in=2.1)
     for panel, (results, index) in zip(axes, sessions, strict=False):
         rows = results.cohort.rows_of(index)
         _choices_and_model(panel, results, index, rows["level"], rows["ambiguity"], [results.lead_model])
@@ -108,8 +104,6 @@ def person(sessions: Sequence[tuple[JudgementResults, int]]) -> Figure:
         _choice_axes(panel, f"Session {results.cohort.session}: by stakes", "win / (win + loss)")
         _ridge(axes[count - 1], results.alone["lapse"], index)
         axes[count - 1].set(title="What fits: delta against c_loss")
-    for spare in axes[count:]:
-        spare.remove()
     return figure
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -22,10 +23,10 @@ class Choices:
     sign: Array
     count: Array
 
-    def __getitem__(self, index: object) -> "Choices":
+    def __getitem__(self, index: Any) -> "Choices":
         return Choices(
             JudgementTrials(*(a[index] for a in vars(self.trials).values())), self.sign[index], self.count[index]
-        )  # type: ignore
+        )
 
 
 class ChoiceLikelihood:
@@ -77,13 +78,17 @@ class ModelFit:
     @cached_property
     def intervals(self) -> dict[str, Array]:
         """Estimate, lower and upper x people, on the natural scales."""
+        return {name: self.parameter(name).natural(values) for name, values in self.fitted_intervals.items()}
+
+    @cached_property
+    def fitted_intervals(self) -> dict[str, Array]:
         covariance, mode = self.fit.honest_covariance(), self.fit.mode
         nudged = [self.model.outcomes(mode + nudge) for nudge in np.eye(mode.shape[1]) * _DIFFERENCE]
         found = {}
         for name, value in self.outcomes.items():
             slope = np.column_stack([moved[name] - value for moved in nudged]) / _DIFFERENCE
             half = ndtri(0.975) * np.sqrt(np.einsum("pi,pij,pj->p", slope, covariance, slope))
-            found[name] = self.parameter(name).natural(np.array([value, value - half, value + half]))
+            found[name] = np.array([value, value - half, value + half])
         return found
 
     @cached_property
@@ -97,6 +102,7 @@ class ModelFit:
         penalty = per_parameter * len(self.model.parameters) * np.log(self.likelihood.choices.count.sum())
         return float(penalty - 2 * (self.log_marginal if log_marginal is None else log_marginal).sum())
 
+    @cached_property
     def degenerate(self) -> dict[str, Array]:
         """For each parameter, who has an estimate that no real observer has."""
         limits = {name: self.parameter(name).plausible for name in self.outcomes}
@@ -105,6 +111,7 @@ class ModelFit:
             for name, (low, high) in limits.items()
         }
 
+    @cached_property
     def prior_share(self) -> dict[str, Array]:
         """The share of the prior's variance that each person's choices leave standing."""
         left = np.diagonal(self.fit.covariance, axis1=1, axis2=2) / self.fit.prior_sd**2

@@ -8,7 +8,7 @@ import numpy as np
 from ...stimuli.basics import Array, generator
 from ...stimuli.judgement_design import JudgementDesign, stimuli
 from .fitting import Choices
-from .models import PARAMETERS, JudgementModel, JudgementTrials, models_for
+from .models import JudgementModel, JudgementTrials, models_for
 
 _ASSUMED = {
     "log_sigma": (-1.1, 0.3),
@@ -32,12 +32,20 @@ class JudgementPopulation:
     def generating(self, design: JudgementDesign) -> JudgementModel:
         return next(model for model in models_for(True, bool(design.low_contrast)) if model.name == self.model)
 
-    def draw(self, design: JudgementDesign, seeds: Sequence[int]) -> Array:
-        """People x the generating model's parameters, on their fitted scales."""
+    def draw(self, model: JudgementModel, seeds: Sequence[int]) -> Array:
+        """People x the model's parameters, on their fitted scales."""
         traits = np.stack([generator(seed, "judgement traits").standard_normal(len(_ASSUMED)) for seed in seeds])
+        return self._with_traits(model, traits)
+
+    def mean_of(self, model: JudgementModel, outcome: str) -> float:
+        """Also of net_bias where it only follows from the parameters."""
+        traits = generator("population mean").standard_normal((100_000, len(_ASSUMED)))
+        return float(model.outcomes(self._with_traits(model, np.concatenate([traits, -traits])))[outcome].mean())
+
+    def _with_traits(self, model: JudgementModel, traits: Array) -> Array:
         drawn = {name: self.means[name] + self.sds[name] * traits[:, index] for index, name in enumerate(_ASSUMED)}
         drawn |= {"log_sigma_low": drawn["log_sigma"] + np.log(self.sigma_ratio), "net_bias_low": drawn["net_bias"]}
-        return np.column_stack([drawn[PARAMETERS[name].fitted_name] for name in self.generating(design).names])
+        return np.column_stack([drawn[parameter.fitted_name] for parameter in model.parameters])
 
 
 def play(

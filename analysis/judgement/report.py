@@ -37,8 +37,8 @@ def study_part(title: str, results: JudgementResults, rows: pd.DataFrame, runs: 
     cohort, tests, lead = results.cohort, results.tests, results.lead_model
     p_rew = ndtr(results.alone[lead].outcomes["net_bias"]).mean()
     findings = [
-        f"At vertical and with equal stakes, the {lead} model has these {words.people(len(cohort.people))} choose REW on "
-        f"{p_rew:.0%} of trials on average, lapses aside.",
+        f"At vertical and with equal stakes, the {lead} model has these {words.people(len(cohort.people))} choose REW "
+        f"on {p_rew:.0%} of trials on average, lapses aside.",
         *primary_findings(
             tests, _MEANINGS[results.lead_parameter], "Primary outcome" if results.is_primary else "Exploratory"
         ),
@@ -127,8 +127,8 @@ def person_part(
         bias, sigma = lead.intervals["net_bias"][:, index], lead.intervals["sigma"][:, index]
         side = "towards REW" if bias[1] > 0 else "towards SAFE" if bias[2] < 0 else ""
         findings.append(
-            f"{session}: at vertical and with equal stakes, the chance of choosing REW is {ndtr(bias[0]):.0%} (95% interval "
-            f"{ndtr(bias[1]):.0%} to {ndtr(bias[2]):.0%}; net_bias = {estimate(*bias)}). "
+            f"{session}: at vertical and with equal stakes, the chance of choosing REW is {ndtr(bias[0]):.0%} (95% "
+            f"interval {ndtr(bias[1]):.0%} to {ndtr(bias[2]):.0%}; net_bias = {estimate(*bias)}). "
             + (f"The choices leaned {side}." if side else "That is compatible with no lean either way.")
         )
         findings.append(f"{session}: perceptual noise is sigma = {estimate(*sigma)}, where the largest tilt is 1.")
@@ -175,7 +175,8 @@ def _model_findings(results: JudgementResults) -> list[str]:
     if "stake_weight" in results.alone:
         weight = t_test(results.alone["stake_weight"].outcomes["stake_weight"])
         findings[0] += (
-            f" The mean stake weight is {estimate(weight.estimate, weight.lower, weight.upper)}; the paper's model assumes 1."
+            f" The mean stake weight is {estimate(weight.estimate, weight.lower, weight.upper)}; the paper's model "
+            "assumes 1."
         )
         if scores.index[0] == "stake_weight" != results.lead_model:
             bias = t_test(results.alone["stake_weight"].outcomes["net_bias"])
@@ -242,8 +243,8 @@ def _apparatus(results: JudgementResults, tests: Table) -> list[Section]:
 def _trials_left_out(quality: pd.DataFrame) -> str:
     total = quality[["trials", "used", "missing", "mistimed"]].sum()
     return (
-        f"{total['used']:,} of {words.count(total['trials'], 'trial')} were fitted. Left out: {total['missing']} without "
-        f"a choice, and {total['mistimed']} whose flash was more than one frame off."
+        f"{total['used']:,} of {words.count(total['trials'], 'trial')} were fitted. Left out: {total['missing']} "
+        f"without a choice, and {total['mistimed']} whose flash was more than one frame off."
     )
 
 
@@ -267,8 +268,8 @@ def _methods(results: JudgementResults, runs: Sequence[RunRecord], group: bool) 
         collection = (
             f"It was run with {about.software(runs)}: {used('practice_trials')} practice trials, then "
             f"{used('session1_trials')}, {used('session2_trials')} and {used('session3_trials')} in sessions 1 to 3. "
-            f"Gabors ({used('cycles_per_deg')} cycles/degree, envelope SD {used('envelope_sd_deg')}°, contrast {contrast}, "
-            f"tilt up to {used('max_tilt_deg')}°) were set to last {used('flash_ms')} ms, viewed from "
+            f"Gabors ({used('cycles_per_deg')} cycles/degree, envelope SD {used('envelope_sd_deg')}°, contrast "
+            f"{contrast}, tilt up to {used('max_tilt_deg')}°) were set to last {used('flash_ms')} ms, viewed from "
             f"{' or '.join(sorted({f'{geometry.distance_cm:g}' for geometry in geometries}))} cm on a display "
             f"{' or '.join(display)}."
         )
@@ -284,15 +285,15 @@ def _methods(results: JudgementResults, runs: Sequence[RunRecord], group: bool) 
         "by iBIC, integrating by importance sampling round each person's mode."
     )
     return (
-        f"The judgement task follows Iigaya et al. (2016). {collection} Practice and session 2 are not fitted. A stake of "
-        "0 entered as half the smallest unit, and c_loss was fixed at 1 where the ratio of the stakes never varied. Each "
-        f"person was fitted by a Laplace approximation under a fixed prior: {priors}."
+        f"The judgement task follows Iigaya et al. (2016). {collection} Practice and session 2 are not fitted. A "
+        "stake of 0 entered as half the smallest unit, and c_loss was fixed at 1 where the ratio of the stakes never "
+        f"varied. Each person was fitted by a Laplace approximation under a fixed prior: {priors}."
         + hierarchy * (group and results.together["lapse"].fit.estimated)
         + group
         * (
-            f" Groups were compared by {PERMUTATIONS:,} permutations of Welch's t under one prior for everyone, and their "
-            "spreads by the same test on distances from each group's median. Means and changes between visits were tested "
-            "by t tests on the fixed-prior estimates. Tests are two-tailed, and exploratory ones are not corrected for "
-            "their number unless a Holm p is shown."
+            f" Groups were compared by {PERMUTATIONS:,} permutations of Welch's t under one prior for everyone, and "
+            "their spreads by the same test on distances from each group's median. Means and changes between visits "
+            "were tested by t tests on the fixed-prior estimates. Tests are two-tailed, and exploratory ones are not "
+            "corrected for their number unless a Holm p is shown."
         )
     )

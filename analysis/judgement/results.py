@@ -197,7 +197,7 @@ class JudgementResults:
     def estimates(self, fits: Mapping[str, ModelFit]) -> pd.DataFrame:
         frames = [
             pd.DataFrame({"participant": self.cohort.people, "model": name, "parameter": parameter}).assign(
-                estimate=value, lower=lower, upper=upper, degenerate=fit.degenerate()[parameter]
+                estimate=value, lower=lower, upper=upper, degenerate=fit.degenerate[parameter]
             )
             for name, fit in fits.items()
             for parameter, (value, lower, upper) in fit.intervals.items()

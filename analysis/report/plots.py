@@ -62,6 +62,15 @@ def panels(
     return figure, [figure.add_axes((left, bottom, width, height)) for bottom in bottoms for left in lefts]
 
 
+def grid(count: int, most_columns: int, **margins: float) -> tuple[Figure, list[Axes]]:
+    """So many panels, row by row."""
+    columns = min(count, most_columns)
+    figure, axes = panels(columns, -(-count // columns), **margins)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
 def styles(count: int) -> list[dict[str, Any]]:
     return [{"color": c, "marker": m} for c, m in islice(cycle(zip(_COLOURS, _MARKERS, strict=True)), count)]
 

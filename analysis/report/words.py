@@ -102,6 +102,6 @@ def plain_table(table: pd.DataFrame, headings: Mapping[str, str], caption: str =
     """These columns under these headings. A column with nothing in it is left out."""
     shown = table[list(headings)].copy()
     for name in shown.select_dtypes("float"):
-        shown[name] = shown[name].map(p_value if name == "p" or name.startswith("p_") else number)
+        shown[name] = shown[name].map(p_value if name == "p" or str(name).startswith("p_") else number)
     shown = shown.loc[:, ~shown.isin(["", "–"]).all()]
     return Table(shown.rename(columns=dict(headings)), caption, folded)

@@ -21,6 +21,7 @@ Rgb = tuple[int, int, int]
 Colour = Rgb | Literal["background", "ink", "faint", "accent", "win", "loss"]
 DEFAULT_FONT = Path(find_spec("matplotlib").origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"  # type: ignore
 _LINE = 1.35
+_SWATCH = 2, 2  # PsychoPy takes an image one pixel wide for a line
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Box:
 
     def sprite(self, canvas: Canvas) -> Sprite:
         width, height = (max(round(side * canvas.unit_px), 1) for side in (self.width, self.height))
-        return canvas.place(Image.new("RGB", (1, 1), canvas.theme.rgb(self.colour)), self.x, self.y, (width, height))
+        return canvas.place(Image.new("RGB", _SWATCH, canvas.theme.rgb(self.colour)), self.x, self.y, (width, height))
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class Corner:
 
     def sprite(self, canvas: Canvas) -> Sprite:
         side = round(0.08 * canvas.unit_px)
-        return Sprite(Image.new("RGB", (1, 1), "white" if self.lit else "black"), 0, 0, side, side)
+        return Sprite(Image.new("RGB", _SWATCH, "white" if self.lit else "black"), 0, 0, side, side)
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ def _wrap(text: str, font: ImageFont.FreeTypeFont, width: int) -> list[str]:
                 lines.append(line)
                 line = word
             else:
-                line = f"{line} {word}".strip()
+                line = f"{line} {word}".lstrip()  # runs of spaces stay: they part the keys in a hint
             while len(line) > 1 and font.getlength(line) > width:  # a word, or a script without spaces
                 fitting = max(int(len(line) * width / font.getlength(line)) - 1, 1)
                 lines.append(line[:fitting])

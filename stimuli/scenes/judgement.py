@@ -81,7 +81,8 @@ def paid(words: Wording, rules: PaymentRules, payment: Payment) -> Scene:
 
 def _bars(words: Wording, rules: PaymentRules, win: int, loss: int, scale: float, y: float) -> list[Element]:
     elements: list[Element] = []
-    for colour, amount, sign in (("win", win, 1), ("loss", loss, -1)):
+    for amount, sign in ((win, 1), (loss, -1)):
+        colour = "win" if sign > 0 else "loss"
         length = amount * scale
         if amount:
             elements.append(Box(0, y + sign * length / 2, 0.1, length, colour))

@@ -1,0 +1,1 @@
+"""A study as tidy tables, and as a BIDS data set."""

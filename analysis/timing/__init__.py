@@ -1,0 +1,1 @@
+"""What calibration and the timing pilot measure, and their reports."""

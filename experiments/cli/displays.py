@@ -1,0 +1,106 @@
+"""The commands that calibrate a display and pilot its timing."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...stimuli.errors import UserError
+from . import shared
+from .shared import DisplayName, NoBrowser, OutDir, ScreenNumber, say
+
+app = typer.Typer()
+
+
+@app.command()
+def calibrate(
+    name: Annotated[str | None, typer.Option(help="A name for the profile, as booth-1.")] = None,
+    screen: Annotated[
+        int | None, typer.Option(min=1, help="The screen, counted from 1; by default you are asked.")
+    ] = None,
+    readings: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Photometer readings: grey and luminance.")
+    ] = None,
+    psychopy_monitor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Take luminance from Monitor Center.")
+    ] = None,
+    study: Annotated[Path | None, typer.Option(metavar="DIR", help="Try this study's response keys.")] = None,
+    no_browser: NoBrowser = False,
+) -> None:
+    """Measure this computer's display, step by step."""
+    from ...analysis.formats.study import read_study
+    from ...analysis.timing.luminance import read_readings
+    from ...stimuli.keys import KeyMap
+    from ..devices.lab import Lab
+    from ..display import calibration
+    from ..display.photometry import Source
+
+    if readings and psychopy_monitor:
+        raise UserError("Give either --readings or --psychopy-monitor.")
+    source = (
+        Source("photometer", f"photometer readings from {readings.name}", read_readings(readings)) if readings else None
+    )
+    if psychopy_monitor:
+        from ..devices.monitor_center import readings_of
+
+        source = Source("psychopy", f"PsychoPy's calibration of '{psychopy_monitor}'", readings_of(psychopy_monitor))
+    profile, page = calibration.calibrate(Lab(), name, screen, read_study(study).keys if study else KeyMap(), source)
+    if not profile.refresh.steady:
+        say(
+            "The refresh is not steady, so a real judgement run will be refused. The timing pilot gives the remedy.",
+            "! ",
+        )
+    print(f"Saved the profile '{profile.name}'. Next: valencelab timing --out timing\nReport: {page}")
+    if not no_browser:
+        shared.show_in_browser(page)
+
+
+@app.command()
+def timing(
+    out: OutDir,
+    pilot: Annotated[bool, typer.Option("--pilot", help="Run without a display profile.")] = False,
+    study: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this study's Gabor and duration.")] = None,
+    flashes: Annotated[int, typer.Option(min=5, max=5000)] = 100,
+    by_hand: Annotated[bool, typer.Option("--by-hand", help="Press Enter yourself for each flash.")] = False,
+    sensor_patch: Annotated[
+        bool, typer.Option("--sensor-patch", help="Light the top left corner for a sensor.")
+    ] = False,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Add a sensor's trace to the pilot in --out.")
+    ] = None,
+    display: DisplayName = None,
+    screen: ScreenNumber = None,
+) -> None:
+    """Pilot the timing of the flash. Exit status 1 is a fail."""
+    from ...analysis.formats.files import read_json
+    from ...analysis.formats.output import OutputFolder
+    from ...analysis.formats.study import Study, read_study
+    from ...analysis.timing import sensor
+    from ...analysis.timing.checks import TimingPilot
+    from ...analysis.timing.report import write_timing
+    from ..devices.lab import Lab
+    from ..display.timing import pilot_timing
+
+    folder, physical = OutputFolder(out), None
+    if trace:
+        if not (out / "timing.json").is_file():
+            raise UserError(
+                f"{out} holds no timing pilot. Record the trace during `timing --sensor-patch`, then add it with "
+                "--trace."
+            )
+        measured = read_json(out / "timing.json", TimingPilot)
+        physical = sensor.durations_ms(sensor.read_trace(trace), measured.planned_ms)
+    else:
+        settings = read_study(study) if study else Study(seed=0)
+        design = settings.judgement.model_copy(update={"sensor_patch": sensor_patch or settings.judgement.sensor_patch})
+        measured = pilot_timing(
+            Lab(), settings.model_copy(update={"judgement": design}), flashes, pilot, by_hand, display, screen
+        )
+    checks = write_timing(measured, physical, folder)
+    for check in checks:
+        say(f"{check.name}: {check.found}.", "pass  " if check.passed else "FAIL  ")
+    remedies = dict.fromkeys(check.remedy for check in checks if not check.passed)
+    for remedy in remedies:
+        say(remedy, "! ")
+    print(f"{'Fail' if remedies else 'Pass'}. Report: {out / 'report.html'}")
+    raise typer.Exit(bool(remedies))

@@ -1,0 +1,140 @@
+"""The commands that put a participant in front of a window."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from . import shared
+from .shared import (
+    HERE,
+    Age,
+    DisplayName,
+    Group,
+    Hand,
+    Id,
+    NoBrowser,
+    Notes,
+    ScreenNumber,
+    Sex,
+    StudyDir,
+    TaskName,
+    say,
+)
+
+if TYPE_CHECKING:
+    from ..study.admission import Request
+
+app = typer.Typer()
+Auto = Annotated[bool, typer.Option("--auto", help="A pilot run in which a simulated participant answers.")]
+
+
+@app.command()
+def demo(
+    task: Annotated[
+        Literal["belief", "judgement"] | None, typer.Argument(case_sensitive=False, help="By default both.")
+    ] = None,
+    auto: Auto = False,
+    out: shared.OutDir = Path("valencelab-demo"),
+    no_browser: NoBrowser = False,
+) -> None:
+    """A few minutes of each task, then its report."""
+    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.formats.study import FILE_NAME
+    from ...stimuli.basics import TASKS
+    from ..study.admission import Request
+    from ..study.creation import DEMO, create_study, free_pilot_id
+
+    folder = StudyFolder(out) if (out / FILE_NAME).is_file() else create_study(out, **DEMO)
+    participant = free_pilot_id(folder, "demo")
+    tasks = (task,) if task else TASKS
+    reports = [_conduct(Request(name, folder, participant, pilot=True, auto=auto)) for name in tasks]
+    for report in reports:
+        if report and not auto and not no_browser:
+            shared.show_in_browser(report)
+
+
+@app.command()
+def run(
+    task: TaskName,
+    participant: Annotated[str, typer.Option(metavar="ID", help="Letters, digits, _ and -. No names.")],
+    study: StudyDir = HERE,
+    group: Group = None,
+    visit: Annotated[int | None, typer.Option(min=1, help="By default 1, or the unfinished one with --resume.")] = None,
+    pilot: Annotated[
+        bool, typer.Option("--pilot", help="Runs on any display, and takes no place in the study.")
+    ] = False,
+    auto: Auto = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue after a pause, a planned stop or a crash.")
+    ] = False,
+    new: Annotated[bool, typer.Option("--new", help="Refuse the ID if it is enrolled already.")] = False,
+    age: Age = None,
+    sex: Sex = None,
+    handedness: Hand = None,
+    notes: Notes = None,
+    display: DisplayName = None,
+    screen: ScreenNumber = None,
+    no_browser: NoBrowser = False,
+) -> None:
+    """Run one person through a task, then fit them."""
+    from ...analysis.formats.folder import StudyFolder
+    from ..study.admission import Request
+
+    details = shared.details(age, sex, handedness, notes)
+    report = _conduct(
+        Request(
+            task,
+            StudyFolder(study),
+            participant,
+            group,
+            visit,
+            pilot or auto,
+            auto,
+            resume,
+            new,
+            details,
+            display,
+            screen,
+        )
+    )
+    if report and not auto and not no_browser:
+        shared.show_in_browser(report)
+
+
+@app.command()
+def debrief(
+    participant: Id,
+    study: StudyDir = HERE,
+    given: Annotated[bool, typer.Option("--given", help="Only record that it was given in another way.")] = False,
+    end: Annotated[bool, typer.Option("--end", help="End the person's unfinished runs for good.")] = False,
+    screen: ScreenNumber = None,
+) -> None:
+    """Show the debriefing that someone is still owed."""
+    from ...analysis.formats.folder import StudyFolder
+    from ..devices.lab import Lab
+    from ..session import debrief_apart
+
+    done = debrief_apart(StudyFolder(study), participant, None if given else Lab(), end, screen)
+    say(f"{participant} has been debriefed about: {', '.join(done)}." if done else "No debriefing was given.")
+
+
+def _conduct(request: "Request") -> Path | None:
+    """A paused run shows no results, since the participant may still be there."""
+    from ...analysis import fit
+    from ..devices.lab import Lab
+    from ..session import conduct
+
+    record = conduct(request, Lab(), lambda change: say(change, "! "))
+    data = request.folder.data / f"{record.stem}.csv"
+    print(f"Saved {record.trials_saved} of {record.planned_trials} trials: {data}")
+    if record.status == "started":
+        say("The run is on pause. To continue, here or on another computer, repeat the command with --resume.")
+        return None
+    try:
+        fitted = fit(data, request.folder.reports / record.stem, keep_excluded=True)
+    except Exception as error:  # whatever went wrong, the session did not
+        say(f"The data are safe, but there is no report: {error}")
+        return None
+    shared.summarise(fitted.parts, fitted.report, fitted.notes)
+    return fitted.report

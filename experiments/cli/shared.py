@@ -1,0 +1,89 @@
+"""Options that several commands have, and how results and progress reach the terminal."""
+
+import shutil
+import sys
+import textwrap
+import webbrowser
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ...stimuli.errors import UserError
+
+if TYPE_CHECKING:
+    from ...analysis.formats.records import Details
+    from ...analysis.report.document import Part
+
+TaskName = Annotated[
+    Literal["belief", "judgement"], typer.Argument(case_sensitive=False, metavar="TASK", help="belief or judgement.")
+]
+StudyDir = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
+OutDir = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+Id = Annotated[str, typer.Argument(metavar="ID")]
+Group = Annotated[str | None, typer.Option(help="Choose the group yourself. This is recorded.")]
+Age = Annotated[int | None, typer.Option(min=1, max=120)]
+Sex = Annotated[Literal["female", "male", "other"] | None, typer.Option(case_sensitive=False)]
+Hand = Annotated[Literal["left", "right", "ambidextrous"] | None, typer.Option(case_sensitive=False)]
+Notes = Annotated[list[str] | None, typer.Option("--note", help="A note about the person or the day. No names.")]
+DisplayName = Annotated[str | None, typer.Option(help="A display profile of this computer; by default the newest.")]
+ScreenNumber = Annotated[int | None, typer.Option(min=1, help="The screen, counted from 1; by default the profile's.")]
+Pilots = Annotated[bool, typer.Option("--include-pilots", help="Use pilot runs too.")]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open the report.")]
+HERE = Path()
+
+
+def details(age: int | None, sex: str | None, handedness: str | None, notes: list[str] | None) -> "Details | None":
+    from ...analysis.formats.records import Details
+
+    given = {"age": age, "sex": sex, "handedness": handedness, "notes": notes or []}
+    return Details.model_validate(given) if any(given.values()) else None
+
+
+def pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:
+    if wrong := [entry for entry in given or () if "=" not in entry]:
+        raise UserError(f"{option} {wrong[0]}: write it as name=value.")
+    return {name.strip(): value.strip() for name, _, value in (entry.partition("=") for entry in given or ())}
+
+
+def say(text: str, bullet: str = "") -> None:
+    width = min(shutil.get_terminal_size().columns, 110) - 1
+    indents = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
+    print(textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False, **indents), flush=True)  # type: ignore
+
+
+def summarise(parts: Sequence["Part"], report: Path, notes: Sequence[str] = ()) -> None:
+    for part in parts:
+        print(f"\n{part.title}")
+        for finding in part.findings:
+            say(finding, "  - ")
+        for caution in part.cautions:
+            say(caution, "  ! ")
+    for note in notes:
+        say(note, "! ")
+    print(f"\nReport: {report}")
+
+
+def show_in_browser(page: Path) -> None:
+    """Only for someone at a terminal: a script gets the path alone."""
+    if sys.stdout.isatty():
+        webbrowser.open(page.resolve().as_uri())
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal; elsewhere a line for each tenth of a long step."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def advance(what: str, done: int, total: int) -> None:
+            bar.update(task, description=what, completed=done, total=total)
+            if bar.disable and total >= 10 and done % (total // 10) == 0:
+                print(f"{what}: {done} of {total}", file=sys.stderr, flush=True)
+
+        yield advance

@@ -1,0 +1,1 @@
+"""The screen and the keys: the only code that imports PsychoPy."""

@@ -1,0 +1,39 @@
+"""All that a task needs of a screen and of keys. Times are in seconds, on one clock."""
+
+from typing import Protocol
+
+from ...analysis.formats.profile import ScreenFacts
+from ...stimuli.keys import KeyEvent
+from ...stimuli.scenes.elements import Scene, Theme
+
+
+class Screen(Protocol):
+    facts: ScreenFacts
+
+    def use(self, theme: Theme) -> None: ...
+
+    def prepare(self, scene: Scene) -> None:
+        """Do the slow part of drawing ahead of time, and show nothing."""
+        ...
+
+    def show(self, scene: Scene) -> float:
+        """Draw, flip, and return the time of the flip."""
+        ...
+
+    def now(self) -> float: ...
+
+    def wait(self, seconds: float) -> None: ...
+
+    def has_focus(self) -> bool: ...
+
+    def asked_to_close(self) -> bool:
+        """True once for each time that someone tried to close the window."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Keys(Protocol):
+    def poll(self, scene: Scene) -> list[KeyEvent]:
+        """Every press and release since the last call, in order. Only a simulated participant reads the scene."""
+        ...

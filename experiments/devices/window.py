@@ -1,0 +1,127 @@
+"""The PsychoPy window. Every element arrives as an image, and gamma is already in its pixels."""
+
+import sys
+import time
+from functools import lru_cache
+from typing import Any
+
+from psychopy import logging, prefs
+
+from ...analysis.formats.profile import ScreenFacts
+from ...stimuli.errors import UserError
+from ...stimuli.scenes.elements import Canvas, Element, Pixels, Scene, Theme
+from .monitors import monitor_at
+
+# Without this, Windows stretches the window's pixels whenever its scaling is not 100%. It is read on import.
+prefs.hardware["highDPI"] = 2  # type: ignore
+logging.console.setLevel(logging.ERROR)
+
+try:
+    import pyglet
+    from psychopy import core, visual
+except Exception as error:  # pyglet has its own kinds for no display, no OpenGL and no font library
+    raise UserError(
+        f"No window can be opened here ({error}). Run this on a computer's own desktop. On Linux, install the system "
+        "packages that the README lists."
+    ) from None
+
+
+def count_screens() -> int:
+    return len(_screens())
+
+
+def _screens() -> list[Any]:
+    return pyglet.canvas.get_display().get_screens()
+
+
+class Window:
+    """`unattended` is for a window that reads no keyboard: it ignores focus, and Escape asks it to close."""
+
+    def __init__(self, number: int, unattended: bool = False) -> None:
+        if not 1 <= number <= count_screens():
+            raise UserError(
+                f"There is no screen {number}: this computer has {count_screens()}. Connect it, or choose another."
+            )
+        monitor = monitor_at(_screens()[number - 1].x, _screens()[number - 1].y)
+        self._window: Any = visual.Window(
+            screen=number - 1,
+            fullscr=True,
+            units="pix",
+            color=Theme().background,
+            colorSpace="rgb255",
+            checkTiming=False,
+            allowGUI=False,
+            autoLog=False,
+            title="Session",
+        )
+        window_px, framebuffer_px = (
+            tuple(map(int, size)) for size in (self._window.clientSize, self._window.frameBufferSize)
+        )
+        self.facts = ScreenFacts(number=number, monitor=monitor, window_px=window_px, framebuffer_px=framebuffer_px)
+        self._unattended, self._focused, self._closing = unattended, True, False
+        self._window.winHandle.push_handlers(
+            on_activate=lambda: self._focus(True),
+            on_deactivate=lambda: self._focus(unattended),
+            on_close=self._on_close,
+            on_key_press=lambda key, _: self._on_close() if unattended and key == pyglet.window.key.ESCAPE else None,
+        )
+        self._reused, self._latest = lru_cache(maxsize=600)(self._build), lru_cache(maxsize=2)(self._build)
+        self.use(Theme())
+        if sys.platform == "win32":  # elsewhere a higher priority needs root, or can starve the window server
+            core.rush(True)
+
+    def use(self, theme: Theme) -> None:
+        width, height = self.facts.framebuffer_px
+        self._canvas = Canvas((width, height), theme)
+        self._window.color = theme.background
+        self._window.clearBuffer()
+
+    def prepare(self, scene: Scene) -> None:
+        self._draw(scene)  # a large image is slow the first time that it is drawn
+        self._window.clearBuffer()
+
+    def show(self, scene: Scene) -> float:
+        self._draw(scene)
+        return self._window.flip()
+
+    def now(self) -> float:
+        return logging.defaultClock.getTime()
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0))
+
+    def has_focus(self) -> bool:
+        self._window.winHandle.dispatch_events()
+        return self._focused
+
+    def asked_to_close(self) -> bool:
+        asked, self._closing = self._closing, False
+        return asked
+
+    def close(self) -> None:
+        if sys.platform == "win32":
+            core.rush(False)
+        self._reused.cache_clear()
+        self._latest.cache_clear()
+        self._window.close()
+
+    def _draw(self, scene: Scene) -> None:
+        for element in scene.elements:
+            (self._latest if isinstance(element, Pixels) else self._reused)(element, self._canvas).draw()
+
+    def _build(self, element: Element, canvas: Canvas) -> Any:
+        sprite, (width, height) = element.sprite(canvas), canvas.size_px
+        scale = 2 if self._window.useRetina else 1  # on a Retina screen "pix" means points
+        x, y = sprite.left + (sprite.width - width) / 2, (height - sprite.height) / 2 - sprite.top
+        size = sprite.width / scale, sprite.height / scale
+        return visual.ImageStim(
+            self._window, sprite.image, pos=(x / scale, y / scale), size=size, interpolate=False, autoLog=False
+        )
+
+    def _focus(self, focused: bool) -> None:
+        self._focused = focused
+        self._window.mouseVisible = not focused
+
+    def _on_close(self) -> bool:
+        self._closing = True
+        return True  # handled, so pyglet leaves the window open

@@ -1,0 +1,1 @@
+"""Calibrating a display, checking it, and piloting its timing."""

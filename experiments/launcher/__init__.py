@@ -1,0 +1,20 @@
+"""The launcher window. Qt is imported only when it opens."""
+
+import os
+import sys
+
+from ...stimuli.errors import UserError
+
+
+def launch() -> None:
+    # Qt would abort the whole process instead.
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
+        raise UserError("The launcher needs a screen, and there is none. For the commands, see: valencelab --help")
+    from PyQt6.QtWidgets import QApplication
+
+    from .window import Launcher
+
+    application = QApplication(["Session"])
+    window = Launcher()
+    window.show()
+    application.exec()

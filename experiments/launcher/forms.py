@@ -1,0 +1,48 @@
+"""The launcher's small dialogs."""
+
+from collections.abc import Mapping, Sequence
+
+from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QWidget
+
+from ...analysis.formats.records import Details
+from ...stimuli.errors import UserError
+
+DETAILS: dict[str, Sequence[str]] = {
+    "Age": (),
+    "Sex": ("", "female", "male", "other"),
+    "Handedness": ("", "right", "left", "ambidextrous"),
+    "Note (no names)": (),
+}
+
+
+def ask(parent: QWidget, heading: str, fields: Mapping[str, Sequence[str]]) -> dict[str, str] | None:
+    """A field with choices is a list, and one without is typed. There are no answers if it is cancelled."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("Session")
+    dialog.setMinimumWidth(460)
+    form, title = QFormLayout(dialog), QLabel(heading)
+    title.setWordWrap(True)
+    form.addRow(title)
+    inputs = {label: QComboBox() if choices else QLineEdit() for label, choices in fields.items()}
+    for label, widget in inputs.items():
+        if isinstance(widget, QComboBox):
+            widget.addItems(fields[label])
+        form.addRow(label, widget)
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    form.addRow(buttons)
+    accepted = dialog.exec()
+    dialog.deleteLater()
+    answers = {
+        label: (box.currentText() if isinstance(box, QComboBox) else box.text()).strip()
+        for label, box in inputs.items()
+    }
+    return answers if accepted else None
+
+
+def details(answers: Mapping[str, str]) -> Details:
+    age, sex, handedness, note = (answers[label] or None for label in DETAILS)
+    if age and not (age.isdecimal() and 1 <= int(age) <= 120):
+        raise UserError(f"The age '{age}' must be a whole number from 1 to 120. Nothing was recorded.")
+    return Details.model_validate({"age": age, "sex": sex, "handedness": handedness, "notes": [note] if note else []})

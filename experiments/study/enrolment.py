@@ -1,0 +1,139 @@
+"""IDs, and each person's place in the study's assignment."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+
+from ...analysis.formats.folder import StudyFolder
+from ...analysis.formats.records import Details, Person
+from ...analysis.formats.study import FILE_NAME, Study
+from ...stimuli.assignment import next_place
+from ...stimuli.errors import UserError, did_you_mean
+from .disk import enrolment_lock, save_json
+
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+
+
+def check_id(folder: StudyFolder, participant: str) -> None:
+    """An ID becomes a file name, so it must be one everywhere, and differ from the others in more than case."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", participant) or _RESERVED_ON_WINDOWS.fullmatch(participant):
+        raise UserError(
+            f"{participant!r} cannot be an ID. Use up to 32 of A-Z, 0-9, _ and -, as in p007, and no names."
+        )
+    person = folder.person(participant)
+    for known in [*([person.participant] if person else []), *(run.participant for run in folder.runs(participant))]:
+        if known != participant:
+            raise UserError(
+                f"The ID {participant} exists already, as {known}. Type it so for that person, or choose another."
+            )
+
+
+def suggest_id(folder: StudyFolder) -> str:
+    """One more than the highest number so far, in the lab's own style."""
+    people = folder.people()
+    found = filter(None, (re.fullmatch(r"(.*?)(\d+)", person.participant) for person in people.values()))
+    prefix, digits = max((match.groups() for match in found), key=lambda parts: int(parts[1]), default=("p", "000"))
+    number = int(digits) + 1
+    while folder.files(suggestion := f"{prefix}{number:0{len(digits)}}"):  # a pilot has it
+        number += 1
+    return suggestion
+
+
+def known_group(study: Study, group: str | None) -> str | None:
+    if group is None:
+        return None
+    spelled = {name.casefold(): name for name in study.groups}
+    if group.strip().casefold() not in spelled:
+        remedy = did_you_mean(group, study.groups) if study.groups else f"List the groups in {FILE_NAME} first."
+        raise UserError(f"--group: the study has no group '{group}'. {remedy}")
+    return spelled[group.strip().casefold()]
+
+
+def enrol(
+    folder: StudyFolder, participant: str | None = None, group: str | None = None, details: Details | None = None
+) -> Person:
+    """Someone new, or a no-show who has come after all. Without an ID they get the next one."""
+    study = folder.settings()
+    group = known_group(study, group)
+    with enrolment_lock(folder):
+        participant = suggest_id(folder) if participant is None else participant
+        check_id(folder, participant)
+        before = folder.person(participant)
+        if before and before.state != "no-show":
+            raise UserError(f"The ID {participant} exists already. The next free one is {suggest_id(folder)}.")
+        return _place(folder, study, participant, group, _merged(before.details if before else Details(), details))
+
+
+def check_admission(folder: StudyFolder, study: Study, participant: str, group: str | None) -> None:
+    """Refuse a real run of this person before anything is written."""
+    person, group = folder.person(participant), known_group(study, group)
+    if study.exclusion(participant):
+        raise UserError(f"{participant} is excluded in {FILE_NAME}. Remove that line, or use another ID.")
+    if person and person.state == "withdrawn":
+        raise UserError(
+            f"{participant} has withdrawn, and an ID is never used twice. The next is {suggest_id(folder)}."
+        )
+    if person and person.state == "no-show":
+        raise UserError(f"{participant} was a no-show and gave back their place. First: valencelab enrol {participant}")
+    if person and group not in (None, person.group) and folder.real_runs(participant):
+        raise UserError(f"{participant} has data in another group already. Leave out --group.")
+
+
+def admit(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details | None) -> Person:
+    """The person of a real run, who is enrolled now if they were not before."""
+    with enrolment_lock(folder):
+        check_id(folder, participant)
+        check_admission(folder, study, participant, group)
+        person, group = folder.person(participant), known_group(study, group)
+        details = _merged(person.details if person else Details(), details)
+        if person is None or group not in (None, person.group):
+            return _place(folder, study, participant, group, details)
+        return save_person(folder, person.model_copy(update={"details": details}))
+
+
+def mark_no_show(folder: StudyFolder, participant: str) -> None:
+    with _changing(folder, participant) as person:
+        if folder.real_runs(participant):
+            raise UserError(
+                f"{participant} has data, so was no no-show. Exclude them in {FILE_NAME}, or withdraw them."
+            )
+        person.state, person.since = "no-show", date.today()
+
+
+def add_details(folder: StudyFolder, participant: str, details: Details) -> None:
+    with _changing(folder, participant) as person:
+        person.details = _merged(person.details, details)
+
+
+def save_person(folder: StudyFolder, person: Person) -> Person:
+    save_json(folder.person_file(person.participant), person)
+    return person
+
+
+@contextmanager
+def _changing(folder: StudyFolder, participant: str) -> Iterator[Person]:
+    folder.settings()
+    with enrolment_lock(folder):
+        check_id(folder, participant)
+        person = folder.person(participant)
+        if person is None or person.state == "withdrawn":
+            raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
+        yield person
+        save_person(folder, person)
+
+
+def _place(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details) -> Person:
+    others = [person for person in folder.people().values() if person.participant != participant]
+    held = [person.cell for person in others if person.state == "enrolled" and not study.exclusion(person.participant)]
+    cell = next_place(study.groups, study.seed, held, group)
+    person = Person(
+        participant=participant, since=date.today(), **cell._asdict(), group_overridden=bool(group), details=details
+    )
+    return save_person(folder, person)
+
+
+def _merged(old: Details, new: Details | None) -> Details:
+    if new is None:
+        return old
+    return old.model_copy(update=new.model_dump(exclude_none=True) | {"notes": [*old.notes, *new.notes]})
