@@ -72,12 +72,18 @@ def load(
     dataset, paths = Dataset(), list(paths)
     frames: dict[Task, list[pd.DataFrame]] = {task: [] for task in TASKS}
     records: dict[str, RunRecord] = {}
+    passed_over: list[str] = []
     for file in _files(paths, dataset):
         record = read_json(beside, RunRecord) if is_run_record(beside := file.with_suffix(".json")) else None
         if record:
             records[str(file)] = record
-        if found := _read(file, record, columns, dataset.notes):
-            frames[found[0]].append(found[1])
+        try:
+            if found := _read(file, record, columns, dataset.notes):
+                frames[found[0]].append(found[1])
+        except checked.NeitherTask:
+            if record or file in paths:
+                raise
+            passed_over.append(file.name)
         if any(sum(map(len, some)) > MOST_ROWS for some in frames.values()):
             raise UserError(f"The data hold more than the limit of {MOST_ROWS:,} trials of a task. Fit them in parts.")
 
@@ -104,6 +110,10 @@ def load(
         clash = run.pilot and run.participant.casefold() in real
         dataset.runs.append(run.model_copy(update={"participant": f"{run.participant}-pilot"}) if clash else run)
 
+    if passed_over:
+        dataset.notes.append(
+            f"These files have the columns of neither task, and were passed over: {', '.join(passed_over)}."
+        )
     if pilots:
         dataset.notes.append(f"Pilot runs left out: {pilots}. Add --include-pilots to use them.")
     if any(path.is_dir() for path in paths):

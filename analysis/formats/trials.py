@@ -15,12 +15,16 @@ _REMEDY = "If it has another name there, map it as in --column participant=subje
 _ANALYSED = {"visit", "trial", "rt", "e2_rt", "contrast", "frames", "frames_planned", "pilot", "simulated", "paused"}
 
 
+class NeitherTask(UserError):
+    """A table that holds no trials."""
+
+
 def task_of(table: Table) -> Task:
     found: dict[Task, int] = {
         task: sum(c.name in table for c in columns if c.needed) for task, columns in TRIALS.items()
     }
     if max(found.values()) <= 1:
-        raise UserError(
+        raise NeitherTask(
             f"{table.name} has the columns of neither task: participant, ebr, e1, br, e2 (belief) or participant, "
             "ambiguity, win, loss, choice (judgement). Map other names as in --column ebr=base_estimate."
         )

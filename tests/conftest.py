@@ -1,0 +1,34 @@
+import sys
+
+import pytest
+from desk import Desk
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="Run every check at its full size.")
+
+
+@pytest.fixture
+def size(request):
+    """size(short, full) picks by --full."""
+    return lambda short, full: full if request.config.getoption("--full") else short
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test touches the developer's display profiles or PsychoPy settings."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("VALENCELAB_HOME", str(home / "valencelab"))
+    return home
+
+
+@pytest.fixture
+def desk(tmp_path, own_home):
+    if sys.platform != "linux":
+        pytest.skip("Real key events are sent through X11.")
+    with Desk(tmp_path, own_home) as opened:
+        yield opened

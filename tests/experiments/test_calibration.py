@@ -1,0 +1,127 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from fakes import FakeLab
+
+from valencelab.analysis import UserError
+from valencelab.analysis.formats.study import Study
+from valencelab.experiments.display import profiles
+from valencelab.experiments.display.calibration import calibrate
+from valencelab.stimuli.keys import KeyMap
+
+
+def light(grey):
+    return 0.8 + 120 * (np.asarray(grey) / 255) ** 2.4
+
+
+def assistant(options, numbers=(), misread=None):
+    """Picks these options and types these numbers in turn, and reads patches off a 40 x 30 cm monitor."""
+    options, numbers, misread = list(options), list(numbers), dict(misread or {})
+
+    def typed(number):
+        return [*("comma" if letter == "." else f"num_{letter}" for letter in str(number)), "return"]
+
+    def steps(distance, more, less):
+        return [more if distance > 0 else less] * abs(distance)
+
+    def react(scene, screen):
+        match scene.kind:
+            case "key":
+                return [scene.facts["key"]]
+            case "options":
+                return [*["down"] * (options.pop(0) + 1), "return"]
+            case "entry":
+                return typed(numbers.pop(0))
+            case "reading":
+                grey = scene.facts["grey"]
+                return typed(round(float(light(grey)) * misread.pop(grey, 1), 2))
+            case "card":
+                return [
+                    *steps(171 - scene.facts["width"], "right", "left"),
+                    *steps(108 - scene.facts["height"], "up", "down"),
+                    "return",
+                ]
+            case "match":
+                best = np.abs(light(range(256)) - light([scene.facts["dark"], scene.facts["light"]]).mean()).argmin()
+                return [*steps(best - scene.facts["grey"], "up", "down"), "return"]
+        return None
+
+    return FakeLab(Study(seed=0), react, hz=75)
+
+
+@pytest.mark.parametrize(
+    ("lab", "method"),
+    [
+        (lambda: assistant([0, 0], [40, 30, 57]), "photometer"),
+        (lambda: assistant([1, 1], [57]), "eye"),
+        (lambda: assistant([0, 0, 0, 0], [400, 30, 40, 30, 5700, 57], misread={128: 10}), "photometer"),
+    ],
+    ids=["tape and photometer", "card and eye", "after mistakes"],
+)
+def test_calibration_gives_a_profile_that_makes_the_display_linear(lab, method):
+    profile, page = calibrate(lab(), "booth-1", None, KeyMap(), None)
+    assert profiles.find("booth", "BOOTH-1") == profile and "booth-1" in page.read_text(encoding="utf-8")
+    assert (profile.luminance.method, profile.distance_cm, round(profile.refresh.hz)) == (method, 57, 75)
+    assert profile.width_cm == pytest.approx(40, rel=0.003)
+    wanted = np.linspace(0, 1, 41)
+    assert np.abs((light(profile.display.encode(wanted)) - 0.8) / 120 - wanted).max() < 0.012
+
+
+def test_a_curve_that_fails_on_fresh_patches_is_not_saved():
+    wrong = {grey: 1.2 for grey in range(180, 240) if grey % 8}
+    lab = assistant([0, 0], [40, 30, 57], misread=wrong)
+    answer = lab.react
+
+    def react(scene, screen):
+        if "The check failed" in screen.texts():
+            return {"menu": ["e"], "really end": ["x"]}.get(scene.kind, ["escape"])
+        return answer(scene, screen)
+
+    lab.react = react
+    with pytest.raises(UserError, match="nothing was saved"):
+        calibrate(lab, None, None, KeyMap(), None)
+    assert profiles.find("booth") is None
+
+
+def test_the_newest_profile_is_used_and_the_older_one_is_kept():
+    for distance in (57, 80):
+        calibrate(assistant([1, 1], [distance]), "main", None, KeyMap(), None)
+    assert [profile.distance_cm for profile in profiles.all_profiles("booth")] == [57, 80]
+    assert profiles.find("booth").distance_cm == 80
+
+
+MONITOR_CENTER = """
+import numpy as np
+from psychopy import monitors
+from valencelab.analysis import UserError
+from valencelab.analysis.timing.luminance import fit_curve
+from valencelab.experiments.devices.monitor_center import readings_of
+
+levels = np.linspace(0, 255, 18)
+for name in ("gamma", "grid", "readings", "bare"):
+    monitor = monitors.Monitor(name)
+    if name == "gamma":
+        monitor.setGamma(2.4)
+    if name == "grid":
+        monitor.setGammaGrid(np.tile([0.8, 120.8, 2.4, np.nan, np.nan, np.nan], (4, 1)))
+        monitor.setLineariseMethod(1)
+    if name == "readings":
+        monitor.setLevelsPre(levels)
+        monitor.setLumsPre(np.tile(0.8 + 120 * (levels / 255) ** 2.4, (4, 1)))
+    monitor.save()
+    try:
+        curve = fit_curve(readings_of(name))[0]
+        print(round((curve[128] - curve[0]) / np.ptp(curve), 3))
+    except UserError as error:
+        print(error)
+"""
+
+
+def test_luminance_can_come_from_psychopys_monitor_center(own_home):
+    environment = os.environ | {"HOME": str(own_home), "APPDATA": str(own_home)}
+    done = subprocess.run([sys.executable, "-c", MONITOR_CENTER], env=environment, capture_output=True, text=True)
+    *middles, refusal = [line for line in done.stdout.splitlines() if "WARNING" not in line]
+    assert middles == [f"{(128 / 255) ** 2.4:.3f}"] * 3 and "no gamma calibration" in refusal, done.stderr

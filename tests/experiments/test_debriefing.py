@@ -1,0 +1,62 @@
+import pytest
+from command import valencelab
+from fakes import FakeLab, calibrated, quit_at, short_study, sit
+
+from valencelab.analysis import UserError
+from valencelab.analysis.formats.folder import owed_debriefings
+from valencelab.experiments.session import debrief_apart
+
+BELIEF, JUDGEMENT, FUNNEL = "not real statistics", "About the task with the stripes", "four short questions"
+
+
+def told(screen):
+    return [text for text in (FUNNEL, BELIEF, JUDGEMENT) if text in screen.texts()]
+
+
+def test_a_pause_gives_no_debriefing_and_an_end_does(tmp_path):
+    folder = short_study(tmp_path)
+    _, screen = sit(folder, "belief", react=quit_at("ebr", trial=2))
+    assert told(screen) == [] and "p1 is owed a debriefing: belief" in valencelab("status", "--study", tmp_path).stdout
+    record, screen = sit(folder, "belief", resume=True, react=quit_at("ebr", ["e", "x"], trial=3))
+    assert told(screen) == [BELIEF] and record.status == "ended" and not owed_debriefings(folder.runs())
+    with pytest.raises(UserError, match="ended for good"):
+        sit(folder, "belief", resume=True)
+
+
+def test_the_debriefing_waits_for_the_last_visit(tmp_path):
+    folder = short_study(tmp_path, visits=2)
+    assert [told(sit(folder, "belief", visit=visit)[1]) for visit in (1, 2)] == [[], [FUNNEL, BELIEF]]
+    assert not owed_debriefings(folder.runs())
+
+
+def test_the_debriefing_can_wait_for_the_last_task(tmp_path):
+    calibrated()
+    folder = short_study(tmp_path, debriefing="study")
+    assert [told(sit(folder, task)[1]) for task in ("belief", "judgement")] == [[], [FUNNEL, BELIEF, JUDGEMENT]]
+
+
+def test_a_pilot_is_always_debriefed(tmp_path):
+    assert BELIEF in told(sit(short_study(tmp_path, visits=2), "belief", pilot=True)[1])
+
+
+def test_an_owed_debriefing_can_be_given_later(tmp_path):
+    folder = short_study(tmp_path)
+    sit(folder, "belief", react=quit_at("e2", trial=2))
+    lab = FakeLab(folder.settings())
+    with pytest.raises(UserError, match="unfinished run"):
+        debrief_apart(folder, "p1", lab, end=False)
+    assert debrief_apart(folder, "p1", lab, end=True) == ["belief"] and told(lab.screen) == [BELIEF]
+    assert [run.status for run in folder.runs()] == ["ended"] and not owed_debriefings(folder.runs())
+
+
+def test_suspicion_reaches_the_report_as_a_flag(tmp_path):
+    folder = short_study(tmp_path / "study")
+    sit(folder, "belief", react=lambda scene, _: [*["down"] * 9, "return"] if scene.kind == "options" else None)
+    assert "suspected the rates" in valencelab("fit", folder.root, "--out", tmp_path / "out").stdout
+
+
+def test_no_screen_shows_results_or_the_group(tmp_path):
+    calibrated()
+    folder = short_study(tmp_path, groups=["gloomyroom", "brightroom"])
+    shown = "".join(sit(folder, task)[1].texts() for task in ("belief", "judgement"))
+    assert "finished" in shown and not any(word in shown for word in ("gloomyroom", "brightroom", "alpha", "net_bias"))

@@ -1,0 +1,112 @@
+import gc
+
+import numpy as np
+import pandas as pd
+import pytest
+from fakes import FakeLab, calibrated, facts, quit_at, rows, short_study, sit
+
+from valencelab.analysis import UserError, fit
+from valencelab.analysis.formats.output import OutputFolder
+from valencelab.analysis.formats.study import Study
+from valencelab.analysis.timing.report import write_timing
+from valencelab.experiments.display.timing import pilot_timing
+from valencelab.experiments.study import recording
+from valencelab.stimuli.scenes.elements import Corner, Pixels
+
+RUN = "p1_judgement_visit1"
+
+
+@pytest.mark.parametrize(("hz", "frames"), [(59.94, 15), (60, 15), (75, 19), (85, 21), (120, 30), (144, 36), (165, 41)])
+def test_a_flash_lasts_the_nearest_whole_number_of_frames(tmp_path, hz, frames):
+    calibrated(hz=hz)
+    folder, rng = short_study(tmp_path), np.random.default_rng(1)
+    record, screen = sit(folder, "judgement", lab=FakeLab(folder.settings(), hz=hz, late=lambda: rng.uniform(0, 0.001)))
+    assert record.sittings[0].refresh.hz == pytest.approx(hz, rel=0.005)
+    assert screen.flash_lengths() == [frames] * 17
+    assert {(row["frames"], row["timing_flag"], row["timed_by"]) for row in rows(folder, RUN)} == {
+        (str(frames), "ok", "frames")
+    }
+
+
+@pytest.mark.parametrize("every", [5, 7, 23])
+def test_the_data_count_dropped_frames_as_a_camera_would(tmp_path, every):
+    folder = short_study(tmp_path, judgement={"session3_trials": 40})
+    _, screen = sit(folder, "judgement", pilot=True, lab=FakeLab(folder.settings(), drop_every=every))
+    saved, filmed = rows(folder, f"{RUN}_pilot"), screen.flash_lengths()
+    assert [int(row["frames"]) for row in saved] == filmed
+    assert [row["timing_flag"] == "long" for row in saved] == [length > 15 for length in filmed]
+    assert max(filmed) == 16
+
+
+def test_the_flash_has_nothing_beside_it_and_nothing_going_on_behind_it(tmp_path, monkeypatch):
+    calibrated()
+    folder, lab = short_study(tmp_path, judgement={"sensor_patch": True}), None
+    collecting, writes, save = [], [], recording.Recording.save
+    lab = FakeLab(folder.settings(), late=lambda: collecting.append(gc.isenabled()) or 0)
+    monkeypatch.setattr(
+        recording.Recording, "save", lambda self: (writes.append(lab.screen.film[-1][1].kind), save(self))
+    )
+    sit(folder, "judgement", lab=lab)
+    for (_, scene), enabled in zip(lab.screen.film, collecting, strict=True):
+        lit = [element for element in scene.elements if isinstance(element, Corner)][-1].lit
+        assert lit == (scene.kind == "gabor")
+        if lit:
+            assert not enabled and {type(element) for element in scene.elements} == {Pixels, Corner}
+    assert writes and "gabor" not in writes and gc.isenabled()
+
+
+@pytest.mark.parametrize(
+    ("profile", "screen", "message"),
+    [
+        (None, {}, "no display profile"),
+        ({"computer": "another"}, {}, "no display profile"),
+        ({}, {"screen_facts": facts((1024, 768))}, "resolution and scaling"),
+        ({}, {"screen_facts": facts(scale=2)}, "resolution and scaling"),
+        ({}, {"screen_facts": facts(monitor="Other 24")}, "The monitor is 'Other 24'"),
+        ({}, {"hz": None}, "no vertical sync"),
+        ({}, {"drop_every": 8}, "unsteady"),
+        ({}, {"hz": 144}, "runs at 144 Hz"),
+        ({"width_cm": 18.0}, {}, "does not fit"),
+    ],
+)
+def test_a_refused_run_leaves_nothing_behind_and_a_pilot_still_runs(tmp_path, profile, screen, message):
+    if profile is not None:
+        calibrated(**profile)
+    folder = short_study(tmp_path)
+    with pytest.raises(UserError, match=message):
+        sit(folder, "judgement", lab=FakeLab(folder.settings(), **screen))
+    assert [path.name for path in tmp_path.iterdir()] == ["study.toml"]
+    for task, pilot in (("judgement", True), ("belief", False)):
+        assert sit(folder, task, pilot=pilot, lab=FakeLab(folder.settings(), **screen))[0].status == "complete"
+
+
+def test_a_planned_stop_moves_to_another_computer_and_is_no_interruption(tmp_path):
+    folder = short_study(tmp_path / "study", judgement={"stop_after": ["practice"]})
+    calibrated("hall")
+    calibrated("booth", hz=120, width_cm=50.0)
+    first, screen = sit(folder, "judgement", lab=FakeLab(folder.settings(), quit_at("fetch"), "hall"))
+    assert "fetch the experimenter" in screen.texts() and first.sittings[0].confirmed == []
+    record, screen = sit(folder, "judgement", resume=True, lab=FakeLab(folder.settings(), hz=120))
+    assert (record.status, record.interruptions) == ("complete", 0) and "fetch the experimenter" not in screen.texts()
+    assert [check.split()[-1] for check in record.sittings[1].confirmed] == ["off?", "level?", "screen?", "screen?"]
+    assert record.sittings[1].profile.luminance.method == "photometer"
+    shown = {(row["session"] == "practice", row["display"], row["frames"]) for row in rows(folder, RUN)}
+    assert shown == {(True, "hall/main", "15"), (False, "booth/main", "30")}
+    page = fit(folder.root, tmp_path / "out").report.read_text(encoding="utf-8")
+    assert "Interrupted" not in page and "They lasted 250.0 ms" in page
+
+
+@pytest.mark.parametrize(
+    ("screen", "failed"),
+    [({}, set()), ({"drop_every": 7}, {"Dropped frames", "Flash duration"}), ({"hz": None}, {"Vertical sync"})],
+)
+def test_the_timing_pilot_passes_only_on_a_steady_screen(tmp_path, screen, failed):
+    lab = FakeLab(**screen)
+    checks = write_timing(pilot_timing(lab, Study(seed=1), 30, pilot=True), None, OutputFolder(tmp_path))
+    assert {check.name for check in checks if not check.passed} - {"Delay from Enter"} == failed
+    table, page = pd.read_csv(tmp_path / "timing.csv"), (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(table) == 30 and "software&#39;s own" in page and ("Pass: every" in page) == (not failed)
+    if lab.screen.hz:
+        assert table["frames"].tolist() == lab.screen.flash_lengths()
+    if not failed:
+        assert table["delay_ms"].max() < 2 * 1000 / 60

@@ -1,0 +1,109 @@
+import pytest
+from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
+
+from valencelab.stimuli.keys import KeyEvent
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return short_study(tmp_path)
+
+
+def at_first(kind, act):
+    """Let `act(seconds since it appeared, now)` answer the first scene of this kind."""
+    state = {}
+
+    def react(scene, screen):
+        if scene.kind == kind and (scene.facts["session"], scene.facts["trial"]) == ("practice", 1):
+            return act(screen.time - state.setdefault("onset", screen.time), screen.time)
+        return None
+
+    return react
+
+
+def test_a_key_from_before_the_screen_is_no_answer(folder):
+    def act(elapsed, now):
+        return [KeyEvent("up", now - 1), KeyEvent("return", now - 1)] if elapsed < 0.2 else ["down", "return"]
+
+    sit(folder, "belief", react=at_first("ebr", act))
+    assert rows(folder, "p1_belief_visit1")[0]["ebr"] == "49"
+
+
+def test_a_key_that_is_held_when_the_menu_opens_stops_moving_the_number(folder):
+    script = [(0, lambda now: [KeyEvent("up", now)]), (0.1, lambda now: ["escape"]), (5, lambda now: ["return"])]
+
+    def act(elapsed, now):
+        return script.pop(0)[1](now) if script and elapsed >= script[0][0] else []
+
+    answer = at_first("ebr", act)
+    sit(folder, "belief", react=lambda scene, screen: ["return"] if scene.kind == "menu" else answer(scene, screen))
+    first, second, *_ = rows(folder, "p1_belief_visit1")
+    assert (first["ebr"], first["paused"], second["paused"]) == ("51", "1", "0")
+
+
+def test_a_missed_deadline_is_recorded_as_missing(tmp_path):
+    folder = short_study(tmp_path, belief={"deadline_s": 1.0}, judgement={"deadline_s": 1.0})
+    _, screen = sit(folder, "belief", react=at_first("e2", lambda *_: []))
+    first = rows(folder, "p1_belief_visit1")[0]
+    assert (first["status"], first["e2"], first["e2_rt"]) == ("missed", "", "") and first["br"]
+    assert "Too slow" in screen.texts()
+
+    sit(folder, "judgement", pilot=True, react=at_first("choice", lambda *_: []))
+    first, second, *_ = rows(folder, "p1_judgement_visit1_pilot")
+    assert (first["choice"], first["rt"], first["outcome"]) == ("", "", "0") and second["choice"]
+
+
+def test_onsets_count_from_the_pulse_and_a_pulse_is_never_an_answer(tmp_path):
+    keys = {"confirm": "1", "up": "2", "down": "3", "rew": "2", "safe": "3", "pulse": "t", "wait_for_pulse": True}
+    folder = short_study(tmp_path, keys=keys, belief={"interval_s": [1.0, 3.0]})
+    lab, pulses = FakeLab(folder.settings()), []
+
+    def react(scene, screen):
+        if scene.kind == "pulse":
+            pulses.append(screen.time)
+            return ["1"] if len(pulses) < 50 else ["t"]
+        return ["t", *lab._autopilot.keys_for(scene.kind, scene.facts)]
+
+    lab.react = react
+    sit(folder, "belief", lab=lab)
+    main = [row for row in rows(folder, "p1_belief_visit1") if row["session"] == "main"]
+    shown = [
+        refresh / 60 for refresh, scene in lab.screen.film if scene.kind == "ebr" and scene.facts["session"] == "main"
+    ]
+    assert [float(row["ebr_onset"]) for row in main] == pytest.approx([time - pulses[-1] for time in shown], abs=1e-3)
+    gaps = [float(b["ebr_onset"]) - float(a["e2_onset"]) for a, b in zip(main, main[1:], strict=False)]
+    assert 1 <= min(gaps) < max(gaps) - 0.3 < 3 and {row["status"] for row in main} == {"ok"}
+
+
+def test_ending_takes_two_different_keys(folder):
+    record, _ = sit(folder, "belief", react=quit_at("e1", ["e", "e", "p", "return"], trial=2))
+    assert record.status == "complete"
+
+
+def test_the_close_button_opens_the_menu(folder):
+    def react(scene, screen):
+        screen.closing = scene.kind == "br"
+        return ["p"] if scene.kind == "menu" else None
+
+    record, _ = sit(folder, "belief", react=react)
+    assert (record.status, record.sittings[0].ending) == ("started", "paused")
+
+
+def test_keys_typed_in_another_window_are_no_answer(folder):
+    calibrated()
+    away = []
+
+    def react(scene, screen):
+        if scene.kind == "gabor" or (scene.kind == "stakes" and not away):
+            screen.focused = False
+            away.append(scene)
+            return []
+        if scene.kind == "lost focus":
+            away.append(scene)
+            screen.focused = len(away) > 20
+            return ["up", "return", "escape"] if not screen.focused else ["return"] * (len(away) > 21)
+        return None
+
+    record, _ = sit(folder, "judgement", react=react)
+    assert len(away) == 22
+    assert [note.what for note in record.sittings[0].log] == ["lost focus"]

@@ -1,0 +1,203 @@
+"""A study from enrolment to archive."""
+
+import json
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from command import valencelab
+from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
+
+from valencelab.analysis import UserError
+from valencelab.analysis.formats.records import Details
+from valencelab.experiments.study import enrolment
+
+GROUPS = ["pleasant", "unpleasant"]
+ENROL = """
+import sys
+from pathlib import Path
+from valencelab.analysis.formats.folder import StudyFolder
+from valencelab.experiments.study.enrolment import enrol
+print("ready", flush=True)
+input()
+print(*(enrol(StudyFolder(Path(sys.argv[1]))).participant for _ in range(24)))
+"""
+
+
+def everything_in(folder):
+    return "\n".join(f"{path.name}\n{path.read_text(encoding='utf-8')}" for path in folder.rglob("*") if path.is_file())
+
+
+def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
+    calibrated()
+    design = {"practice_trials": 0, "session2_trials": 0, "session3_trials": 12, "flash_ms": 34.0}
+    folder = short_study(
+        tmp_path / "Étude 1", groups=GROUPS, tasks=["judgement"], judgement=design, mood={"affect_grid": True}
+    )
+    study, pipes = ("--study", folder.root), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    computers = [subprocess.Popen([sys.executable, "-c", ENROL, folder.root], **pipes) for _ in range(2)]
+    for computer in computers:
+        computer.stdout.readline()
+    for computer in computers:
+        print(file=computer.stdin, flush=True)
+    people = sorted(name for computer in computers for name in computer.communicate()[0].split())
+    assert people == [f"p{number:03}" for number in range(1, 49)]
+
+    def run(name):
+        sit(folder, "judgement", name, lab=FakeLab(folder.settings(), seed=name))
+
+    for name in people:
+        assert (
+            valencelab("no-show", name, *study).returncode == 0 if name in ("p003", "p004", "p020") else not run(name)
+        )
+    for out in ("results", "archive"):
+        assert (
+            valencelab(
+                *(["fit", folder.root] if out == "results" else ["export", *study]), "--out", tmp_path / out
+            ).returncode
+            == 0
+        )
+    paid = folder.runs("p007")[0].payment.total
+    enrolment.add_details(folder, "p007", Details(age=77, notes=["left in tears"]))
+    assert valencelab("withdraw", "p007", *study, typed="n\n").returncode == 2 and folder.files("p007")
+    for name in ("p007", "p031"):
+        said = valencelab("withdraw", name, *study, typed="y\n").stdout
+        assert str(tmp_path / "results") in said and str(tmp_path / "archive") in said
+    for _ in range(5):
+        run(enrolment.enrol(folder).participant)
+
+    assert list(Counter((run.group, run.win_side) for run in folder.runs()).values()) == [12] * 4
+    assert valencelab("status", *study).stdout.count(" 12 12") == 4
+    kept = json.loads(folder.person_file("p007").read_text())
+    assert kept["paid"] == paid and kept["details"] == {"age": None, "sex": None, "handedness": None, "notes": []}
+    assert "p007" not in everything_in(folder.data)
+
+    fitted = valencelab("fit", folder.root, "--out", tmp_path / "results")
+    assert "Between groups (pleasant − unpleasant)" in fitted.stdout and "Mood" in fitted.stdout
+    assert valencelab("export", *study, "--out", tmp_path / "archive", "--bids").returncode == 0
+    payments = pd.read_csv(tmp_path / "archive" / "payments.csv", index_col="participant")
+    assert len(payments) == 50 and payments.loc["p007", "total"] == paid
+    (tmp_path / "archive" / "payments.csv").unlink()
+    for out in ("results", "archive"):
+        assert not any(name in everything_in(tmp_path / out) for name in ("p007", "p031"))
+
+
+@pytest.mark.parametrize(
+    "name", ["../p2", "a/b", "a\\b", "", ".", "-x", "p 1", "p1\n", "Zoë", "CON", "x" * 33, "=1+1", "P1"]
+)
+def test_an_id_that_clashes_or_could_escape_is_refused(tmp_path, name):
+    folder = short_study(tmp_path)
+    enrolment.enrol(folder, "p1")
+    for attempt in (lambda: sit(folder, "belief", name), lambda: enrolment.enrol(folder, name)):
+        with pytest.raises(UserError, match=r"cannot be an ID|exists already, as p1"):
+            attempt()
+    assert list(folder.people()) == ["p1"] and not folder.data.exists()
+
+
+def test_a_place_survives_visits_and_a_pilot_takes_none(tmp_path):
+    folder = short_study(tmp_path, groups=GROUPS, visits=2)
+    sit(folder, "belief", "try", pilot=True)
+    assert not folder.people()
+    person = enrolment.enrol(folder)
+    assert {(run.group, run.win_side) for run in (sit(folder, "belief", "p001", visit=v)[0] for v in (1, 2))} == {
+        person.cell
+    }
+    with pytest.raises(UserError, match="exists already"):
+        sit(folder, "judgement", "p001", new=True)
+
+
+def test_an_exclusion_gives_its_place_back_and_shows_in_the_report(tmp_path):
+    folder = short_study(tmp_path / "study", groups=GROUPS)
+    first, *_ = (sit(folder, "belief", name)[0] for name in ("p1", "p2", "p3"))
+    path = folder.root / "study.toml"
+    path.write_text(
+        path.read_text(encoding="utf-8").replace("[excluded]", '[excluded]\nP1 = "fell asleep"'), encoding="utf-8"
+    )
+    assert enrolment.enrol(folder).cell == (first.group, first.win_side)
+    valencelab("fit", folder.root, "--out", tmp_path / "out")
+    assert "fell asleep" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    valencelab("export", "--study", folder.root, "--out", tmp_path / "out")
+    for name in ("belief_parameters", "belief"):
+        assert set(pd.read_csv(tmp_path / "out" / f"{name}.csv")["participant"]) == {"p2", "p3"}
+
+
+def test_choosing_the_group_is_recorded_and_final(tmp_path):
+    folder = short_study(tmp_path, groups=GROUPS)
+    record, _ = sit(folder, "belief", group="Unpleasant", details=Details(age=30, sex="female"))
+    assert (record.group, record.group_overridden, folder.person("p1").details.age) == ("unpleasant", True, 30)
+    for group, message in (("pleasant", "another group"), ("plesant", "Did you mean 'pleasant'")):
+        with pytest.raises(UserError, match=message):
+            sit(folder, "judgement", group=group)
+
+
+@pytest.mark.parametrize("name", ["data/p1_belief_visit1 (conflicted copy).csv", "participants/p1-LAPTOP.json"])
+def test_a_conflicting_copy_is_refused_by_name(tmp_path, name):
+    folder = short_study(tmp_path)
+    sit(folder, "belief")
+    shutil.copy(folder.files("p1")[0] if "data" in name else folder.person_file("p1"), tmp_path / name)
+    for command in (
+        ["status", "--study", tmp_path],
+        ["enrol", "--study", tmp_path],
+        ["fit", tmp_path, "--out", tmp_path / "out"],
+    ):
+        done = valencelab(*command)
+        assert done.returncode == 2 and Path(name).name in done.stderr
+
+
+def test_status_shows_partial_runs_flags_and_a_changed_protocol(tmp_path):
+    folder = short_study(tmp_path)
+    sit(folder, "belief")
+    sit(folder, "belief", "p2", react=quit_at("ebr", session="main", trial=3))
+    path = tmp_path / "study.toml"
+    path.write_text(path.read_text(encoding="utf-8").replace("base_rate_s = 0.05", "base_rate_s = 3"), encoding="utf-8")
+    said = valencelab("status", "--study", tmp_path).stdout
+    for expected in (
+        "complete",
+        "partial (4 of 8)",
+        "p2 is flagged",
+        "did not finish",
+        "belief.base_rate_s: 0.05 for p1, p2; 3.0 for new runs",
+    ):
+        assert expected in said
+
+
+def test_the_export_is_valid_bids_and_text_stays_text(tmp_path):
+    calibrated()
+    formula, script = "=1+1", "<script>alert(1)</script>"
+    folder = short_study(
+        tmp_path / "my study", groups=[formula, script], belief={"events": ["own.csv"]}, mood={"affect_grid": True}
+    )
+    (folder.root / "own.csv").write_text("event\n" + "".join(f"=SUM(A{n})\n" for n in range(8)))
+    for name in ("p-1", "p_1", "007", "x"):
+        for task in ("belief", "judgement"):
+            sit(folder, task, name, details=Details(age=20, handedness="left", notes=["private"]))
+    sit(folder, "belief", "try", pilot=True)
+    out = tmp_path / "für später"
+    assert valencelab("export", "--study", folder.root, "--out", out, "--bids").returncode == 0
+
+    validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
+    verdict = json.loads(subprocess.run([validator, out, "--json"], capture_output=True, text=True).stdout)
+    assert [issue for issue in verdict["issues"]["issues"] if issue["severity"] == "error"] == []
+    assert len(verdict["summary"]["subjects"]) == 4
+
+    codebook = pd.read_csv(out / "codebook.csv")
+    assert set(codebook["file"]) == {path.name for path in out.glob("*.csv")} - {"codebook.csv"}
+    for name, columns in codebook.groupby("file")["column"]:
+        assert list(pd.read_csv(out / name)) == list(columns)
+    assert "private" not in everything_in(out) and "try" not in set(pd.read_csv(out / "belief.csv")["participant"])
+
+    assert valencelab("fit", out, "--out", tmp_path / "refit").returncode == 0
+    valencelab("fit", folder.root, "--out", out / "fit")
+    for task in ("belief", "judgement"):
+        assert (out / "fit" / f"{task}_parameters.csv").read_text() == (
+            tmp_path / "refit" / f"{task}_parameters.csv"
+        ).read_text()
+    for path in [*out.rglob("*.?sv"), *folder.data.glob("*.csv")]:
+        cells = pd.read_csv(path, sep="," if path.suffix == ".csv" else "\t", dtype=str).fillna("").to_numpy().ravel()
+        assert not any(cell.startswith("=") for cell in cells), path
+    assert not any(script in path.read_text(encoding="utf-8") for path in [*out.rglob("*.html"), *out.rglob("*.svg")])
+    assert rows(folder, "007_belief_visit1")[0]["event"].startswith("'=SUM")

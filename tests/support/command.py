@@ -1,0 +1,24 @@
+"""The valencelab command, run in this process."""
+
+import contextlib
+import io
+import subprocess
+import sys
+from unittest import mock
+
+from valencelab.experiments.cli import main
+
+
+def valencelab(*arguments, typed=""):
+    out, errors, status = io.StringIO(), io.StringIO(), 0
+    with (
+        mock.patch.object(sys, "argv", ["valencelab", *map(str, arguments)]),
+        mock.patch.object(sys, "stdin", io.StringIO(typed)),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(errors),
+    ):
+        try:
+            main()
+        except SystemExit as stop:
+            status = stop.code or 0
+    return subprocess.CompletedProcess(arguments, status, " ".join(out.getvalue().split()), errors.getvalue())

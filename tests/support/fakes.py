@@ -1,0 +1,167 @@
+"""A lab with a virtual clock, a screen that refreshes steadily, and hands that a test can guide."""
+
+import csv
+import math
+from datetime import date
+
+import numpy as np
+
+from valencelab.analysis.formats.profile import Luminance, Profile, Refresh, ScreenFacts
+from valencelab.experiments.autopilot import Autopilot
+from valencelab.experiments.devices.lab import Lab
+from valencelab.experiments.display import profiles
+from valencelab.experiments.session import conduct
+from valencelab.experiments.study.admission import Request
+from valencelab.experiments.study.creation import create_study
+from valencelab.stimuli.keys import KeyEvent
+
+SHORT = {
+    "seed": 5,
+    "belief": {"trials": 6, "practice_trials": 2, "base_rate_s": 0.05, "interval_s": [0.01, 0.01]},
+    "judgement": {
+        "practice_trials": 2,
+        "session1_trials": 5,
+        "session2_trials": 2,
+        "session3_trials": 8,
+        "feedback_s": 0.05,
+    },
+    "mood": {"affect_grid": False, "items": "none"},
+}
+
+
+class Crash(BaseException):
+    """Stands for anything that stops the program without warning."""
+
+
+def short_study(root, **changes):
+    merged = {
+        name: SHORT[name] | value if isinstance(SHORT.get(name), dict) else value for name, value in changes.items()
+    }
+    return create_study(root, **SHORT | merged)
+
+
+def facts(size=(800, 600), monitor="Acme 19", scale=1):
+    return ScreenFacts(number=1, monitor=monitor, window_px=tuple(side // scale for side in size), framebuffer_px=size)
+
+
+class FakeScreen:
+    """`film` has the refresh on which each flip landed, and its scene. With no `hz` there is no vertical sync."""
+
+    def __init__(self, hz=60, drop_every=0, screen_facts=None, late=lambda: 0):
+        self.facts, self.hz, self.drop_every, self.late = screen_facts or facts(), hz, drop_every, late
+        self.time, self.film, self.focused, self.closing = 0.0, [], True, False
+
+    def show(self, scene):
+        refresh = None
+        if self.hz:
+            dropped = bool(self.drop_every) and (len(self.film) + 1) % self.drop_every == 0
+            refresh = math.floor(self.time * self.hz + 1e-6) + 1 + dropped
+        self.time = refresh / self.hz + self.late() if self.hz else self.time + 0.004
+        self.film.append((refresh, scene))
+        return self.time
+
+    def flash_lengths(self):
+        """In refreshes, as a camera would count them."""
+        edges = [
+            now
+            for (_, before), (now, scene) in zip(self.film, self.film[1:], strict=False)
+            if (before.kind == "gabor") != (scene.kind == "gabor")
+        ]
+        return np.subtract(edges[1::2], edges[::2]).tolist()
+
+    def texts(self):
+        return "\n".join(dict.fromkeys(e.text for _, scene in self.film for e in scene.elements if hasattr(e, "text")))
+
+    def now(self):
+        return self.time
+
+    def wait(self, seconds):
+        self.time += max(seconds, 0)
+        assert self.time < 20_000, f"stuck at {self.film[-1]}"
+
+    def has_focus(self):
+        return self.focused
+
+    def asked_to_close(self):
+        asked, self.closing = self.closing, False
+        return asked
+
+    def use(self, theme):
+        self.theme = theme
+
+    def prepare(self, scene):
+        pass
+
+    def close(self):
+        pass
+
+
+class FakeLab(Lab):
+    """`react(scene, screen)` gives key names or events, or None to leave the scene to a simulated participant."""
+
+    def __init__(self, study=None, react=lambda scene, screen: None, computer="booth", seed=1, **screen):
+        self.study, self.react, self.computer, self.seed, self._options = study, react, computer, seed, screen
+        self.screen = None
+
+    def count_screens(self):
+        return 1
+
+    def open_screen(self, number, unattended=False):
+        self.screen = FakeScreen(**self._options)
+        return self.screen
+
+    def open_keys(self):
+        self._autopilot = Autopilot(self.screen, self.study, self.seed)
+        return self
+
+    def poll(self, scene):
+        keys = self.react(scene, self.screen)
+        if keys is None:
+            return self._autopilot.poll(scene)
+        taps = [
+            [KeyEvent(key, self.screen.time, down) for down in (True, False)] if isinstance(key, str) else [key]
+            for key in keys
+        ]
+        return [event for tap in taps for event in tap]
+
+
+def calibrated(computer="booth", name="main", hz=60, width_cm=40.0, screen_facts=None):
+    profile = Profile(
+        name=name,
+        made=date(2026, 1, 1),
+        computer=computer,
+        screen=screen_facts or facts(),
+        width_cm=width_cm,
+        height_cm=width_cm * 0.75,
+        distance_cm=57,
+        refresh=Refresh(synced=True, hz=hz, jitter_ms=0.1, dropped_share=0),
+        luminance=Luminance(
+            method="photometer", detail="", readings=(), curve=tuple((1 + 99 * (np.arange(256) / 255) ** 2.2).tolist())
+        ),
+    )
+    profiles.save(profile)
+    return profile
+
+
+def sit(folder, task, participant="p1", react=lambda scene, screen: None, lab=None, **request):
+    """One sitting. Returns the run's record and the screen."""
+    lab = lab or FakeLab(folder.settings(), react)
+    return conduct(Request(task, folder, participant, **request), lab), lab.screen
+
+
+def quit_at(kind, how=("p",), **where):
+    """Press Escape at this scene, and these keys on the menus that follow."""
+    waiting = ["escape", *how]
+
+    def react(scene, screen):
+        here = scene.kind == kind and where.items() <= scene.facts.items()
+        if waiting and (scene.kind in ("menu", "really end") or (here and waiting[0] == "escape")):
+            return [waiting.pop(0)]
+        return None
+
+    return react
+
+
+def rows(folder, stem):
+    with (folder.data / f"{stem}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
