@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..report import plots
-from ..report.plots import BLUE, GREY, LIGHT, ORANGE, panels, svg
+from ..report.plots import BLUE, GREY, ORANGE, panels, svg
+from ..report.sketch import Mark, Panel, sketch
 from ..testing import group_names
 from .artefact import MEASURES, NULLS
 from .models import M2, OPTIMISTIC_BAYES
@@ -27,15 +28,17 @@ def updates(results: BeliefResults) -> Figure:
         np.array(results.by_news[n]) for n in (RAW, "Bayesian update", "Update fitted by bayes_S+A")
     )
     plots.dots(axes[0], [*actual, *bayes], ["Actual\ngood", "Actual\nbad", "Bayes\ngood", "Bayes\nbad"], 0, repeat=2)
-    axes[0].set(title="A  Updates", ylabel="Percentage points")
+    axes[0].set(title="(A) Updates", ylabel="Percentage points")
     plots.dots(axes[1], list(bayes - actual), ["Good news", "Bad news"], 0)
-    axes[1].set(title="B  Bayesian minus actual update", ylabel="Percentage points")
+    axes[1].set(title="(B) Bayesian minus actual update", ylabel="Percentage points")
     gaps = [good - bad for good, bad in (actual, bayes, fitted)]
     plots.dots(axes[2], [gaps[0], gaps[1], gaps[0] - gaps[1]], ["Actual", "Bayes", "Actual\n− Bayes"], 0, repeat=1)
-    axes[2].set(title="C  Asymmetry", ylabel="Good minus bad (points)")
+    axes[2].set(title="(C) Asymmetry", ylabel="Good minus bad (points)")
     order, labels = np.argsort(gaps[0]), ("Actual", "Rational Bayes", OPTIMISTIC_BAYES)
     rows = [[values[0] for values in (actual, bayes, fitted)], [values[1] for values in (actual, bayes, fitted)], gaps]
-    for panel, title, series in zip(axes[3:], ("D  Good news", "E  Bad news", "F  Good minus bad"), rows, strict=True):
+    for panel, title, series in zip(
+        axes[3:], ("(D) Good news", "(E) Bad news", "(F) Good minus bad"), rows, strict=True
+    ):
         for values, label, look in zip(
             series, labels, (("-", GREY), ("^", plots.GREEN), ("x", "#cc79a7")), strict=True
         ):
@@ -74,13 +77,13 @@ def parameters(results: BeliefResults) -> Figure:
     figure, axes = panels(4)
     alpha, a, groups = results.estimate(M2, "alpha"), results.estimate(M2, "A"), results.cohort.groups
     names = group_names(groups)
-    for panel, values, title, null in ((axes[0], alpha, "A  Learning rate", 1), (axes[1], a, "B  Asymmetry", 0)):
+    for panel, values, title, null in ((axes[0], alpha, "(A) Learning rate", 1), (axes[1], a, "(B) Asymmetry", 0)):
         plots.dots(panel, [values[groups == name] for name in names] or [values], names or ["Everyone"], null)
         panel.set(title=title, ylabel="alpha" if null else "A")
     plots.dots(axes[2], [alpha + a, alpha - a], ["Good news", "Bad news"])
-    axes[2].set(title="C  Learning rate by news", ylabel="alpha ± A")
+    axes[2].set(title="(C) Learning rate by news", ylabel="alpha ± A")
     axes[3].plot(results.asymmetries.observed["raw"], a, "o", color=GREY, markersize=3.5)
-    axes[3].set(title="D  A and the raw data", xlabel="Raw asymmetry (points)", ylabel="A")
+    axes[3].set(title="(D) A and the raw data", xlabel="Raw asymmetry (points)", ylabel="A")
     return figure
 
 
@@ -102,22 +105,16 @@ def artefact(results: BeliefResults) -> Figure:
     return figure
 
 
-@svg
-def person(results: BeliefResults, index: int) -> Figure:
-    figure, (panel,) = panels(1, height_in=3)
+def person(results: BeliefResults, index: int) -> str:
     updates = results.cohort.updates
-    surprise = (updates.trials.error[index] * (1 - updates.trials.personal[index])), updates.update[index]
+    surprise, update = updates.trials.error[index] * (1 - updates.trials.personal[index]), updates.update[index]
     alpha, a = results.estimate(M2, "alpha")[index], results.estimate(M2, "A")[index]
-    ends = np.array([0, surprise[0][updates.used[index]].max()])
-    for kept, sign, style, label in zip(
-        (updates.good, updates.bad), (1, -1), plots.styles(2), ("Good", "Bad"), strict=True
-    ):
-        panel.plot(
-            *(values[kept[index]] for values in surprise), linestyle="", alpha=0.65, label=f"{label} news", **style
-        )
-        line = "-" if sign > 0 else "--"
-        panel.plot(ends, ends * (alpha + sign * a), line, color=style["color"], label=f"Model, {label.lower()} news")
-    panel.axhline(0, color=LIGHT, linewidth=1, zorder=0)
-    panel.set(xlabel="Estimation error × (1 − rP), in percentage points", ylabel="Update towards the news (points)")
-    panel.legend(loc="upper left")
-    return figure
+    good, bad, ends = updates.good[index], updates.bad[index], np.array([0, surprise[updates.used[index]].max()])
+    marks = [
+        Mark("dots", surprise[good], update[good], BLUE, "Good news"),
+        Mark("line", ends, ends * (alpha + a), BLUE, "Model, good news"),
+        Mark("squares", surprise[bad], update[bad], ORANGE, "Bad news"),
+        Mark("dashes", ends, ends * (alpha - a), ORANGE, "Model, bad news"),
+    ]
+    labels = "Estimation error × (1 − rP), in percentage points", "Update towards the news (points)"
+    return sketch([Panel("", *labels, marks)], 1, height=215)

@@ -35,11 +35,13 @@ def for_study(results: JudgementResults) -> list[str]:
     weak = [name for name, share in lead.prior_share.items() if np.median(share) > 0.6 and name not in collapsed]
     if collapsed:
         cautions.append(
-            f"In {lead.model.name}, the variance of {words.listed(collapsed)} collapsed: these data show no "
+            f"In the {lead.model.name} model, the variance of {words.listed(collapsed)} collapsed: these data show no "
             "differences between people in it, so everyone gets nearly the same value."
         )
     if weak:
-        cautions.append(f"In {lead.model.name}, the prior dominates the individual estimates of {words.listed(weak)}.")
+        cautions.append(
+            f"In the {lead.model.name} model, the prior dominates the individual estimates of {words.listed(weak)}."
+        )
     for column, what, why in (
         ("display", "display", "a monitor 0.1° out of level shifts ambiguity by 0.07"),
         ("win_side", "WIN side", "any lean of the monitor or head favours one side"),
@@ -57,7 +59,7 @@ def for_person(results: JudgementResults, index: int) -> list[str]:
         cautions += _failures(results, fit, who)
     explained = RIDGE_PARAMETERS if ridge and ridge.confounded else ()
     if weak := [name for name, share in lead.prior_share.items() if share[index] > 0.6 and name not in explained]:
-        cautions.append(f"The prior dominates {words.listed(weak)}: these choices say little about it.")
+        cautions.append(f"The prior dominates the estimate of {words.listed(weak)}: these choices say little about it.")
     return cautions
 
 
@@ -75,8 +77,8 @@ def _failures(results: JudgementResults, fit: ModelFit, who: Array) -> list[str]
     absurd = {name: found & who for name, found in fit.degenerate.items() if (found & who).any()}
     if absurd:
         told = [
-            f"{name} is outside {fit.parameter(name).plausible[0]:g} to {fit.parameter(name).plausible[1]:g} "
-            f"for {words.listed(names[found])}"
+            "{} is outside {:g} to {:g} ".format(name, *fit.parameter(name).plausible).replace("-", "−")
+            + f"for {words.listed(names[found])}"
             for name, found in absurd.items()
         ]
         cautions.append(f"The {fit.model.name} fit degenerates: {'; '.join(told)}. Do not interpret these values.")

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from ...stimuli.basics import Array
 from ..report import plots
 from ..report.plots import BLUE, GREY, LIGHT, panels, svg
+from ..report.sketch import Mark, Panel, sketch
 from ..testing import MOST_GROUPS, group_names
 from .cohort import trials_of
 from .fitting import ModelFit
@@ -19,6 +19,7 @@ from .models import JudgementTrials
 from .results import JudgementResults
 
 _AMBIGUITY = "Ambiguity (LOSS side to WIN side)"
+_C_LOSS, _PALE = "log c_loss (above 0: losses weigh more)", "#9ecae1"
 
 
 def _groups(results: JudgementResults) -> Iterator[tuple[str, Array, dict[str, Any]]]:
@@ -45,11 +46,12 @@ def curves(results: JudgementResults) -> Figure:
         axes[1].plot(grid[0], fit.model.p_rew(equal_stakes, typical[None])[0], markevery=20, **style)
         if timed:
             axes[2].errorbar(levels, *plots.mean_and_margin(rt.to_numpy()[who]), linewidth=1, **style)
-            axes[2].set(title="C  Response times", xlabel=_AMBIGUITY, ylabel="Mean response time (s)")
+            axes[2].set(title="(C) Response times", xlabel=_AMBIGUITY, ylabel="Mean response time (s)")
     for panel, title in zip(
-        axes, ("A  Choices (points) and model (lines)", "B  Model at the mean parameters"), strict=False
+        axes, ("(A) Choices (points) and model (lines)", "(B) Model at the mean parameters"), strict=False
     ):
-        _choice_axes(panel, title, _AMBIGUITY)
+        panel.axhline(0.5, color=LIGHT, linewidth=0.8, zorder=0)
+        panel.set(title=title, xlabel=_AMBIGUITY, ylabel="Share of REW", ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
     plots.legend(axes[0], loc="upper left")
     return figure
 
@@ -77,73 +79,73 @@ def parameters(results: JudgementResults) -> Figure:
 def ridge(results: JudgementResults) -> Figure:
     fit = results.alone["lapse"]
     figure, (one, everyone) = panels(2)
-    _ridge(one, fit, int(np.argsort(fit.outcomes["net_bias"])[fit.likelihood.people // 2]))
-    one.set(title="A  What fits the choices of the median person")
+    median = int(np.argsort(fit.outcomes["net_bias"])[fit.likelihood.people // 2])
+    one.fill(*_ridge(fit, median), color=_PALE)
+    one.plot(fit.outcomes["c_loss"][median], fit.outcomes["delta"][median], "o", color="black")
+    one.set(title="(A) What fits the choices of the median person", xlabel=_C_LOSS, ylabel="delta")
+    everyone.sharex(one)
+    everyone.sharey(one)
     for name, who, style in _groups(results):
         everyone.plot(fit.outcomes["c_loss"][who], fit.outcomes["delta"][who], linestyle="", label=name, **style)
-    everyone.set(title="B  Estimates under the fixed prior", xlabel="log c_loss", ylabel="delta")
-    everyone.set(xlim=one.get_xlim(), ylim=one.get_ylim())
+    everyone.set(title="(B) Estimates under the fixed prior", xlabel="log c_loss", ylabel="delta")
     everyone.legend(loc="upper left")
     return figure
 
 
-@svg
-def person(sessions: Sequence[tuple[JudgementResults, int]]) -> Figure:
+def person(sessions: Sequence[tuple[JudgementResults, int]]) -> str:
     """A panel for each session, then the stakes and the ridge of the last one in which the stakes varied."""
-    varied = [(results, index) for results, index in sessions if results.cohort.stakes_vary][-1:]
-    count = len(sessions) + 2 * len(varied)
-    figure, axes = plots.grid(count, 3 if count <= 3 else 2, height_in=2.1)
-    for panel, (results, index) in zip(axes, sessions, strict=False):
+    shown = []
+    for results, index in sessions:
         rows = results.cohort.rows_of(index)
-        _choices_and_model(panel, results, index, rows["level"], rows["ambiguity"], [results.lead_model])
-        _choice_axes(panel, f"Session {results.cohort.session}: by tilt", _AMBIGUITY)
-    for results, index in varied:
-        rows, panel = results.cohort.rows_of(index), axes[len(sessions)]
+        for faint, some in rows.groupby("faint"):
+            title = f"Session {results.cohort.session}: by tilt"
+            title += f", {'low' if faint else 'high'} contrast" * (results.cohort.contrasts == 2)
+            marks = _choices_and_model(results, index, some, some["level"], some["ambiguity"], [results.lead_model])
+            shown.append(Panel(title, _AMBIGUITY, "Share of REW", marks, 0.5, (0, 0.5, 1)))
+    for results, index in [pair for pair in sessions if pair[0].cohort.stakes_vary][-1:]:
+        rows, fit = results.cohort.rows_of(index), results.alone["lapse"]
         share = rows["win"] / (rows["win"] + rows["loss"])
-        _choices_and_model(panel, results, index, np.floor(share * 5), share, ["lapse", "stake_weight"])
-        _choice_axes(panel, f"Session {results.cohort.session}: by stakes", "win / (win + loss)")
-        _ridge(axes[count - 1], results.alone["lapse"], index)
-        axes[count - 1].set(title="What fits: delta against c_loss")
-    return figure
+        marks = _choices_and_model(results, index, rows, np.floor(share * 5), share, ["lapse", "stake_weight"])
+        title = f"Session {results.cohort.session}: by stakes"
+        shown.append(Panel(title, "win / (win + loss)", "Share of REW", marks, 0.5, (0, 0.5, 1)))
+        best = Mark("dots", fit.outcomes["c_loss"][[index]], fit.outcomes["delta"][[index]], "#000000")
+        shown.append(
+            Panel("What fits: delta against c_loss", _C_LOSS, "delta", [Mark("area", *_ridge(fit, index), _PALE), best])
+        )
+    return sketch(shown, 2 if len(shown) == 4 else min(len(shown), 3))
 
 
 def _choices_and_model(
-    axes: Axes, results: JudgementResults, index: int, bins: Any, x: pd.Series, models: list[str]
-) -> None:
-    rows, member = results.cohort.rows_of(index), np.unique(bins, return_inverse=True)[1]
+    results: JudgementResults, index: int, rows: pd.DataFrame, bins: Any, x: pd.Series, models: list[str]
+) -> list[Mark]:
+    member = np.unique(bins, return_inverse=True)[1]
     n = np.bincount(member)
     centres, share = (np.bincount(member, values) / n for values in (x, rows["rew"]))
-    # Wilson's interval.
-    middle, half = (
-        (share + 1.92 / n) / (1 + 3.84 / n),
-        1.96 * np.sqrt(share * (1 - share) / n + 0.96 / n**2) / (1 + 3.84 / n),
-    )
-    axes.vlines(centres, middle - half, middle + half, color=LIGHT)
-    axes.plot(centres, share, "o", color=GREY, label="Choices")
-    for name, line, colour in zip(models, ("-", "--"), (BLUE, plots.ORANGE), strict=False):
-        fit = results.alone[name]
-        predicted = fit.model.p_rew(trials_of(rows), fit.fit.mode[[index]])[:, 0]
-        axes.plot(centres, np.bincount(member, predicted) / n, line, color=colour, label=f"Model: {name}")
-    axes.legend(loc="upper left")
+    wilson = (share + 1.92 / n)[:, None] + np.outer(np.sqrt(share * (1 - share) / n + 0.96 / n**2), [-1.96, 1.96])
+    marks = [Mark("bars", centres.repeat(2), (wilson / (1 + 3.84 / n)[:, None]).ravel(), LIGHT)]
+    marks.append(Mark("dots", centres, share, GREY, "Choices"))
+    for name in models:
+        fit, first = results.alone[name], name == models[0]
+        predicted = np.bincount(member, fit.model.p_rew(trials_of(rows), fit.fit.mode[[index]])[:, 0]) / n
+        marks.append(Mark("line" if first else "dashes", centres, predicted, BLUE if first else plots.ORANGE, name))
+    return marks
 
 
-def _choice_axes(axes: Axes, title: str, xlabel: str) -> None:
-    axes.axhline(0.5, color=LIGHT, linewidth=0.8, zorder=0)
-    axes.set(title=title, xlabel=xlabel, ylabel="Share of REW", ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
-    axes.locator_params(axis="x", nbins=4)
-
-
-def _ridge(axes: Axes, fit: ModelFit, person: int) -> None:
-    """The pairs within 3 log-likelihood units of the best, with the other parameters at their estimates."""
+def _ridge(fit: ModelFit, person: int) -> tuple[Array, Array]:
+    """The outline of the pairs within 3 log-likelihood units of the best, the other parameters at their estimates."""
     names, mode = fit.model.names, fit.fit.mode[person]
     value, lower, upper = fit.intervals["net_bias"][:, person]
     # The grid follows the ridge, which is too thin for a square one.
-    log_c, bias = np.meshgrid(np.linspace(-3, 3, 19), value + (upper - lower) * np.linspace(-1.2, 1.2, 19))
+    log_c, bias = np.meshgrid(np.linspace(-3, 3, 19), value + (upper - lower) * np.linspace(-1.2, 1.2, 15))
     delta = np.exp(mode[names.index("sigma")]) * (bias - ndtri(1 / (1 + np.exp(log_c))))
     at = np.tile(mode, (delta.size, 1))
     at[:, names.index("delta")], at[:, names.index("c_loss")] = delta.ravel(), log_c.ravel()
     height = fit.likelihood.of_person(person, at).reshape(delta.shape)
-    axes.contourf(log_c, delta, height - height.max(), levels=[-3, 0.1], colors=["#9ecae1"])
-    axes.plot(mode[names.index("c_loss")], mode[names.index("delta")], "o", color="black")
-    axes.set(xlabel="log c_loss (above 0: losses weigh more)", ylabel="delta")
-    axes.locator_params(nbins=4)
+    edges = []
+    for x, column, above in zip(log_c[0], delta.T, (height - height.max() + 3).T, strict=True):
+        if above[top := above.argmax()] > 0:
+            edges.append(
+                (x, np.interp(0, above[: top + 1], column[: top + 1]), np.interp(0, -above[top:], column[top:]))
+            )
+    x, low, high = np.reshape(edges, (-1, 3)).T
+    return np.r_[x, x[::-1]], np.r_[low, high[::-1]]

@@ -137,7 +137,7 @@ def person_part(
             findings.append(f"{session}: stake_weight = {weight}, where 1 is ideal use of the stakes and 0 is none.")
         theirs = results.cohort.quality.loc[[results.cohort.people[index]]]
         warnings += [f"{session} is flagged: {flags}." for flags in theirs["flags"] if flags]
-        warnings += [f"{session}: {caution}" for caution in cautions.for_person(results, index)]
+        warnings += [f"{session}: {caution[0].lower()}{caution[1:]}" for caution in cautions.for_person(results, index)]
         quality.append(f"{session}: {_trials_left_out(theirs)}")
         estimates += [
             {
@@ -152,7 +152,7 @@ def person_part(
         "These are estimates from one sitting at the task. They are not a measure of personality or health."
     )
     table, first = pd.DataFrame(estimates).fillna(""), sessions[-1][0]
-    caption = "Choices with 95% intervals, and what the fitted models expect on the same trials." + (
+    caption = "Dots are choices with 95% intervals. Lines are what the named models expect on the same trials." + (
         " Every pair of delta and c_loss in the shaded area fits about equally well." * first.cohort.stakes_vary
     )
     glossary = "; ".join(f"{name}: {meaning}" for name, meaning in _MEANINGS.items() if name in table)
@@ -171,14 +171,14 @@ def _model_findings(results: JudgementResults) -> list[str]:
     if scores.isna().any():
         return []
     gaps = words.listed(f"{name} by {score - scores.iloc[0]:.1f}" for name, score in scores.iloc[1:].items())
-    findings = [f"Exploratory: {scores.index[0]} has the best iBIC, ahead of {gaps}."]
+    findings = [f"Exploratory: the {scores.index[0]} model has the best iBIC, ahead of {gaps}."]
     if "stake_weight" in results.alone:
         weight = t_test(results.alone["stake_weight"].outcomes["stake_weight"])
         findings[0] += (
-            f" The mean stake weight is {estimate(weight.estimate, weight.lower, weight.upper)}; the paper's model "
-            "assumes 1."
+            " Under the fixed prior the mean stake weight is "
+            f"{estimate(weight.estimate, weight.lower, weight.upper)}; the paper's model assumes 1."
         )
-        if scores.index[0] == "stake_weight" != results.lead_model:
+        if scores.index[0] == "stake_weight" != results.lead_model and not weight.lower <= 1 <= weight.upper:
             bias = t_test(results.alone["stake_weight"].outcomes["net_bias"])
             findings[0] += (
                 f" In that better model the mean net_bias is {estimate(bias.estimate, bias.lower, bias.upper)}."
@@ -186,7 +186,7 @@ def _model_findings(results: JudgementResults) -> list[str]:
     for row in results.group_evidence[results.group_evidence["model"] == results.lead_model].to_dict("records"):
         gap = row["ibic_one"] - row["ibic_separate"]
         better = "a separate population for each group" if gap > 0 else "one population for all groups"
-        findings.append(f"Exploratory: in {row['model']}, iBIC favours {better}, by {abs(gap):.1f}.")
+        findings.append(f"Exploratory: in the {row['model']} model, iBIC favours {better}, by {abs(gap):.1f}.")
     return findings
 
 

@@ -11,14 +11,12 @@ from ...stimuli.basics import Array, Task
 from ..belief.models import BY_NAME, MODELS
 from ..belief.participants import BeliefPopulation
 from ..fitting import Progress
-from ..inference.hierarchical import log_marginal
 from ..judgement.fitting import ChoiceLikelihood, Ridge, fit_together, ridge_of
 from ..judgement.participants import JudgementPopulation
 from ..simulation import Population
 from .studies import Plan, in_parallel
 
 WELL, FAIRLY, INSEPARABLE = 0.9, 0.7, 0.95
-_EVIDENCE_DRAWS = 256  # enough to name the winner
 
 
 @dataclass(frozen=True)
@@ -89,10 +87,6 @@ def _judgement(plan: Plan, population: JudgementPopulation, name: str, people: i
     truth = population.draw(model, seeds)
     choices = plan.judgement_choices(model, truth, seeds)
     fits = {other.name: fit_together(other, choices) for other in plan.judgement_models.values()}
-    scores = {
-        other: fit.ibic(log_marginal=log_marginal(fit.likelihood, fit.fit, draws=_EVIDENCE_DRAWS))
-        for other, fit in fits.items()
-    }
     frames = [
         _frame(
             name,
@@ -104,7 +98,7 @@ def _judgement(plan: Plan, population: JudgementPopulation, name: str, people: i
         )
         for parameter, true in model.outcomes(truth).items()
     ]
-    return frames, [(name, min(scores, key=lambda other: scores[other]))]
+    return frames, [(name, min(fits, key=lambda other: fits[other].ibic()))]
 
 
 def _frame(model: str, parameter: str, scale: str, study: int, *columns: Array) -> pd.DataFrame:

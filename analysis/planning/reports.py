@@ -197,7 +197,7 @@ def _power(found: Power) -> Drawing:
     figure, axes = plots.panels(2)
     table = found.table[found.table["effect"] == found.effect]
     slices = table[table["trials"] == found.planned_trials], table[table["people"] == found.planned_people]
-    titles = f"A  With {found.planned_trials} trials", f"B  With {found.planned_people} people"
+    titles = f"(A) With {found.planned_trials} trials", f"(B) With {found.planned_people} people"
     for panel, rows, column, title in zip(axes, slices, ("people", "trials"), titles, strict=True):
         errors = np.maximum([rows["power"] - rows["lower"], rows["upper"] - rows["power"]], 0)
         panel.errorbar(rows[column], rows["power"], errors, linestyle="", **plots.styles(1)[0])

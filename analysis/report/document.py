@@ -1,4 +1,4 @@
-"""A report as data, and its one HTML template."""
+"""A report as data, and its HTML template."""
 
 import base64
 from collections.abc import Sequence
@@ -69,12 +69,12 @@ class Part:
 
 def render(title: str, parts: Sequence[Part], banners: Sequence[str] = (), notes: Sequence[Block] = ()) -> str:
     """Findings come first, then data quality, then detail, then methods."""
-    return _template().render(title=title, parts=parts, banners=banners, notes=notes)
+    return template("report.html").render(title=title, parts=parts, banners=banners, notes=notes)
 
 
 @cache
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["kind"] = lambda block: type(block).__name__
-    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    source = Path(__file__).with_name(name).read_text(encoding="utf-8")
     return environment.from_string(source, globals={"version": version("valencelab")})

@@ -105,7 +105,7 @@ def _timing_figure(pilot: TimingPilot, sensor_ms: Array | None) -> Drawing:
     else:
         intervals.text(0.5, 0.5, "No vertical sync", ha="center", transform=intervals.transAxes)
         intervals.set(xticks=[], yticks=[])
-    intervals.set(title="A  Between frames", xlabel="Frame", ylabel="Interval (ms)")
+    intervals.set(title="(A) Between frames", xlabel="Frame", ylabel="Interval (ms)")
     durations.plot(table["flash"], table["duration_ms"], "o", color=plots.BLUE, markersize=3, label="Software")
     if sensor_ms is not None:
         durations.plot(np.arange(len(sensor_ms)) + 1, sensor_ms, "s", color=plots.ORANGE, markersize=3, label="Sensor")
@@ -113,13 +113,13 @@ def _timing_figure(pilot: TimingPilot, sensor_ms: Array | None) -> Drawing:
     durations.axhline(pilot.planned_ms, **line)  # type: ignore
     low, high = durations.get_ylim()
     durations.set(
-        title="B  Flash duration",
+        title="(B) Flash duration",
         xlabel="Flash",
         ylabel="ms",
         ylim=(min(low, pilot.planned_ms - 20), max(high, pilot.planned_ms + 20)),
     )
     delays.plot(table["flash"], table["delay_ms"], "o", color=plots.BLUE, markersize=3)
-    delays.set(title="C  From Enter to onset", xlabel="Flash", ylabel="ms", ylim=(0, 1.1 * delays.get_ylim()[1]))
+    delays.set(title="(C) From Enter to onset", xlabel="Flash", ylabel="ms", ylim=(0, 1.1 * delays.get_ylim()[1]))
     for panel in (durations, delays):
         panel.locator_params(axis="x", integer=True)
     return figure
@@ -138,10 +138,12 @@ def _luminance_figure(profile: Profile) -> Drawing:
             left.plot(grey, light, linestyle="", label=label, **style)
             right.plot(grey, 100 * (light - np.interp(grey, GREYS, curve)) / np.ptp(curve), linestyle="", **style)
     left.set(
-        title="A  Luminance", xlabel="Grey level", ylabel="Share of white" if luminance.method == "eye" else "Luminance"
+        title="(A) Luminance",
+        xlabel="Grey level",
+        ylabel="Share of white" if luminance.method == "eye" else "Luminance",
     )
     left.legend(loc="upper left")
     reach = max(3, *np.abs(right.get_ylim()))
     right.axhline(0, color=plots.LIGHT, zorder=0)
-    right.set(title="B  Reading minus curve", xlabel="Grey level", ylabel="% of the range", ylim=(-reach, reach))
+    right.set(title="(B) Reading minus curve", xlabel="Grey level", ylabel="% of the range", ylim=(-reach, reach))
     return figure

@@ -1,5 +1,6 @@
 """The `valencelab` command. Each command imports what it needs when it runs, so that --help answers at once."""
 
+import gc
 import io
 import sys
 from importlib.metadata import version as installed
@@ -35,6 +36,7 @@ def launch(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # collecting as often as Python does costs a fifth of the time to import
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a redirected Windows console has no minus sign or Greek
             stream.reconfigure(errors="replace")

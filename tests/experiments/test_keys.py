@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
 
@@ -71,7 +73,7 @@ def test_onsets_count_from_the_pulse_and_a_pulse_is_never_an_answer(tmp_path):
         refresh / 60 for refresh, scene in lab.screen.film if scene.kind == "ebr" and scene.facts["session"] == "main"
     ]
     assert [float(row["ebr_onset"]) for row in main] == pytest.approx([time - pulses[-1] for time in shown], abs=1e-3)
-    gaps = [float(b["ebr_onset"]) - float(a["e2_onset"]) for a, b in zip(main, main[1:], strict=False)]
+    gaps = [float(b["ebr_onset"]) - float(a["e2_onset"]) for a, b in pairwise(main)]
     assert 1 <= min(gaps) < max(gaps) - 0.3 < 3 and {row["status"] for row in main} == {"ok"}
 
 

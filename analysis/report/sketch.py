@@ -1,0 +1,64 @@
+"""Small charts written straight to SVG, for one person's report.
+
+A study has such a report for everyone, and matplotlib takes a fifth of a second for each; this takes a hundredth.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from ...stimuli.basics import Array
+from .document import template
+
+_WIDTH, _HEIGHT, _LEFT, _RIGHT, _ABOVE, _BELOW = 720, 160, 54, 12, 26, 44
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Bars are upright, and take their points in pairs."""
+
+    kind: Literal["dots", "squares", "line", "dashes", "bars", "area"]
+    x: Array
+    y: Array
+    colour: str
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    marks: Sequence[Mark] = field(default_factory=list)
+    rule: float = 0  # the height of a faint line across
+    y_ticks: Sequence[float] = ()
+
+
+def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
+    cell_width, cell_height = _WIDTH / columns, height + _ABOVE + _BELOW
+    width, placed = cell_width - _LEFT - _RIGHT, []
+    for number, panel in enumerate(panels):
+        x = _Axis(np.concatenate([mark.x for mark in panel.marks]), 0, width)
+        y = _Axis(np.concatenate([[panel.rule], panel.y_ticks, *(mark.y for mark in panel.marks)]), height, 0)
+        marks = [(mark, np.column_stack([x.place(mark.x), y.place(mark.y)]).tolist()) for mark in panel.marks]
+        corner = number % columns * cell_width + _LEFT, number // columns * cell_height + _ABOVE
+        placed.append((panel, corner, marks, x.ticks(), y.ticks(panel.y_ticks), y.place(np.array(panel.rule))))
+    size = _WIDTH, -(-len(panels) // columns) * cell_height
+    return template("sketch.svg").render(size=size, width=width, height=height, panels=placed)
+
+
+class _Axis:
+    def __init__(self, values: Array, start: float, end: float) -> None:
+        margin = 0.04 * np.ptp(values) or 0.5
+        self._ends, self._places = (values.min() - margin, values.max() + margin), (start, end)
+
+    def place(self, values: Array) -> Array:
+        return np.interp(values, self._ends, self._places).round(1)
+
+    def ticks(self, given: Sequence[float] = ()) -> list[tuple[Array, str]]:
+        values = given or MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*self._ends)
+        inside = [round(float(value), 10) + 0.0 for value in values if self._ends[0] <= value <= self._ends[1]]
+        return [(self.place(np.array(value)), f"{value:g}".replace("-", "−")) for value in inside]
