@@ -8,11 +8,12 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy import stats
 from scipy.optimize import lsq_linear
+from scipy.special import logsumexp
 
 from ...stimuli.basics import Array
 
 SMALLEST_SD, LARGEST_SD = 0.005, 10.0
-_TAIL_FREEDOM, _FEWEST_DRAWS, _MOST_DRAWS = 8, 512, 2048
+_TAIL_FREEDOM, _DRAWS, _MOST_ROUNDS = 3, 512, 4
 _DRAW_SETS = 16  # with one set for everyone, the errors of the integrals would add up instead of cancelling
 
 
@@ -115,7 +116,7 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
     )
     fit = under_prior(likelihood, mean, sd, within=1e-3)
     damping, previous, evidence, calm = 1.0, np.zeros(2 * size), fit.laplace_evidence.sum(), 0
-    for _ in range(300):
+    for _ in range(150):
         now, weights = np.r_[fit.prior_mean, fit.prior_sd**2], fit.weights
         unexplained = fit.gradient + (fit.information @ (fit.mode - fit.prior_mean)[..., None])[..., 0]
         scores = np.linalg.solve(np.eye(size) + fit.information * now[size:], unexplained[..., None])[..., 0]
@@ -146,32 +147,32 @@ def log_marginal(likelihood: Likelihood, fit: Fit, seed: int = 0) -> Array:
 
     Sampling from the prior, as the paper does, has an SD as large as the differences that are being tested.
     """
-    sets = _t_draws(len(fit.prior_mean), seed)
+    standard, log_density = _t_draws(len(fit.prior_mean), seed)
     roots = np.linalg.cholesky(fit.covariance)
 
     def integrate(person: int) -> float:
-        """The draws are doubled while their weights are uneven, which is where Laplace's shape fits badly."""
-        standard, log_density = sets[person % _DRAW_SETS]
+        """More are drawn while the weights are uneven, which is where Laplace's shape fits badly."""
         log_weights = np.empty(0)
-        while True:
-            more = slice(len(log_weights), max(2 * len(log_weights), _FEWEST_DRAWS))
-            at = fit.mode[person] + standard[more] @ roots[person].T
+        for draws, density in zip(standard[:, person % _DRAW_SETS], log_density[:, person % _DRAW_SETS], strict=True):
+            at = fit.mode[person] + draws @ roots[person].T
             log_prior = -(((at - fit.prior_mean) / fit.prior_sd) ** 2 / 2 + np.log(fit.prior_sd * np.sqrt(2 * np.pi)))
-            log_weights = np.r_[
-                log_weights, likelihood.of_person(person, at) + log_prior.sum(axis=1) - log_density[more]
-            ]
+            log_weights = np.r_[log_weights, likelihood.of_person(person, at) + log_prior.sum(axis=1) - density]
             weights = np.exp(log_weights - log_weights.max())
-            if len(weights) == _MOST_DRAWS or weights.var() / weights.mean() ** 2 < 5e-4 * len(weights):
-                return log_weights.max() + np.log(weights.mean()) + np.log(np.diag(roots[person])).sum()
+            if weights.var() / weights.mean() ** 2 < 1e-3 * len(weights):
+                break
+        return float(
+            np.asarray(logsumexp(log_weights)) + np.log(np.diag(roots[person])).sum() - np.log(len(log_weights))
+        )
 
     return np.array(Parallel(n_jobs=-1, prefer="threads")(map(delayed(integrate), range(likelihood.people))))
 
 
 @cache
-def _t_draws(size: int, seed: int) -> list[tuple[Array, Array]]:
-    uniform = stats.qmc.Sobol(size, rng=np.random.default_rng(seed)).random(_MOST_DRAWS * _DRAW_SETS)
-    standard = stats.t.ppf(uniform.clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM).reshape(_DRAW_SETS, _MOST_DRAWS, size)
-    return list(zip(standard, stats.t.logpdf(standard, _TAIL_FREEDOM).sum(axis=2), strict=True))
+def _t_draws(size: int, seed: int) -> tuple[Array, Array]:
+    """Rounds x sets x draws x parameters, and the log density of each draw."""
+    uniform = stats.qmc.Sobol(size, rng=np.random.default_rng(seed)).random(_MOST_ROUNDS * _DRAW_SETS * _DRAWS)
+    standard = stats.t.ppf(uniform.clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM).reshape(_MOST_ROUNDS, _DRAW_SETS, _DRAWS, size)
+    return standard, stats.t.logpdf(standard, _TAIL_FREEDOM).sum(axis=3)
 
 
 def _bounded_step(curvature: Array, score: Array, low: Array, high: Array) -> Array:

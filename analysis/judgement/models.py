@@ -27,8 +27,8 @@ def whiteley_sahani(
     trials: JudgementTrials, sigma: Array, delta: Array, c_loss: Array | float = 1, sigma_low: Array | None = None
 ) -> Array:
     """c_loss above 1 means that losses weigh more than wins."""
-    a = trials.win / (trials.win + c_loss * trials.loss)
-    return (trials.ambiguity + delta) / _by_contrast(trials, sigma, sigma_low) + ndtri(a.clip(1e-15, 1 - 1e-15))
+    stakes = _probit_of_share(trials.win, c_loss * trials.loss)
+    return (trials.ambiguity + delta) / _by_contrast(trials, sigma, sigma_low) + stakes
 
 
 def weighted_stakes(
@@ -40,7 +40,7 @@ def weighted_stakes(
     net_bias_low: Array | None = None,
 ) -> Array:
     """A stake_weight of 1 is the ideal use of the stakes that the paper's model assumes."""
-    stakes = stake_weight * ndtri(trials.win / (trials.win + trials.loss))
+    stakes = stake_weight * _probit_of_share(trials.win, trials.loss)
     return (
         trials.ambiguity / _by_contrast(trials, sigma, sigma_low)
         + _by_contrast(trials, net_bias, net_bias_low)
@@ -50,7 +50,12 @@ def weighted_stakes(
 
 def net_bias(sigma: Array, delta: Array, c_loss: Array | float = 1) -> Array:
     """The probit of choosing REW at vertical with equal stakes: what the data fix, when delta and c_loss trade off."""
-    return delta / sigma + ndtri(1 / (1 + c_loss))
+    return delta / sigma + _probit_of_share(1, c_loss)
+
+
+def _probit_of_share(win: Array | float, loss: Array | float) -> Array:
+    """Phi^-1(win / (win + loss)), from the smaller share, which keeps its digits when the larger rounds to 1."""
+    return np.copysign(ndtri(np.minimum(win, loss) / (win + loss)), win - loss)
 
 
 def _by_contrast(trials: JudgementTrials, high: Array, low: Array | None) -> Array:
@@ -72,7 +77,7 @@ class Parameter:
         return f"{self.scale}_{self.name}" if self.scale else self.name
 
     def natural(self, fitted: Array) -> Array:
-        return {"": np.asarray, "log": lambda x: np.exp(np.clip(x, -40, 40)), "logit": expit}[self.scale](fitted)
+        return {"": np.asarray, "log": lambda x: np.exp(np.clip(x, -100, 100)), "logit": expit}[self.scale](fitted)
 
     def fitted(self, natural: Array) -> Array:
         return {"": np.asarray, "log": np.log, "logit": logit}[self.scale](natural)

@@ -1,0 +1,134 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pingouin
+import pytest
+from scipy import stats
+
+from valencelab.analysis import BeliefPopulation, fit_belief, simulate
+from valencelab.analysis.inference.selection import select
+
+REFERENCE = Path(__file__).parent / "reference"
+
+
+@pytest.fixture(scope="module")
+def trials():
+    main = simulate("belief", 14, 3).query("session == 'main'")
+    return main.assign(group=np.where(main["participant"] < "sim008", "a", "b"))
+
+
+@pytest.fixture(scope="module")
+def tables(trials):
+    return fit_belief(trials)
+
+
+def the_test(tables, section, measure):
+    return tables["tests"].query("section == @section and measure == @measure and sample == 'all'").iloc[0]
+
+
+def test_all_sixteen_models_agree_with_the_vba_toolbox():
+    tables, expected = (
+        fit_belief(pd.read_csv(REFERENCE / "belief_trials.csv")),
+        pd.read_csv(REFERENCE / "belief_vba_fits.csv"),
+    )
+    evidence = tables["evidence"].merge(expected, on=["participant", "model"])
+    assert len(evidence) == 48 and (evidence["trials_x"] == evidence["trials_y"]).all()
+    assert np.abs(evidence["log_evidence"] - evidence["exact_log_evidence"]).max() < 0.1
+    for row in tables["parameters"].merge(expected, on=["participant", "model"]).to_dict("records"):
+        name = {"S": "scale", "alpha": "scale"}.get(row["parameter"], row["parameter"])
+        assert row["estimate"] == pytest.approx(row[f"{name}_mean"], abs=0.01)
+        assert row["sd"] == pytest.approx(row[f"{name}_sd"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "case", json.loads((REFERENCE / "model_comparison.json").read_text()), ids=lambda case: case["name"]
+)
+def test_model_selection_agrees_with_the_vba_toolbox(case):
+    found = select(np.array(case["log_evidence"]).T)
+    for name in ("frequency", "exceedance", "omnibus_risk", "protected_exceedance"):
+        assert getattr(found, name) == pytest.approx(case[name], abs=0.005)
+
+
+def test_table_1_and_the_regressions_agree_with_a_plain_calculation(trials, tables):
+    good = trials["br"] < trials["ebr"]
+    rows = trials.assign(
+        good=good * 1.0,
+        ee=(trials["br"] - trials["ebr"]).abs(),
+        change=(trials["e1"] - trials["e2"]) * np.where(good, 1, -1),
+    )
+    rows = rows[rows.groupby("participant")["change"].transform(lambda x: stats.zscore(x, ddof=1)).abs() <= 4]
+    means = rows.pivot_table(index="participant", columns="good", values="change")
+    paired, ours = pingouin.ttest(means[1], means[0], paired=True).iloc[0], the_test(tables, "table 1", "Actual update")
+    assert (ours["statistic"], ours["p"]) == pytest.approx((paired["T"], paired["p_val"]))
+    slopes = [
+        pingouin.linear_regression(
+            one[["good", "ebr", "e1", "ee"]], stats.zscore(one["change"], ddof=1), coef_only=True
+        )[1]
+        for _, one in rows.groupby("participant")
+    ]
+    assert the_test(tables, "regression", "z-scored update, given eBR, E1 and EE")["statistic"] == pytest.approx(
+        stats.ttest_1samp(slopes, 0).statistic
+    )
+
+
+def test_groups_are_compared_by_welchs_test(tables):
+    a = tables["parameters"].query("model == 'm2_alpha+A' and parameter == 'A'")["estimate"].to_numpy()
+    expected, ours = (
+        stats.ttest_ind(a[:7], a[7:], equal_var=False),
+        the_test(tables, "primary groups", "A in m2_alpha+A"),
+    )
+    assert ours[["p", "lower", "upper"]].tolist() == pytest.approx([expected.pvalue, *expected.confidence_interval()])
+
+
+def test_visits_are_fitted_apart_and_compared(trials, tables):
+    later = simulate("belief", 14, 4, population=BeliefPopulation(means={"alpha": 0.75, "A": 0.3})).query(
+        "session == 'main'"
+    )
+    both = fit_belief(pd.concat([trials, later.assign(visit=2, group=trials["group"])]))
+    pd.testing.assert_frame_equal(both["parameters"].query("visit == 1"), tables["parameters"])
+    change = the_test(both, "visits", "A in m2_alpha+A")
+    assert change["lower"] < 0.24 < change["upper"] and change["p"] < 0.001
+
+
+def test_the_artefact_check_finds_a_real_asymmetry_and_not_a_blind_one():
+    def verdict(**population):
+        return fit_belief(simulate("belief", 27, 1, population=BeliefPopulation(**population)))["artefact"][
+            "verdict"
+        ].iloc[0]
+
+    assert (verdict(means={"alpha": 0.75, "A": 0.12}), verdict(model="bayes_S"), verdict(model="rl_alpha+W")) == (
+        "above both",
+        "not shown",
+        "not shown",
+    )
+
+
+def test_odd_people_are_flagged_and_the_rest_are_fitted_as_before(trials, tables):
+    one = trials[trials["participant"] == "sim001"]
+    odd = [
+        one.assign(participant="never", e2=one["e1"]),
+        one.assign(participant="away", e2=(2 * one["e1"] - one["e2"]).clip(1, 99)),
+        one.head(3).assign(participant="few"),
+        one.assign(participant="absent", e2=np.nan),
+    ]
+    found = fit_belief(pd.concat([trials, *odd]))
+    flags = found["quality"].set_index("participant")["flags"]
+    assert [
+        word in flags[name]
+        for name, word in (("never", "no update"), ("away", "away"), ("few", "only"), ("absent", "not fitted"))
+    ] == [True] * 4
+    assert np.isfinite(found["parameters"][["estimate", "lower", "upper"]]).all(axis=None)
+    assert found["parameters"].query("participant > 's'")["estimate"].to_numpy() == pytest.approx(
+        tables["parameters"]["estimate"].to_numpy(), abs=1e-4
+    )
+    assert "unflagged" in set(found["tests"]["sample"])
+
+
+def test_a_scale_of_0_to_100_fits_without_infinities(trials):
+    ends = trials.replace({"ebr": {1: 0, 99: 100}, "e1": {1: 0, 99: 100}, "e2": {1: 0, 99: 100}, "br": {1: 0}})
+    found = fit_belief(ends)
+    assert np.isfinite(found["evidence"]["log_evidence"]).all() and np.isfinite(found["means"][["good", "bad"]]).all(
+        axis=None
+    )

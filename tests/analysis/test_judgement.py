@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+from fakes import short_study
+from scipy import stats
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp
+
+from valencelab.analysis import JudgementPopulation, fit, fit_judgement, simulate
+from valencelab.analysis.formats.trials import from_frame
+from valencelab.analysis.judgement.cohort import gather
+from valencelab.analysis.judgement.fitting import fit_together
+
+
+@pytest.fixture(scope="module")
+def trials():
+    rows = simulate("judgement", 16, 2).query("session in ('1', '3')")
+    return rows.assign(group=np.where(rows["participant"] < "sim009", "a", "b"))
+
+
+@pytest.fixture(scope="module")
+def tables(trials):
+    return fit_judgement(trials)
+
+
+def log_likelihood(rows, log_sigma, delta, log_c_loss=0.0, logit_lapse=-np.inf):
+    """The paper's equations 5 and 10, written out afresh."""
+    s, win, loss = rows["ambiguity"].to_numpy(), *(rows[name].replace(0, 0.5).to_numpy() for name in ("win", "loss"))
+    lapse = expit(logit_lapse)
+    z = (s + delta) / np.exp(log_sigma) + stats.norm.ppf(win / (win + np.exp(log_c_loss) * loss))
+    return np.log((1 - lapse) * stats.norm.cdf(np.where(rows["choice"] == "REW", z, -z)) + lapse / 2 + 1e-300).sum(
+        axis=-1
+    )
+
+
+def test_one_persons_fit_is_the_mode_that_scipy_finds(trials):
+    rows = trials.query("participant == 'sim003' and session == '3'")
+    mean, sd = np.array([-1, 0, 0, -3.5]), np.array([1.2, 0.75, 1, 1])
+    mode = minimize(lambda x: -log_likelihood(rows, *x) + (((x - mean) / sd) ** 2).sum() / 2, mean).x
+    sigma, c_loss = np.exp(mode[[0, 2]])
+    expected = {"sigma": sigma, "delta": mode[1], "c_loss": c_loss, "lapse": expit(mode[3])}
+    expected["net_bias"] = mode[1] / sigma + stats.norm.ppf(1 / (1 + c_loss))
+    found = fit_judgement(rows)["parameters"].query("model == 'lapse'").set_index("parameter")["estimate"]
+    assert found.to_dict() == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_marginal_likelihood_and_ibic_agree_with_quadrature(trials, tables):
+    where = "session == '1' and group == 'all' and model == 'no_lapse'"
+    prior, found = tables["population"].query(where), tables["evidence"].query(where).iloc[0]
+    steps = np.linspace(-6, 6, 121)
+    grids = np.meshgrid(*(mean + sd * steps for mean, sd in prior[["mean", "sd"]].to_numpy()), indexing="ij")
+    weights = stats.norm.logpdf(steps)[:, None] + stats.norm.logpdf(steps) + 2 * np.log(0.1)
+    people = trials.query("session == '1'").groupby("participant")
+    exact = sum(logsumexp(log_likelihood(rows, *(grid[..., None] for grid in grids)) + weights) for _, rows in people)
+    assert found["log_marginal"] == pytest.approx(exact, abs=0.05)
+    assert [found["ibic"], found["ibic_paper"]] == pytest.approx(
+        [-2 * exact + k * np.log(16 * 70) for k in (4, 2)], abs=0.1
+    )
+
+
+def test_the_estimated_prior_is_a_fixed_point_of_the_papers_em(trials):
+    cohort = gather(from_frame(trials.query("session == '3'"), "judgement"), {})
+    found = fit_together(cohort.models[1], cohort.choices).fit
+    variance = (found.mode**2 + np.diagonal(found.covariance, axis1=1, axis2=2)).mean(axis=0) - found.mode.mean(
+        axis=0
+    ) ** 2
+    assert found.settled and found.prior_mean == pytest.approx(found.mode.mean(axis=0), abs=0.01)
+    assert found.prior_sd == pytest.approx(np.sqrt(variance), abs=0.01)
+
+
+def test_estimates_and_tests_do_not_depend_on_the_group_labels(trials, tables):
+    pd.testing.assert_frame_equal(fit_judgement(trials.drop(columns="group"))["parameters"], tables["parameters"])
+
+
+def test_fixed_stakes_fit_no_c_loss_and_the_classical_tests_agree_with_scipy(trials, tables):
+    assert set(tables["parameters"].query("session == '1'")["parameter"]) == {"net_bias", "sigma", "delta", "lapse"}
+    rows, tests = trials.query("session == '1'"), tables["tests"].query("session == '1'")
+    share = rows.query("ambiguity == 0").groupby("participant")["choice"].agg(lambda choices: (choices == "REW").mean())
+    expected = [stats.ttest_1samp(share, 0.5).pvalue, stats.binomtest((share > 0.5).sum(), (share != 0.5).sum()).pvalue]
+    assert tests.query("section == 'vertical'")["p"].tolist() == pytest.approx(expected)
+    times = rows.pivot_table(index="participant", columns="ambiguity", values="rt")
+    assert tests.query("measure == 'Response time, all'")["p"].item() == pytest.approx(
+        stats.friedmanchisquare(*times.to_numpy().T).pvalue
+    )
+    assert sorted(set(tables["curves"].query("session == '3'")["level"])) == pytest.approx(np.arange(-0.9, 1, 0.2))
+
+
+def test_people_who_follow_the_stakes_by_half_are_found_out():
+    half = JudgementPopulation("stake_weight", sds=JudgementPopulation().sds | {"stake_weight": 0.1})
+    found = fit_judgement(simulate("judgement", 40, 1, population=half).query("session == '3'"))
+    assert found["evidence"].set_index("model")["ibic"].idxmin() == "stake_weight"
+    assert found["population"].query("parameter == 'stake_weight'")["mean"].item() == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_papers_model_converges_and_is_flagged_for_people_who_ignore_the_stakes(tmp_path):
+    simulate("judgement", 24, 1, population=JudgementPopulation("stake_weight")).query("session == '3'").to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    fitted = fit(tmp_path / "a.csv", tmp_path / "out")
+    assert fitted.tables["judgement_evidence"]["converged"].all()
+    assert any("The lapse fit degenerates: " in caution for caution in fitted.parts[0].cautions)
+
+
+def test_two_contrasts_get_a_sigma_each(tmp_path):
+    folder = short_study(tmp_path, judgement={"session3_trials": 250, "low_contrast": 0.1})
+    simulate("judgement", 12, 1, folder.root).query("session == '3'").to_csv(tmp_path / "two.csv", index=False)
+    fitted = fit(tmp_path / "two.csv", tmp_path / "out")
+    means = fitted.tables["judgement_population"].query("model == 'lapse'").set_index("parameter")["mean"]
+    assert np.exp(means["log_sigma_low"] - means["log_sigma"]) == pytest.approx(3, rel=0.25)
+    assert not any("cannot be told apart" in caution for caution in fitted.parts[0].cautions)
+
+
+def test_mistimed_flashes_are_left_out_and_odd_people_are_flagged(trials):
+    rows = trials.query("session == '3' and participant < 'sim005'").assign(frames_planned=15)
+    rows["frames"] = rows["trial"].map({1: 16, 2: 17, 3: 13, 4: 14}).fillna(15)
+    one = rows[rows["participant"] == "sim001"]
+    odd = [
+        one.assign(participant="same", choice="SAFE"),
+        one.assign(participant="mirror", ambiguity=-one["ambiguity"]),
+        one.tail(2).assign(participant="few"),
+    ]
+    found = fit_judgement(pd.concat([rows, *odd]))
+    quality = found["quality"].set_index("participant")
+    assert quality.loc["sim001", ["mistimed", "used", "flags"]].tolist() == [2, 248, ""]
+    assert [
+        word in quality["flags"][name]
+        for name, word in (("same", "one key"), ("mirror", "against the tilt"), ("few", "only 2"))
+    ] == [True] * 3
+    assert np.isfinite(found["parameters"]["estimate"]).all()
+
+
+@pytest.mark.parametrize("confounded", [True, False])
+def test_the_report_warns_where_group_and_display_coincide(trials, tmp_path, confounded):
+    rows = trials.query("session == '3'")
+    rows.assign(display=rows["group"] if confounded else rows["participant"].str[-1].isin(list("02468"))).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    fitted = fit(tmp_path / "a.csv", tmp_path / "out")
+    assert any("Group and display coincide" in caution for caution in fitted.parts[0].cautions) == confounded
+    assert any("delta and c_loss cannot be told apart" in caution for caution in fitted.parts[0].cautions)
+    assert not any("delta" in finding or "c_loss" in finding for finding in fitted.parts[0].findings)
+    assert "net_bias by WIN side and display" in fitted.report.read_text(encoding="utf-8")

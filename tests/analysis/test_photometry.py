@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+from command import valencelab
+from fakes import FakeLab
+
+from valencelab.analysis import UserError
+from valencelab.analysis.formats.output import OutputFolder
+from valencelab.analysis.formats.profile import Reading
+from valencelab.analysis.formats.study import Study
+from valencelab.analysis.timing.luminance import BadReading, check_readings, fit_curve, read_readings
+from valencelab.analysis.timing.report import write_timing
+from valencelab.analysis.timing.sensor import Trace, durations_ms
+from valencelab.experiments.display.photometry import PATCHES
+from valencelab.experiments.display.timing import pilot_timing
+from valencelab.stimuli import gabor
+from valencelab.stimuli.display import Display
+from valencelab.stimuli.judgement_design import JudgementDesign
+
+X = np.arange(256) / 255
+SHAPES = {
+    **{f"gamma {gamma}": X**gamma for gamma in (1.8, 2.2, 2.6)},
+    "sRGB": np.where(X <= 0.04045, X / 12.92, ((X + 0.055) / 1.055) ** 2.4),
+}
+LEVELS = np.linspace(0.003, 0.997, 200)
+
+
+def measured(light, noise, seed):
+    errors = np.random.default_rng(seed).normal(1, noise, len(PATCHES))
+    return [
+        Reading(grey=grey, luminance=float(light[grey] * error)) for grey, error in zip(PATCHES, errors, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_noisy_readings_make_the_display_linear_within_one_percent(shape, size):
+    light, errors, refused = 3 + 117 * SHAPES[shape], [], 0
+    for seed in range(size(40, 500)):
+        readings = measured(light, 0.01, seed)
+        try:
+            check_readings(readings)
+        except BadReading:
+            refused += 1
+        display = Display(40, 57, (800, 600), fit_curve(readings)[0])
+        errors.append(np.abs(SHAPES[shape][display.encode(LEVELS)] - LEVELS).max())
+        if seed < 10:
+            mean = light[gabor.pixels(JudgementDesign(), display, 1.4, 1)[100:-100, 100:-100]].mean()
+            assert abs(np.interp(mean, light, np.arange(256)) - display.background) <= 1
+    print(f"{shape}: within 1% for {np.mean(np.array(errors) <= 0.01):.1%} of seeds; {refused} sets refused")
+    assert np.mean(np.array(errors) <= 0.01) >= 0.95 and refused <= 0.025 * len(errors)
+
+
+def test_a_display_that_follows_no_power_law_is_followed_all_the_same():
+    shape = (X**2.2 + 0.03 * np.sin(2 * np.pi * X**2.2)).clip(0, 1)
+    readings = measured(1 + 99 * shape, 0.002, 1)
+    check_readings(readings)
+    curve, how = fit_curve(readings)
+    assert (
+        "interpolated" in how
+        and np.abs(shape[Display(40, 57, (800, 600), curve).encode(LEVELS)] - LEVELS).max() < 0.012
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "factor"), [(10, 10), (20, 0.1), (25, 1.2), (33, 10), (34, 0.1), (34, 10), (2, 100), (30, 0.85)]
+)
+def test_a_mistyped_or_falling_reading_is_refused_by_row(tmp_path, row, factor):
+    lines = [
+        f"{grey};{(1 + 99 * X[grey] ** 2.2) * (factor if number == row else 1):.2f}"
+        for number, grey in enumerate(PATCHES, 2)
+    ]
+    (tmp_path / "readings.csv").write_text("\n".join(["Grey;Luminance (cd/m2)", *lines]).replace(".", ","))
+    with pytest.raises(UserError, match=f"readings.csv, row {row}: "):
+        read_readings(tmp_path / "readings.csv")
+
+
+def trace_of(frames, kind, rate, seed, noise=0.03, hz=60):
+    """Made a hundred times finer than it is sampled."""
+    rng, step = np.random.default_rng(seed), 0.01 / rate
+    starts = (
+        0.3
+        + np.cumsum(np.r_[0, np.array(frames[:-1]) + rng.integers(7, 13, len(frames) - 1)]) / hz
+        + rng.uniform(0, 1 / rate)
+    )
+    time = np.arange(0, starts[-1] + 0.7, 100 * step)
+    light = np.zeros(len(time))
+    for start, count in zip(starts, frames, strict=True):
+        if kind == "lcd":
+            light += sum(
+                sign * -np.expm1(-np.maximum(time - edge, 0) / 0.006)
+                for sign, edge in ((1, start), (-1, start + count / hz))
+            )
+        else:
+            since = time[:, None] - (start + np.arange(count) / hz)
+            light += np.where(since > 0, np.exp(-np.abs(since) / 0.002), 0).sum(axis=1)
+    return Trace(time, 0.2 + 3 * (light + rng.normal(0, noise, len(time))))
+
+
+@pytest.mark.parametrize("kind", ["lcd", "crt"])
+@pytest.mark.parametrize("rate", [1000, 2000])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_durations_are_recovered_from_a_sensor_within_one_sample(kind, rate, sign):
+    frames = [15, 15, 16, 15, 14, 15, 15, 17, 15, 15]
+    for seed in range(5):
+        trace = trace_of(frames, kind, rate, seed)
+        found = durations_ms(Trace(trace.time_s, sign * trace.light), 250)
+        assert found == pytest.approx(np.array(frames) * 1000 / 60, abs=1000 / rate)
+
+
+@pytest.mark.parametrize(("frames", "status"), [([15] * 6, 0), ([15, 15, 17, 15, 15, 15], 1), ([15] * 5, 1)])
+def test_a_trace_adds_physical_durations_to_the_report(tmp_path, frames, status):
+    write_timing(pilot_timing(FakeLab(), Study(seed=1), 6, pilot=True), None, OutputFolder(tmp_path))
+    trace = trace_of(frames, "lcd", 1000, 1)
+    np.savetxt(
+        tmp_path / "trace.csv",
+        np.column_stack([1000 * trace.time_s, trace.light]),
+        "%.4f",
+        ",",
+        header="time_ms,light",
+        comments="",
+    )
+    assert valencelab("timing", "--out", tmp_path, "--trace", tmp_path / "trace.csv").returncode == status
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Bridges et al." in page and "All times are the software" not in page

@@ -1,0 +1,72 @@
+"""The real program, killed at random moments."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from desk import until
+from fakes import rows, short_study
+
+from valencelab.analysis import simulate
+from valencelab.analysis.formats.folder import finished_rows
+
+
+@pytest.mark.parametrize("task", ["belief", "judgement"])
+def test_a_run_that_is_killed_again_and_again_ends_complete(desk, tmp_path, size, task):
+    kills, rng = size(2, 20), random.Random(1)
+    folder = short_study(
+        tmp_path / "study",
+        belief={"trials": size(30, 80)},
+        judgement={"session3_trials": size(12, 80), "flash_ms": 30.0},
+    )
+    command, stem = (
+        ["run", task, "--study", folder.root, "--participant", "sim001", "--auto"],
+        f"sim001_{task}_visit1_pilot",
+    )
+    path, finished = folder.data / f"{stem}.csv", b""
+    for kill in range(kills):
+        desk.start(*command, *["--resume"] * bool(kill))
+        desk.next_scene("ebr", "stakes")
+        time.sleep(rng.uniform(0, 0.15))
+        desk.process.kill()
+        assert desk.finish().returncode == -signal.SIGKILL
+        assert path.read_bytes().startswith(finished)
+        finished = finished_rows(path.read_bytes())
+    assert desk.run(*command, "--resume").returncode == 0
+
+    saved, (record,), expected = rows(folder, stem), folder.runs(), simulate(task, 1, 5, folder.root)
+    assert path.read_bytes().startswith(finished) and (record.status, len(record.sittings)) == ("complete", kills + 1)
+    for column in ("session", "trial", *(("event", "ebr", "e1") if task == "belief" else ("win", "loss", "choice"))):
+        assert [row[column] for row in saved] == expected[column].astype(str).tolist()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is sent as a POSIX signal.")
+def test_ctrl_c_stops_a_long_simulation_cleanly(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "valencelab.experiments",
+        "power",
+        "belief",
+        "--study",
+        short_study(tmp_path).root,
+        "--out",
+        tmp_path / "out",
+    ]
+    process = subprocess.Popen(
+        [*command, "--studies", "3000", "--workers", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    until(lambda: "Simulating: 0" in process.stderr.readline())
+    time.sleep(4)
+    os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate(timeout=60)[1]  # returns only once the workers have closed the pipe too
+    assert (
+        process.returncode == 130
+        and "Traceback" not in errors
+        and "Warning" not in errors
+        and not (tmp_path / "out").exists()
+    )

@@ -1,0 +1,71 @@
+"""Every screen of both tasks, in both languages, at the smallest and the largest size."""
+
+from itertools import combinations
+
+import pytest
+from fakes import FakeLab, calibrated, quit_at, short_study, sit
+
+from valencelab.analysis.formats.files import flatten, read_toml
+from valencelab.analysis.formats.materials import read_events
+from valencelab.analysis.formats.study import Study
+from valencelab.stimuli.scenes.elements import Canvas, Example, Text, Theme
+from valencelab.stimuli.scenes.pages import page
+from valencelab.stimuli.wording import PLACEHOLDER, SHIPPED
+
+
+def assert_tidy(elements, size_px):
+    sprites = [
+        e.sprite(Canvas(size_px, Theme()))
+        for e in elements
+        if isinstance(e, Example) or (isinstance(e, Text) and e.text)
+    ]
+    boxes = [(s.left, s.top, s.left + s.width, s.top + s.height) for s in sprites]
+    assert all(
+        left >= 0 and top >= 0 and right <= size_px[0] and bottom <= size_px[1] for left, top, right, bottom in boxes
+    ), elements
+    assert not any(a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3] for a, b in combinations(boxes, 2)), (
+        elements
+    )
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_no_text_overlaps_another_or_leaves_the_screen(tmp_path, language):
+    calibrated()
+    mood = {"affect_grid": True, "items": "panas" if language == "en" else "none"}
+    folder = short_study(
+        tmp_path,
+        language=language,
+        mood=mood,
+        belief={"break_every": 3},
+        judgement={"stop_after": ["1"], "low_contrast": 0.2, "deadline_s": 2.5},
+    )
+    scenes = {}
+    for task in ("belief", "judgement"):
+        for resume in (False, True):
+            react = quit_at("ebr" if task == "belief" else "stakes", [] if resume else ["p"], trial=99 if resume else 2)
+            _, screen = sit(folder, task, resume=resume, lab=FakeLab(folder.settings(), react))
+            scenes |= {
+                scene.elements if scene.kind in ("page", "options") else scene.kind: scene for _, scene in screen.film
+            }
+    assert len(scenes) > 40
+    for scene in scenes.values():
+        for size_px in ((1024, 768), (3840, 2160)):
+            assert_tidy(scene.elements, size_px)
+
+
+@pytest.mark.parametrize("text", ["Donaudampfschifffahrtsgesellschaft " * 42, "x" * 1500, "a\n" * 60])
+def test_the_longest_texts_that_a_study_may_give_still_fit(text):
+    assert_tidy(page(text, "Press Enter to go on.", [Example(0, -0.175, 0.42, 0)]).elements, (1024, 768))
+
+
+def test_german_has_every_english_text_with_the_same_placeholders():
+    english, german = (flatten(read_toml(SHIPPED / language / "screens.toml")) for language in ("en", "de"))
+    assert {name: set(PLACEHOLDER.findall(str(text))) for name, text in english.items()} == {
+        name: set(PLACEHOLDER.findall(str(text))) for name, text in german.items()
+    }
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_there_are_86_different_events(tmp_path, language):
+    events = read_events(tmp_path, Study(seed=1, language=language), 1)
+    assert len({event.text for event in events}) == 86 and sum(event.session == "main" for event in events) == 80
