@@ -23,10 +23,18 @@ from .report.document import Block, Caution, Links, Part, Section, Table, render
 def write(dataset: Dataset, results: Results, out: OutputFolder, progress: Progress) -> list[Part]:
     """One person's data get that person's report; more people get the study's, with a link to each of theirs."""
     people = _person_parts(dataset, results)
+    origins = pd.concat(t[["participant", "pilot", "simulated"]] for t in dataset.trials.values()).drop_duplicates()
     pages = {name: person_page(name) for name in people} if len(people) > 1 else {}
     for done, (name, page) in enumerate(pages.items()):
         progress("Writing each person's report", done, len(pages))
-        out.text(page, render(f"Participant {name}", [make() for make in people[name]], _banners(dataset, name)))
+        out.text(
+            page,
+            render(
+                f"Participant {name}",
+                [make() for make in people[name]],
+                _banners(origins[origins["participant"] == name]),
+            ),
+        )
 
     progress("Writing the report", 0, 1)
     if pages:
@@ -43,7 +51,7 @@ def write(dataset: Dataset, results: Results, out: OutputFolder, progress: Progr
         notes.append(f"{words.people(withdrawn)} withdrew, and their answers were deleted.")
     if pages:
         notes += about.interruptions(dataset.runs)
-    out.text("report.html", render(title, parts, _banners(dataset), notes))
+    out.text("report.html", render(title, parts, _banners(origins), notes))
     for figure in (figure for part in parts for figure in part.figures):
         out.text(f"figures/{figure.name}.svg", figure.svg)
     for name, table in results.tables.items():
@@ -53,7 +61,7 @@ def write(dataset: Dataset, results: Results, out: OutputFolder, progress: Progr
 
 
 def _title(dataset: Dataset, name: str, visit: int) -> str:
-    several = any((trials["visit"] != 1).any() for trials in dataset.trials.values())
+    several = any(trials["visit"].max() > 1 for trials in dataset.trials.values())
     return f"{name}, visit {visit}" if several else name
 
 
@@ -74,11 +82,12 @@ def _study_parts(dataset: Dataset, results: Results) -> Iterator[Part]:
 def _person_parts(dataset: Dataset, results: Results) -> dict[str, list[Callable[[], Part]]]:
     """Drawn only when called, so that no more than one person's figures are in memory."""
 
-    def runs(task: Task, visit: int, name: str) -> list[RunRecord]:
-        return [run for run in dataset.runs_of(task, visit) if run.participant == name]
+    runs: dict[tuple[Task, int, str], list[RunRecord]] = defaultdict(list)
+    for run in dataset.runs:
+        runs[run.task, run.visit, run.participant].append(run)
 
     def judged(name: str, visit: int, sessions: list[tuple[JudgementResults, int]]) -> Part:
-        rows, theirs = dataset.trials["judgement"].iloc[where[name, visit]], runs("judgement", visit, name)
+        rows, theirs = dataset.trials["judgement"].iloc[where[name, visit]], runs["judgement", visit, name]
         part = judgement.person_part(_title(dataset, "Judgement task", visit), sessions, rows, theirs)
         if len(scored := mood.scores(theirs)):
             part.details.append(mood.person_section(scored))
@@ -88,7 +97,7 @@ def _person_parts(dataset: Dataset, results: Results) -> dict[str, list[Callable
     for found in results.belief:
         title = _title(dataset, "Belief task", found.visit)
         for index, name in enumerate(found.cohort.people):
-            parts[name].append(partial(belief.person_part, title, found, index, runs("belief", found.visit, name)))
+            parts[name].append(partial(belief.person_part, title, found, index, runs["belief", found.visit, name]))
     sessions: dict[tuple[str, int], list[tuple[JudgementResults, int]]] = defaultdict(list)
     for one in results.judgement:
         for index, name in enumerate(one.cohort.people):
@@ -99,12 +108,10 @@ def _person_parts(dataset: Dataset, results: Results) -> dict[str, list[Callable
     return dict(sorted(parts.items()))
 
 
-def _banners(dataset: Dataset, person: str | None = None) -> list[str]:
-    banners = []
-    for column, text in (("pilot", "pilot data"), ("simulated", "answers of simulated participants, not of people")):
-        marked = pd.concat(
-            t[column] if person is None else t[column][t["participant"] == person] for t in dataset.trials.values()
-        )
-        if marked.any():
-            banners.append(f"This report {'shows' if marked.all() else 'includes'} {text}.")
-    return banners
+def _banners(origins: pd.DataFrame) -> list[str]:
+    kinds = {"pilot": "pilot data", "simulated": "answers of simulated participants, not of people"}
+    return [
+        f"This report {'shows' if origins[column].all() else 'includes'} {text}."
+        for column, text in kinds.items()
+        if origins[column].any()
+    ]

@@ -102,7 +102,7 @@ def study_part(title: str, results: BeliefResults, runs: Sequence[RunRecord]) ->
 
 def person_part(title: str, results: BeliefResults, index: int, runs: Sequence[RunRecord]) -> Part:
     name, alone = results.cohort.people[index], np.arange(len(results.cohort.people)) == index
-    theirs = results.parameters[results.parameters["participant"] == name].to_dict("records")
+    theirs = results.parameters_of(index).to_dict("records")
     shown = {(row["model"], row["parameter"]): estimate(row["estimate"], row["lower"], row["upper"]) for row in theirs}
     good, bad = (number(means[index], 1) for means in results.by_news[RAW])
     findings = [

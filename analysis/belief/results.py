@@ -136,6 +136,10 @@ class BeliefResults:
                 frames.append(pd.DataFrame(labels | {column: values[:, index] for column, values in columns.items()}))
         return pd.concat(frames).sort_values("participant", kind="stable", ignore_index=True)
 
+    def parameters_of(self, person: int) -> pd.DataFrame:
+        each = len(self.parameters) // len(self.cohort.people)
+        return self.parameters.iloc[person * each : (person + 1) * each]
+
     @cached_property
     def artefact_table(self) -> pd.DataFrame:
         rows = []

@@ -39,7 +39,7 @@ class JudgementCohort:
     def flagged(self) -> Array:
         return (self.quality["flags"][self.people] != "").to_numpy()
 
-    @property
+    @cached_property
     def one_tilt_size(self) -> bool:
         tilted = self.rows[self.rows["ambiguity"] != 0]
         return not tilted["ambiguity"].abs().groupby(tilted["participant"]).nunique().median() > 1
@@ -49,7 +49,9 @@ class JudgementCohort:
         return pd.Index(self.people).get_indexer(pd.Index(self.rows["participant"]))
 
     def rows_of(self, person: int) -> pd.DataFrame:
-        return self.rows[self._person == person]
+        """They are sorted by person."""
+        start, end = np.searchsorted(self._person, [person, person + 1])
+        return self.rows.iloc[start:end]
 
     def predicted(self, model: JudgementModel, fitted: Array) -> Array:
         """P(REW) for each of `rows`, from people x parameters."""

@@ -241,7 +241,7 @@ def _apparatus(results: JudgementResults, tests: Table) -> list[Section]:
 
 
 def _trials_left_out(quality: pd.DataFrame) -> str:
-    total = quality[["trials", "used", "missing", "mistimed"]].sum()
+    total = {name: quality[name].sum() for name in ("trials", "used", "missing", "mistimed")}
     return (
         f"{total['used']:,} of {words.count(total['trials'], 'trial')} were fitted. Left out: {total['missing']} "
         f"without a choice, and {total['mistimed']} whose flash was more than one frame off."

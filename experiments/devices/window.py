@@ -2,7 +2,7 @@
 
 import sys
 import time
-from functools import lru_cache
+from collections import OrderedDict
 from typing import Any
 
 from psychopy import logging, prefs
@@ -24,6 +24,9 @@ except Exception as error:  # pyglet has its own kinds for no display, no OpenGL
         f"No window can be opened here ({error}). Run this on a computer's own desktop. On Linux, install the system "
         "packages that the README lists."
     ) from None
+
+
+_KEPT_IMAGES = 128  # enough for every number of the answer scale
 
 
 def count_screens() -> int:
@@ -65,7 +68,7 @@ class Window:
             on_close=self._on_close,
             on_key_press=lambda key, _: self._on_close() if unattended and key == pyglet.window.key.ESCAPE else None,
         )
-        self._reused, self._latest = lru_cache(maxsize=600)(self._build), lru_cache(maxsize=2)(self._build)
+        self._images: dict[bool, OrderedDict[tuple[Element, Canvas], Any]] = {True: OrderedDict(), False: OrderedDict()}
         self.use(Theme())
         if sys.platform == "win32":  # elsewhere a higher priority needs root, or can starve the window server
             core.rush(True)
@@ -101,22 +104,32 @@ class Window:
     def close(self) -> None:
         if sys.platform == "win32":
             core.rush(False)
-        self._reused.cache_clear()
-        self._latest.cache_clear()
+        self._images.clear()
         self._window.close()
 
     def _draw(self, scene: Scene) -> None:
         for element in scene.elements:
-            (self._latest if isinstance(element, Pixels) else self._reused)(element, self._canvas).draw()
+            large, key = isinstance(element, Pixels), (element, self._canvas)
+            kept = self._images[large]
+            if key not in kept:
+                # PsychoPy never frees all of an ImageStim, so the one unused for longest gets the new picture.
+                full = len(kept) == (1 if large else _KEPT_IMAGES)
+                kept[key] = self._load(element, kept.popitem(last=False)[1] if full else None)
+            kept.move_to_end(key)
+            kept[key].draw()
 
-    def _build(self, element: Element, canvas: Canvas) -> Any:
-        sprite, (width, height) = element.sprite(canvas), canvas.size_px
+    def _load(self, element: Element, image: Any) -> Any:
+        sprite, (width, height) = element.sprite(self._canvas), self._canvas.size_px
         scale = 2 if self._window.useRetina else 1  # on a Retina screen "pix" means points
-        x, y = sprite.left + (sprite.width - width) / 2, (height - sprite.height) / 2 - sprite.top
-        size = sprite.width / scale, sprite.height / scale
-        return visual.ImageStim(
-            self._window, sprite.image, pos=(x / scale, y / scale), size=size, interpolate=False, autoLog=False
+        if image is None:
+            image = visual.ImageStim(self._window, interpolate=False, autoLog=False)
+        image.image = sprite.image
+        image.size = sprite.width / scale, sprite.height / scale
+        image.pos = (
+            (sprite.left + (sprite.width - width) / 2) / scale,
+            ((height - sprite.height) / 2 - sprite.top) / scale,
         )
+        return image
 
     def _focus(self, focused: bool) -> None:
         self._focused = focused

@@ -25,7 +25,7 @@ TASK_LABELS = {"belief": "Life events", "judgement": "Stripes"}
 _ROWS = {
     "Run": ("Start", "Resume", "Pilot", "Open report"),
     "Person": ("Enrol", "Add details", "No-show", "Debrief"),
-    "Study": ("Calibrate", "Timing pilot", "Study report", "Refresh"),
+    "Study": ("Calibrate", "Timing pilot", "Study report", "Export"),
 }
 _STAFF_COLUMNS = ("Group", "WIN side", "Owed debriefing")
 
@@ -34,8 +34,8 @@ class View(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setWindowTitle("Session")
-        self.resize(860, 640)
-        names = ("Open study", "New study", *(name for row in _ROWS.values() for name in row))
+        self.resize(960, 640)
+        names = ("Open study", "New study", "Next ID", *(name for row in _ROWS.values() for name in row))
         self.buttons = {name: QPushButton(name) for name in names}
         self.study_name, self.staff = QLabel(), QCheckBox("Staff view")
         self.study_name.setTextFormat(Qt.TextFormat.PlainText)
@@ -44,9 +44,8 @@ class View(QWidget):
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         across, down = self.table.horizontalHeader(), self.table.verticalHeader()
-        assert across and down
-        across.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        across.setStretchLastSection(True)
+        assert across is not None and down is not None
+        across.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         down.hide()
         self.message.setReadOnly(True)
         self.message.setFixedHeight(110)
@@ -59,6 +58,7 @@ class View(QWidget):
         for label, widget in (("Participant", self.participant), ("Task", self.task), ("Visit", self.visit)):
             choice.addWidget(QLabel(label))
             choice.addWidget(widget, 1)
+        choice.insertWidget(2, self.buttons["Next ID"])
         for row, (label, buttons) in enumerate(_ROWS.items()):
             actions.addWidget(QLabel(label), row, 0)
             for column, name in enumerate(buttons, 1):
@@ -75,7 +75,7 @@ class View(QWidget):
         staff = self.staff.isChecked()
         for name, button in self.buttons.items():
             button.setEnabled(
-                not busy and (found is not None or name in ("Open study", "New study", "Calibrate", "Refresh"))
+                not busy and (found is not None or name in ("Open study", "New study", "Calibrate", "Next ID"))
             )
         self.staff.setEnabled(not busy)
         self.buttons["Debrief"].setVisible(staff)

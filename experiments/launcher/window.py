@@ -66,6 +66,10 @@ class Launcher(View):
         finally:
             self.display(self._found, busy=False)
 
+    def next_id(self) -> None:
+        self.refresh()
+        self._tell("")
+
     def start(self) -> None:
         standing = self._standing()
         # An ID that is new to us may have been taken at another computer since we last looked.
@@ -142,6 +146,9 @@ class Launcher(View):
     def study_report(self) -> None:
         out = self._folder.root / "results"
         self._command(["fit", self._folder.root, "--out", out], out / "report.html", quiet=True)
+
+    def export(self) -> None:
+        self._command(["export", "--study", self._folder.root, "--out", self._folder.root / "export", "--bids"])
 
     def closeEvent(self, a0: QCloseEvent | None) -> None:
         if self._process and a0:  # closing would kill it

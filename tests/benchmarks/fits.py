@@ -1,0 +1,81 @@
+"""CPU time of the fits, beside fitting each person with scipy.optimize."""
+
+import time
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, ndtr, ndtri
+from threadpoolctl import threadpool_limits
+
+from valencelab.analysis import BeliefPopulation, JudgementPopulation
+from valencelab.analysis.belief.models import MODELS, BeliefTrials
+from valencelab.analysis.formats.study import Study
+from valencelab.analysis.judgement.fitting import fit_alone, fit_together
+from valencelab.analysis.planning.studies import Plan
+
+
+def cpu(label, job, repeats=5):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        job()
+        times.append(time.process_time() - start)
+    print(f"{label}: {np.median(times):.3f} s of CPU", flush=True)
+
+
+def plain_belief(updates):
+    """Modes only, with no evidence."""
+    for person, used in enumerate(updates.used):
+        trials = BeliefTrials(
+            *(values[[person]][:, used] for values in (updates.trials.ebr, updates.trials.e1, updates.trials.br))
+        )
+        for model in MODELS:
+            mean = np.array([prior[0] for prior in model.priors.values()])
+
+            def cost(x, model=model, trials=trials, mean=mean, seen=updates.update[person, used]):
+                errors = seen - model.predict(trials, x[None, 1:])
+                return (
+                    np.exp(x[0]) * ((errors**2).sum() / 2 + 1)
+                    - x[0] * (len(seen) / 2 + 1)
+                    + ((x[1:] - mean) ** 2).sum() / 2
+                )
+
+            minimize(cost, np.r_[-2, mean])
+
+
+def plain_em(choices, iterations):
+    mean, variance = np.array([-1, 0, 0, -3.5]), np.ones(4)
+    modes = np.tile(mean, (len(choices.sign), 1))
+
+    def cost(x, one):
+        z = (one.trials.ambiguity + x[1]) / np.exp(x[0]) + ndtri(
+            one.trials.win / (one.trials.win + np.exp(x[2]) * one.trials.loss)
+        )
+        return (
+            -np.log((1 - expit(x[3])) * ndtr(one.sign * z) + expit(x[3]) / 2).sum()
+            + ((x - mean) ** 2 / variance).sum() / 2
+        )
+
+    for _ in range(iterations):
+        fits = [minimize(cost, mode, args=(choices[person],)) for person, mode in enumerate(modes)]
+        modes = np.array([fit.x for fit in fits])
+        mean = modes.mean(axis=0)
+        variance = modes.var(axis=0) + np.mean([np.diag(fit.hess_inv) for fit in fits], axis=0)
+
+
+threadpool_limits(1)
+plan = Plan(Study(seed=1), (), 1)
+one, cohort = (plan.belief_updates(BeliefPopulation(), plan.seeds("benchmark", 0, people))[0] for people in (1, 27))
+cpu("Belief, one person, 16 models", lambda: [one.fit(model).interval() for model in MODELS])
+cpu("Belief, 27 people, 432 fits", lambda: [cohort.fit(model) for model in MODELS])
+cpu("  the same modes by scipy.optimize", lambda: plain_belief(cohort), 1)
+
+lapse, seeds = plan.judgement_models["lapse"], plan.seeds("benchmark", 0, 48)
+choices = plan.judgement_choices(lapse, JudgementPopulation().draw(lapse, seeds), seeds)
+assert fit_together(lapse, choices).fit.settled
+cpu(
+    "Judgement, one person, 3 models",
+    lambda: [fit_alone(model, choices[:1]).intervals for model in plan.judgement_models.values()],
+)
+cpu("Judgement, converged four-parameter EM for 48 people", lambda: fit_together(lapse, choices))
+cpu("  20 iterations of plain EM by scipy.optimize", lambda: plain_em(choices, 20), 1)

@@ -1,0 +1,84 @@
+"""In the real window: our work for a frame of the flash, memory over a long run, and the wait for the report."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from PIL import Image
+
+from valencelab.analysis import fit
+from valencelab.analysis.formats.profile import Refresh
+from valencelab.experiments.devices.lab import Lab
+from valencelab.experiments.devices.window import Window, visual
+from valencelab.experiments.flash import Flasher
+from valencelab.experiments.session import conduct
+from valencelab.experiments.stage import Stage
+from valencelab.experiments.study.admission import Request
+from valencelab.experiments.study.creation import create_study
+from valencelab.experiments.study.recording import Recording
+from valencelab.stimuli.display import Display
+from valencelab.stimuli.judgement_design import JudgementDesign
+
+
+def work_for_a_frame():
+    """The time between one flip's return and the next one's call, which leaves out the wait for the screen."""
+    screen, gaps = Window(1, unattended=True), {"bare": [], "ours": []}
+    window, flip, state = screen._window, screen._window.flip, {}
+
+    def timed_flip():
+        if "left" in state:
+            gaps[state["loop"]].append(time.perf_counter() - state["left"])
+        flipped = flip()
+        state["left"] = time.perf_counter()
+        return flipped
+
+    window.flip = timed_flip
+    refresh = Refresh(synced=True, hz=1, jitter_ms=0, dropped_share=0)  # so slow that no flip counts as late
+    flasher = Flasher(
+        Stage(screen, None, None), JudgementDesign(flash_ms=5000), Display.assumed(screen.facts.framebuffer_px), refresh
+    )
+    scene = flasher.prepare(1.4, 1)
+    image = Image.fromarray(scene.elements[0].greys).convert("RGB")
+    bare = visual.ImageStim(window, image, size=image.size, interpolate=False, autoLog=False)
+    for _ in range(60):
+        state = {"loop": "bare"}
+        for _ in range(5):
+            bare.draw()
+            window.flip()
+        state = {"loop": "ours"}
+        flasher.flash(scene, 0)
+        del gaps["ours"][-2:]  # the blank frames after it
+    screen.close()
+    print(*(f"Work for a frame, {name}: {1000 * np.median(times):.2f} ms" for name, times in gaps.items()), sep="\n")
+
+
+def memory_over_a_long_run(folder):
+    design, add, memory = {"session3_trials": 3310, "flash_ms": 10.0}, Recording.add, {}
+
+    def measured(recording, row):
+        add(recording, row)
+        memory[len(recording.trials)] = psutil.Process().memory_info().rss / 1e6
+
+    Recording.add = measured
+    conduct(Request("judgement", create_study(folder / "long", judgement=design), "a", pilot=True, auto=True), Lab())
+    Recording.add = add
+    print("Memory after trial", ", ".join(f"{trial}: {memory[trial]:.0f} MB" for trial in (340, 1000, 2000, 3400)))
+
+
+def wait_for_the_report(folder):
+    study = create_study(folder / "usual", judgement={"flash_ms": 10.0})
+    for task in ("belief", "judgement"):
+        record = conduct(Request(task, study, "a", pilot=True, auto=True), Lab())
+        fit(study.data / f"{record.stem}.csv", study.reports / record.stem)
+        print(
+            f"From the last answer to the {task} report: "
+            f"{time.time() - record.sittings[-1].last_active.timestamp():.2f} s"
+        )
+
+
+with tempfile.TemporaryDirectory() as name:
+    wait_for_the_report(Path(name))
+    work_for_a_frame()
+    memory_over_a_long_run(Path(name))
