@@ -150,7 +150,9 @@ def _over_time(scored: pd.DataFrame) -> Drawing:
             range(wide.shape[1]), [POINTS[str(point)].replace(" ", "\n", 1) for point in wide], fontsize=7.5
         )
         panel.set(title=scale, xlim=(-0.4, wide.shape[1] - 0.6))
-    plots.legend(axes[0])
+    low, high = axes[0].get_ylim()
+    axes[0].set_ylim(top=high + 0.12 * len(groups) * (high - low))  # room for the legend
+    plots.legend(axes[0], loc="upper left")
     return figure
 
 

@@ -59,6 +59,9 @@ class Overview:
         ]
         return list(dict.fromkeys([*planned, *(slot for standing in self.standings for slot in standing.runs)]))
 
+    def pay(self, standing: Standing) -> str:
+        return "" if standing.paid is None or standing.state == "pilot" else self.study.payment.money(standing.paid)
+
     def balance(self) -> dict[Cell, tuple[int, int]]:
         """For each cell: how many hold a place in it, and how many of those have completed everything."""
         holding = [standing for standing in self.standings if standing.state == "enrolled"]

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...stimuli.basics import Array
 from ...stimuli.errors import UserError, did_you_mean
 from .files import decode, read_bytes
 
@@ -20,6 +22,7 @@ MOST_ROWS = 500_000
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "none", "null", ".", "-", "–", "—")
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x", "wahr", "ja"), ("0", "0.0", "false", "no", "n", "falsch", "nein")
 _HEADER_WITHIN = 50
+_PLAIN_SIGNS, _NUMBER = str.maketrans("−–,", "--."), re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -50,40 +53,60 @@ class Table:
             found = ", ".join(filter(None, self.header))[:300]
             raise UserError(f"{self.name} has no column '{absent[0]}' (its header reads: {found}). {remedy}")
 
-    def refuse(self, wrong: pd.Series, column: str, cause: str) -> None:
-        if wrong.any():
-            row = wrong.index[wrong][0]
+    def refuse(self, wrong: pd.Series | Array, column: str, cause: str) -> None:
+        """`wrong` has a value for every row."""
+        if (wrong := np.asarray(wrong)).any():
+            row = self.cells.index[wrong][0]
             others = f" {wrong.sum() - 1} more rows are like it." if wrong.sum() > 1 else ""
             raise UserError(f"{self.name}, row {row}: {column} is '{self.cells.at[row, column]}', {cause}.{others}")
 
     def text(self, column: str) -> pd.Series:
-        if column not in self:
-            return pd.Series("", index=self.cells.index, dtype=str)
-        return self.cells[column].str.replace(r"^'([=+\-@'])", r"\1", regex=True)
+        return pd.Series(self._each(column, _text, object), self.cells.index, str)
 
     def words(self, column: str) -> pd.Series:
         """Text in lower case, with every spelling of "missing" made empty."""
-        lower = self.text(column).str.lower()
-        return lower.where(~lower.isin(MISSING), "")
+        return pd.Series(self._each(column, _word, object), self.cells.index, str)
 
     def switches(self, column: str) -> pd.Series:
-        words = self.words(column)
-        self.refuse(~words.isin(["", *_YES, *_NO]), column, "but must be 1 or 0")
-        return words.isin(_YES)
+        self.refuse(
+            self._each(column, lambda cell: _word(cell) not in ("", *_YES, *_NO), bool), column, "but must be 1 or 0"
+        )
+        return pd.Series(self._each(column, lambda cell: _word(cell) in _YES, bool), self.cells.index)
 
     def numbers(self, column: str, low: float = -np.inf, high: float = np.inf, percent: bool = False) -> pd.Series:
-        words = self.words(column).str.replace("[−–]", "-", regex=True).str.removeprefix("'")
-        if percent:
-            words = words.str.removesuffix("%").str.strip()
-        commas = words.str.contains(",", regex=False)
-        grouped = words.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
-        if high >= 1000 and not (commas & ~grouped).any():
-            self.refuse(grouped, column, "where the comma could mark decimals or thousands. Save it without a comma")
-        values = pd.to_numeric(words.str.replace(",", ".", regex=False), errors="coerce").astype(float)
-        self.refuse((words != "") & ~np.isfinite(values), column, "which is not a number. Correct it or leave it empty")
+        commas = self._each(column, lambda cell: "," in cell, bool)
+        if high >= 1000 and commas.any():
+            grouped = self._each(column, lambda cell: bool(re.fullmatch(r"[-−–]?[1-9]\d{0,2},\d{3}", cell)), bool)
+            if not (commas & ~grouped).any():
+                self.refuse(
+                    grouped, column, "where the comma could mark decimals or thousands. Save it without a comma"
+                )
+        values = self._each(column, lambda cell: _number(cell.removesuffix("%") if percent else cell), float)
+        self.refuse(np.isinf(values), column, "which is not a number. Correct it or leave it empty")
         bounds = f"at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
         self.refuse((values < low) | (values > high), column, f"but must be {bounds}. Correct it")
-        return values
+        return pd.Series(values, self.cells.index)
+
+    def _each(self, column: str, read: Callable[[str], object], kind: type) -> Array:
+        """Each different cell is read once. A column that is not there is empty."""
+        codes, cells = pd.factorize(
+            self.cells[column].to_numpy() if column in self else np.full(len(self.cells), "", object)
+        )
+        return np.array([read(cell) for cell in cells], kind)[codes]
+
+
+def _text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
+
+
+def _word(cell: str) -> str:
+    return "" if (word := _text(cell).lower()) in MISSING else word
+
+
+def _number(cell: str) -> float:
+    """NaN if it is missing, and infinite if it is no number."""
+    word = _word(cell).strip().removeprefix("'").translate(_PLAIN_SIGNS)
+    return float(word) if _NUMBER.fullmatch(word) else np.inf if word else np.nan
 
 
 def read_table(
@@ -110,6 +133,7 @@ def read_table(
         raise UserError(f"{path} cannot be read as a table ({error}). Save it again as CSV or .xlsx.") from None
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """ "Base rate (%)" and "base_rate" are one name."""
     return re.sub(r"[\s\-]+", "_", re.sub(r"\(%\)|\[%\]|%", "", name).strip(" \t\xa0\ufeff\u200b\"'#").lower())
@@ -117,7 +141,7 @@ def _plain(name: str) -> str:
 
 def _header(rows: Iterable[Sequence[str]], known: Collection[str]) -> tuple[int, int]:
     """How many known names the likeliest header has, and its position."""
-    scores = [len({_plain(cell) for cell in row} & set(known)) for row in islice(rows, _HEADER_WITHIN)]
+    scores = [len(set(map(_plain, row)).intersection(known)) for row in islice(rows, _HEADER_WITHIN)]
     return max(scores, default=0), int(np.argmax(scores or [0]))
 
 
@@ -174,4 +198,4 @@ def _collect(name: str, rows: Iterator[list[str]], ours_for: Mapping[str, str], 
             kept.append([seen.setdefault(cell, cell) for cell in cells])  # one copy of each value saves memory
         if len(kept) > most_rows:
             raise UserError(f"{name} has more than the limit of {most_rows:,} rows. Split it.")
-    return Table(name, pd.DataFrame(kept, index=numbers, columns=columns, dtype=str), tuple(header))
+    return Table(name, pd.DataFrame(kept, index=numbers, columns=columns, dtype=object), tuple(header))

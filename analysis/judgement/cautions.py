@@ -35,8 +35,8 @@ def for_study(results: JudgementResults) -> list[str]:
     weak = [name for name, share in lead.prior_share.items() if np.median(share) > 0.6 and name not in collapsed]
     if collapsed:
         cautions.append(
-            f"In the {lead.model.name} model, the variance of {words.listed(collapsed)} collapsed: these data show no "
-            "differences between people in it, so everyone gets nearly the same value."
+            f"In the {lead.model.name} model, the variance of {words.listed(collapsed)} collapsed: these data cannot "
+            "show differences between people in it, so everyone gets nearly the same value."
         )
     if weak:
         cautions.append(

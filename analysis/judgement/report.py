@@ -38,7 +38,7 @@ def study_part(title: str, results: JudgementResults, rows: pd.DataFrame, runs: 
     p_rew = ndtr(results.alone[lead].outcomes["net_bias"]).mean()
     findings = [
         f"At vertical and with equal stakes, the {lead} model has these {words.people(len(cohort.people))} choose REW "
-        f"on {p_rew:.0%} of trials on average, lapses aside.",
+        f"on {p_rew:.0%} of trials on average{', lapses aside' * (lead != 'no_lapse')}.",
         *primary_findings(
             tests, _MEANINGS[results.lead_parameter], "Primary outcome" if results.is_primary else "Exploratory"
         ),
@@ -241,7 +241,7 @@ def _apparatus(results: JudgementResults, tests: Table) -> list[Section]:
 
 
 def _trials_left_out(quality: pd.DataFrame) -> str:
-    total = {name: quality[name].sum() for name in ("trials", "used", "missing", "mistimed")}
+    total = {name: int(quality[name].sum()) for name in ("trials", "used", "missing", "mistimed")}
     return (
         f"{total['used']:,} of {words.count(total['trials'], 'trial')} were fitted. Left out: {total['missing']} "
         f"without a choice, and {total['mistimed']} whose flash was more than one frame off."

@@ -129,8 +129,8 @@ class JudgementResults:
         rows = self.cohort.rows
         vertical = rows[rows["ambiguity"] == 0].groupby("participant")["rew"].mean()
         if len(vertical) > len(self.cohort.people) / 2:
-            for test in (t_test, sign_test):
-                tests.add("vertical", "Share of REW at vertical", "against 0.5", test(vertical.to_numpy(), 0.5))
+            for test, measure in ((t_test, "Share of REW at vertical"), (sign_test, "Share of people who favour REW")):
+                tests.add("vertical", measure, "against 0.5", test(vertical.to_numpy(), 0.5))
         for name, table in (("Share of REW", rew), ("Response time", rt)):
             if table.notna().any(axis=None):
                 levels = {f"{name} at {level:g}": table[level].to_numpy() for level in table}

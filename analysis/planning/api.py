@@ -99,7 +99,7 @@ def power(
     part = reports.power_part(found, values, design, default_effect=effect is None)
     if question.groups and len(plan.study.groups) > 2:
         part.cautions.append(
-            "This is for one pair of groups, without the correction for several pairs that `fit` makes."
+            "This is for one pair of groups, without the correction for several pairs that the fit command makes."
         )
     tables = {"power": found.table, "sample_size": found.sample_sizes, "assumptions": values}
     reports.save(folder, "plan", f"Power for the {task} task", part, tables)

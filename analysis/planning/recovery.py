@@ -16,7 +16,7 @@ from ..judgement.participants import JudgementPopulation
 from ..simulation import Population
 from .studies import Plan, in_parallel
 
-WELL, FAIRLY, INSEPARABLE = 0.9, 0.7, 0.95
+WELL, MODERATELY, INSEPARABLE = 0.9, 0.7, 0.95
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _summary(estimates: pd.DataFrame, trade_offs: pd.DataFrame, ridge: Ridge | N
         elif not varies:
             verdict = "does not vary in this population"
         else:
-            verdict = f"recovers {'well' if r >= WELL else 'fairly' if r >= FAIRLY else 'poorly'}"
+            verdict = f"recovers {'well' if r >= WELL else 'moderately' if r >= MODERATELY else 'poorly'}"
         verdict += "; its intervals are too narrow" * bool(covered < 0.9)
         rows.append((model, parameter, scale, r, error.mean(), np.sqrt((error**2).mean()), covered, verdict))
     return pd.DataFrame(rows, columns=["model", "parameter", "scale", "r", "bias", "rmse", "coverage", "verdict"])

@@ -11,7 +11,7 @@ from ..report import plots, words
 from ..report.document import Figure, Part, Section, Table, render
 from ..report.words import number, plain_table
 from .power import TARGETS, Power
-from .recovery import FAIRLY, WELL, Recovery
+from .recovery import MODERATELY, WELL, Recovery
 
 _BANNER = "These are simulated people. The results are only as good as the assumptions listed under Detail."
 
@@ -19,8 +19,8 @@ _BANNER = "These are simulated people. The results are only as good as the assum
 def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
     lead = found.summary[found.summary["model"] == found.lead].to_dict("records")
     findings = [
-        f"In {found.lead}, {row['parameter']} {row['verdict']} (r = {number(row['r'])}, bias {number(row['bias'], 3)}, "
-        f"{row['coverage']:.0%} of intervals hold the truth)."
+        f"In the {found.lead} model, {row['parameter']} {row['verdict']} (r = {number(row['r'])}, bias "
+        f"{number(row['bias'], 3)}, {row['coverage']:.0%} of intervals hold the truth)."
         for row in lead
     ]
     shares = (
@@ -30,7 +30,7 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
     )
     unit, rival = "people" if found.task == "belief" else "studies", shares.drop(found.lead)
     findings.append(
-        f"When {found.lead} made the data, it won for {shares[found.lead]:.0%} of {unit}"
+        f"When that model made the data, it won for {shares[found.lead]:.0%} of {unit}"
         + (f", and {rival.index[0]} for {rival.iloc[0]:.0%}." if rival.iloc[0] else ".")
     )
     cautions = [ridge_sentence(found.ridge)] if found.ridge and found.ridge.confounded else []
@@ -41,7 +41,14 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
         )
     elif found.ridge:
         cautions.append("A second contrast separates them: see low_contrast in study.toml.")
-    headings = {"model": "Model", "parameter": "Parameter", "scale": "Scale", "r": "r", "bias": "Bias", "rmse": "RMSE"}
+    headings = {
+        "model": "Model",
+        "parameter": "Parameter",
+        "scale": "On the scale",
+        "r": "r",
+        "bias": "Bias",
+        "rmse": "RMSE",
+    }
     pairs = {
         "model": "Model",
         "parameter": "Parameter",
@@ -54,12 +61,14 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
             "Parameters",
             [
                 Figure(
-                    "recovery", _scatter(found), f"Estimates of {found.lead} against the truth, for up to 500 people."
+                    "recovery",
+                    _scatter(found),
+                    f"Estimates of the {found.lead} model against the truth, for up to 500 people.",
                 ),
                 plain_table(
                     found.summary,
                     headings | {"coverage": "Coverage", "verdict": "Verdict"},
-                    f"Each model fitted to its own data. Well is r of {WELL} or more, fairly {FAIRLY} or more.",
+                    f"Each model fitted to its own data. Well is r of {WELL} or more, moderately {MODERATELY} or more.",
                 ),
             ],
         ),
@@ -78,7 +87,7 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
     ]
     methods = (
         f"{design} Each model in turn made the data, through the study's own schedule, and every model was fitted "
-        "as `fit` does."
+        "as the fit command does."
     )
     return Part("Recovery", findings, cautions, details=details, methods=methods)
 
@@ -130,7 +139,8 @@ def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect:
         )
     if question.parameter in ("delta", "c_loss"):
         cautions.append(
-            "A rejection does not show which of delta and c_loss changed, unless `recover` can tell them apart."
+            "A rejection does not show which of delta and c_loss changed, unless the recover command can tell them "
+            "apart."
         )
     rows = [(row["people"], row["trials"], number(row["effect"], 3), share(row)) for row in table.to_dict("records")]
     blocks = [
@@ -145,8 +155,8 @@ def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect:
         else "A permutation test under one common prior"
     )
     methods = (
-        f"{design} {test} was made at {words.LEVEL:.0%}, two-tailed, as in `fit`. Intervals are Wilson's. Sample "
-        "sizes come from a line through the probits of power against the root of the number of people, with a "
+        f"{design} {test} was made at {words.LEVEL:.0%}, two-tailed, as in the fit command. Intervals are Wilson's. "
+        "Sample sizes come from a line through the probits of power against the root of the number of people, with a "
         "bootstrap over studies."
     )
     return Part("Power", findings, cautions, details=[Section("Power", blocks), _assumptions(assumed)], methods=methods)

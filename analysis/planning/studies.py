@@ -1,10 +1,12 @@
 """Simulated studies for planning, and the workers that run them."""
 
 import signal
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
@@ -64,10 +66,14 @@ def in_parallel(jobs: Sequence[Callable[[], Done]], workers: int | None, progres
     done: list[Done] = []
     progress("Simulating", 0, len(jobs))
     # Ctrl-C is for the parent alone, which then stops the workers.
-    with parallel_config("loky", initializer=partial(signal.signal, signal.SIGINT, signal.SIG_IGN)):
-        for result in Parallel(workers or -1, return_as="generator")(map(delayed(_alone), jobs)):
-            done.append(result)  # type: ignore
-            progress("Simulating", len(done), len(jobs))
+    config = parallel_config("loky", initializer=partial(signal.signal, signal.SIGINT, signal.SIG_IGN))
+    with config, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\d+ tasks", module="joblib")  # that Ctrl-C cancelled some
+        results: Any = Parallel(workers or -1, return_as="generator")(map(delayed(_alone), jobs))
+        with closing(results):
+            for result in results:
+                done.append(result)
+                progress("Simulating", len(done), len(jobs))
     return done
 
 

@@ -18,10 +18,10 @@ def primary_findings(tests: pd.DataFrame, meaning: str, label: str) -> list[str]
         verdict = words.verdict(
             test, "the groups differ", "no clear difference, which does not show that they are equal"
         )
-        findings.append(f"Between groups ({test['comparison']}) it differs by {words.outcome(test)}{verdict}.")
+        findings.append(f"Between groups ({test['comparison']}) the difference is {words.outcome(test)}{verdict}.")
     for test in tests[(tests["section"] == "visits") & (tests["measure"] == measure)].to_dict("records"):
         verdict = words.verdict(test, "it changed", "no clear change")
-        findings.append(f"Between visits ({test['comparison']}) it differs by {words.outcome(test)}{verdict}.")
+        findings.append(f"Between visits ({test['comparison']}) the difference is {words.outcome(test)}{verdict}.")
     if others := primary[primary["sample"] != "all"].to_dict("records"):
         told = [
             f"{'the mean' if test['test'] == 't' else test['comparison']} is {words.outcome(test)}" for test in others

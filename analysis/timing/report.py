@@ -55,7 +55,7 @@ def write_timing(pilot: TimingPilot, sensor_ms: Array | None, out: OutputFolder)
     )
     cautions = [f"{words.listed(names)}: {remedy}" for remedy, names in remedies.items()]
     part = Part("Timing", findings, cautions, details=[Section("Checks", blocks)], methods=methods)
-    out.text("report.html", render("Timing pilot", [part], [verdict]))
+    out.text("report.html", render(f"Timing pilot: {'FAIL' if failed else 'pass'}", [part], [verdict]))
     out.text("timing.json", pilot.model_dump_json(indent=1))
     out.text("figures/timing.svg", figure.svg)
     out.table("timing", table)

@@ -92,8 +92,9 @@ def status(study: StudyDir = HERE) -> None:
     slots = [task + f" {visit}" * (found.study.visits > 1) for task, visit in found.slots]
     rows = [["ID", "State", "Group", "WIN side", *slots, "Pay"]]
     for one in found.standings:
-        pay = "" if one.paid is None or not one.person else found.study.payment.money(one.paid)
-        rows.append([one.participant, one.state, *one.cell, *(one.progress(*slot) for slot in found.slots), pay])
+        rows.append(
+            [one.participant, one.state, *one.cell, *(one.progress(*slot) for slot in found.slots), found.pay(one)]
+        )
     _table(rows) if found.standings else print("Nobody is enrolled yet.\n")
     _table(
         [

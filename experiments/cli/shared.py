@@ -3,6 +3,7 @@
 import shutil
 import sys
 import textwrap
+import time
 import webbrowser
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -74,16 +75,18 @@ def show_in_browser(page: Path) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar on a terminal; elsewhere a line for each tenth of a long step."""
+    """A bar on a terminal; elsewhere a line every few seconds."""
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("Starting", total=None)
+        task, told = bar.add_task("Starting", total=None), time.monotonic()
 
         def advance(what: str, done: int, total: int) -> None:
+            nonlocal told
             bar.update(task, description=what, completed=done, total=total)
-            if bar.disable and total >= 10 and done % (total // 10) == 0:
+            if bar.disable and total > 1 and time.monotonic() - told > 5:
+                told = time.monotonic()
                 print(f"{what}: {done} of {total}", file=sys.stderr, flush=True)
 
         yield advance

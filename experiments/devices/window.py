@@ -22,7 +22,7 @@ try:
 except Exception as error:  # pyglet has its own kinds for no display, no OpenGL and no font library
     raise UserError(
         f"No window can be opened here ({error}). Run this on a computer's own desktop. On Linux, install the system "
-        "packages that the README lists."
+        "packages with `./run --version` in a clone of valencelab."
     ) from None
 
 

@@ -27,7 +27,7 @@ _ROWS = {
     "Person": ("Enrol", "Add details", "No-show", "Debrief"),
     "Study": ("Calibrate", "Timing pilot", "Study report", "Export"),
 }
-_STAFF_COLUMNS = ("Group", "WIN side", "Owed debriefing")
+_STAFF_COLUMNS = ("Group", "WIN side", "Pay", "Owed debriefing")
 
 
 class View(QWidget):
@@ -95,7 +95,7 @@ class View(QWidget):
         self.table.setHorizontalHeaderLabels(headings)
         self.table.setRowCount(len(found.standings))
         for row, one in enumerate(found.standings):
-            hidden = [*one.cell, ", ".join(TASK_LABELS[task] for task in one.owed)] * staff
+            hidden = [*one.cell, found.pay(one), ", ".join(TASK_LABELS[task] for task in one.owed)] * staff
             for column, text in enumerate(
                 [one.participant, one.state, *(one.progress(*slot) for slot in found.slots), *hidden]
             ):

@@ -60,8 +60,7 @@ def test_ctrl_c_stops_a_long_simulation_cleanly(tmp_path):
     process = subprocess.Popen(
         [*command, "--studies", "3000", "--workers", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
     )
-    until(lambda: "Simulating: 0" in process.stderr.readline())
-    time.sleep(4)
+    until(lambda: "Simulating: " in process.stderr.readline())
     os.killpg(process.pid, signal.SIGINT)
     errors = process.communicate(timeout=60)[1]  # returns only once the workers have closed the pipe too
     assert (

@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 
 from valencelab.analysis.formats.profile import Luminance, Profile, Refresh, ScreenFacts
+from valencelab.analysis.formats.study import Study
 from valencelab.experiments.autopilot import Autopilot
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.display import profiles
@@ -165,3 +166,42 @@ def quit_at(kind, how=("p",), **where):
 def rows(folder, stem):
     with (folder.data / f"{stem}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def light(grey):
+    return 0.8 + 120 * (np.asarray(grey) / 255) ** 2.4
+
+
+def assistant(options, numbers=(), misread=None):
+    """Picks these options and types these numbers in turn, and reads patches off a 40 x 30 cm monitor."""
+    options, numbers, misread = list(options), list(numbers), dict(misread or {})
+
+    def typed(number):
+        return [*("comma" if letter == "." else f"num_{letter}" for letter in str(number)), "return"]
+
+    def steps(distance, more, less):
+        return [more if distance > 0 else less] * abs(distance)
+
+    def react(scene, screen):
+        match scene.kind:
+            case "key":
+                return [scene.facts["key"]]
+            case "options":
+                return [*["down"] * (options.pop(0) + 1), "return"]
+            case "entry":
+                return typed(numbers.pop(0))
+            case "reading":
+                grey = scene.facts["grey"]
+                return typed(round(float(light(grey)) * misread.pop(grey, 1), 2))
+            case "card":
+                return [
+                    *steps(171 - scene.facts["width"], "right", "left"),
+                    *steps(108 - scene.facts["height"], "up", "down"),
+                    "return",
+                ]
+            case "match":
+                best = np.abs(light(range(256)) - light([scene.facts["dark"], scene.facts["light"]]).mean()).argmin()
+                return [*steps(best - scene.facts["grey"], "up", "down"), "return"]
+        return None
+
+    return FakeLab(Study(seed=0), react, hz=75)
