@@ -1,5 +1,7 @@
 """From rows of trials to people x trials arrays."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,20 @@ from ..stimuli.basics import Array
 from ..stimuli.errors import UserError
 
 MOST_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cohort:
+    people: list[str]  # those with a trial that counts, in the order of every array
+    quality: pd.DataFrame  # everyone, by ID
+
+    @property
+    def groups(self) -> Array:
+        return self.quality["group"][self.people].to_numpy()
+
+    @property
+    def flagged(self) -> Array:
+        return (self.quality["flags"][self.people] != "").to_numpy()
 
 
 def by_person(rows: pd.DataFrame, columns: list[str]) -> tuple[list[str], Array, dict[str, Array]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
-from ..arrays import by_person, masked_mean
+from ..arrays import Cohort, by_person, masked_mean
 from ..inference import variational
 from .models import BeliefModel, BeliefTrials
 
@@ -64,19 +64,9 @@ class Updates:
 
 
 @dataclass(frozen=True)
-class BeliefCohort:
-    people: list[str]  # those with a trial that counts
+class BeliefCohort(Cohort):
     updates: Updates
     e2_rt: Array
-    quality: pd.DataFrame  # everyone, by ID
-
-    @property
-    def groups(self) -> Array:
-        return self.quality["group"][self.people].to_numpy()
-
-    @property
-    def flagged(self) -> Array:
-        return (self.quality["flags"][self.people] != "").to_numpy()
 
 
 def gather(rows: pd.DataFrame, known_flags: Mapping[str, list[str]]) -> BeliefCohort | None:
@@ -108,7 +98,7 @@ def gather(rows: pd.DataFrame, known_flags: Mapping[str, list[str]]) -> BeliefCo
     for name, kind in (("share_unchanged", updates.update == 0), ("share_away", updates.update < 0)):
         quality[name] = pd.Series(masked_mean(kind, present), index=people)
     quality["flags"] = ["; ".join([*_flags(row), *known_flags.get(str(name), [])]) for name, row in quality.iterrows()]
-    return BeliefCohort(people, updates, columns["e2_rt"], quality)
+    return BeliefCohort(updates, columns["e2_rt"], people=people, quality=quality)
 
 
 def _flags(person: pd.Series) -> list[str]:

@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, ValidationError
@@ -22,7 +23,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(content: bytes) -> str:
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    """With each accent joined to its letter, so that a name typed on a Mac equals itself typed elsewhere."""
+    return normalize(
+        "NFC", UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    )
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -31,7 +35,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise UserError(
             f'{path}: {error}. Words need straight "quotes", numbers a decimal point, true and false small letters, '
-            "and each setting may stand only once."
+            "and each setting may stand only once. If it looks right, type the line again: pasting can bring hidden "
+            "characters."
         ) from None
 
 

@@ -133,6 +133,7 @@ def _read_mood_items(folder: Path, study: Study) -> tuple[MoodItem, ...]:
 
 def _item_texts(table: Table, column: str) -> list[str]:
     table.require([column], f"Put a row with the word '{column}' above the list.")
+    table.refuse_summary_rows(column)
     texts = table.text(column).str.split().str.join(" ")
     if texts.empty:
         raise UserError(f"{table.name} has a header but no rows.")

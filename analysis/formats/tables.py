@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from .files import decode, read_bytes
 MOST_ROWS = 500_000
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "none", "null", ".", "-", "–", "—")
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x", "wahr", "ja"), ("0", "0.0", "false", "no", "n", "falsch", "nein")
+SUMMARIES = ("total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
 _HEADER_WITHIN = 50
 _PLAIN_SIGNS, _NUMBER = str.maketrans("−–,", "--."), re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -59,6 +61,11 @@ class Table:
             row = self.cells.index[wrong][0]
             others = f" {wrong.sum() - 1} more rows are like it." if wrong.sum() > 1 else ""
             raise UserError(f"{self.name}, row {row}: {column} is '{self.cells.at[row, column]}', {cause}.{others}")
+
+    def refuse_summary_rows(self, column: str) -> None:
+        self.refuse(
+            self.words(column).str.rstrip(":").isin(SUMMARIES), column, "which looks like a summary. Remove the row"
+        )
 
     def text(self, column: str) -> pd.Series:
         return pd.Series(self._each(column, _text, object), self.cells.index, str)
@@ -162,7 +169,7 @@ def _workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Iterat
             return f"{cell.value * 100:.10g}%"
         if isinstance(cell.value, int) and re.fullmatch("0{2,}", cell.number_format):
             return str(cell.value).zfill(len(cell.number_format))
-        return "" if cell.value is None else str(cell.value)
+        return "" if cell.value is None else normalize("NFC", str(cell.value))
 
     def rows(sheet: Any) -> Iterator[list[str]]:
         return ([shown(cell) for cell in row] for row in sheet.iter_rows())
@@ -192,7 +199,7 @@ def _collect(name: str, rows: Iterator[list[str]], ours_for: Mapping[str, str], 
                 f"{name}, row {number} has {len(row)} cells, but the header has {len(header)}. "
                 "Put quotes round any cell that holds the separator, such as a number with a decimal comma."
             )
-        cells = [row[index].strip() if index < len(row) else "" for index, _ in wanted]
+        cells = [row[index].strip().replace("\xa0", " ") if index < len(row) else "" for index, _ in wanted]
         if any(cells) and row != start[position]:  # files that were joined repeat their header
             numbers.append(number)
             kept.append([seen.setdefault(cell, cell) for cell in cells])  # one copy of each value saves memory

@@ -34,6 +34,7 @@ def task_of(table: Table) -> Task:
 def clean(table: Table, task: Task, own: bool = False) -> pd.DataFrame:
     """All declared columns with their types, plus `file` and `row`. `own` is a file that a run wrote."""
     table.require((column.name for column in TRIALS[task] if column.needed), _REMEDY)
+    table.refuse_summary_rows("participant")
     values = {}
     for column in TRIALS[task]:
         if column.kind == "text":

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
-from ..arrays import by_person
+from ..arrays import Cohort, by_person
 from .fitting import Choices
 from .models import JudgementModel, JudgementTrials, models_for
 
@@ -18,26 +18,16 @@ BIN_WIDTH, MOST_LEVELS = 0.2, 11
 
 
 @dataclass(frozen=True)
-class JudgementCohort:
+class JudgementCohort(Cohort):
     session: str
-    people: list[str]  # those with a trial that counts
     rows: pd.DataFrame  # the trials that count, with `rew`, `level` and `faint`
     choices: Choices
-    quality: pd.DataFrame  # everyone, by ID
     stakes_vary: bool
     contrasts: int
 
     @property
     def models(self) -> list[JudgementModel]:
         return models_for(self.stakes_vary, self.contrasts == 2)
-
-    @property
-    def groups(self) -> Array:
-        return self.quality["group"][self.people].to_numpy()
-
-    @property
-    def flagged(self) -> Array:
-        return (self.quality["flags"][self.people] != "").to_numpy()
 
     @cached_property
     def one_tilt_size(self) -> bool:
@@ -108,7 +98,7 @@ def gather(rows: pd.DataFrame, known_flags: Mapping[str, list[str]]) -> Judgemen
     quality["tilt_z"] = sums["both"] / np.sqrt(sums["ambiguity"] * sums["rew"]) * np.sqrt(quality["used"])
     quality["flags"] = ["; ".join([*_flags(row), *known_flags.get(str(name), [])]) for name, row in quality.iterrows()]
     session = str(rows["session"].iloc[0])
-    return JudgementCohort(session, people, kept, choices, quality, stakes_vary, contrasts)
+    return JudgementCohort(session, kept, choices, stakes_vary, contrasts, people=people, quality=quality)
 
 
 def _levels(ambiguity: pd.Series) -> pd.Series:

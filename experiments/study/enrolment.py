@@ -8,16 +8,18 @@ from datetime import date
 from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.records import Details, Person
 from ...analysis.formats.study import FILE_NAME, Study
+from ...analysis.formats.tables import SUMMARIES
 from ...stimuli.assignment import next_place
 from ...stimuli.errors import UserError, did_you_mean
 from .disk import enrolment_lock, save_json
 
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+# Windows has no files of these names, and our reader takes a summary's name for no person.
+_RESERVED = re.compile("|".join([r"con|prn|aux|nul|com\d|lpt\d", *SUMMARIES]), re.IGNORECASE)
 
 
 def check_id(folder: StudyFolder, participant: str) -> None:
     """An ID becomes a file name, so it must be one everywhere, and differ from the others in more than case."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", participant) or _RESERVED_ON_WINDOWS.fullmatch(participant):
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", participant) or _RESERVED.fullmatch(participant):
         raise UserError(
             f"{participant!r} cannot be an ID. Use up to 32 of A-Z, 0-9, _ and -, as in p007, and no names."
         )

@@ -27,6 +27,7 @@ SAVED = {
     "n/a, spaces, percent, small letters": lambda text: (
         text.replace(",\n", ",n/a\n").replace(",35,", ",35%,").replace("REW", "rew").replace(",", " , ").encode()
     ),
+    "accents apart, as on a Mac": lambda text: text.replace("ë", "e\u0308").encode(),
     "no last newline": lambda text: text.rstrip().encode(),
 }
 
@@ -72,6 +73,7 @@ def test_a_workbook_and_other_column_names_read_like_a_clean_file(tmp_path):
         (BELIEF.replace("Zoë", ""), "row 4: participant"),
         (JUDGEMENT.replace("0.5", "1.4"), "row 3: ambiguity is '1.4'"),
         (JUDGEMENT.replace("SAFE", "1"), "row 2: choice is '1'"),
+        (BELIEF + "Mean,,35,32,31,16\n", "row 5: participant is 'Mean', which looks like a summary"),
         ("a,b\n1,2\n", "neither task"),
         ("", "is empty"),
     ],
