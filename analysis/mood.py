@@ -38,7 +38,7 @@ def tables(scored: pd.DataFrame, fitted: JudgementResults | None) -> dict[str, p
             anovas += [{"scale": scale, **row} for row in found.to_dict("records")]
         if fitted and wide.shape[1] > 1:
             change = (wide.iloc[:, -1] - wide.iloc[:, 0]).droplevel("group").reindex(fitted.cohort.people).to_numpy()
-            fit, groups = fitted.together[fitted.lead_model], fitted.cohort.groups
+            fit, groups = fitted.together[fitted.paper_model], fitted.cohort.groups
             for group in sorted(set(groups)):
                 for name, values in fit.outcomes.items():
                     if name not in fit.model.names or not fit.fit.collapsed[fit.model.names.index(name)]:
@@ -94,7 +94,7 @@ def part(title: str, visit: int, found: dict[str, pd.DataFrame], fitted: Judgeme
         )
         caption = (
             f"Pearson's r between the change in mood (last rating minus first) and session {fitted.cohort.session}'s "
-            f"{fitted.lead_model} estimates. A parameter whose variance collapsed is left out."
+            f"{fitted.paper_model} estimates. A parameter whose variance collapsed is left out."
         )
         headings = {
             "group": "Group",

@@ -1,5 +1,6 @@
 """From results to an output folder: the study's report, each person's, the figures and the tables."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -56,7 +57,7 @@ def write(dataset: Dataset, results: Results, out: OutputFolder, progress: Progr
         out.text(f"figures/{figure.name}.svg", figure.svg)
     for name, table in results.tables.items():
         out.table(name, table)
-    out.save("fit", dataset.studies)
+    out.save("fit", dataset.studies, only_of="" if pages else next(iter(people)))
     return parts
 
 
@@ -105,7 +106,7 @@ def _person_parts(dataset: Dataset, results: Results) -> dict[str, list[Callable
     where = dataset.trials["judgement"].groupby(["participant", "visit"]).indices if sessions else {}
     for (name, visit), theirs in sessions.items():
         parts[name].append(partial(judged, name, visit, theirs))
-    return dict(sorted(parts.items()))
+    return dict(sorted(parts.items(), key=lambda item: re.sub(r"\d+", lambda digits: digits[0].zfill(12), item[0])))
 
 
 def _banners(origins: pd.DataFrame) -> list[str]:

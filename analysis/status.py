@@ -8,9 +8,8 @@ from ..stimuli.basics import Task
 from ..stimuli.errors import UserError
 from .belief import cohort as belief
 from .formats.dataset import load
-from .formats.folder import StudyFolder, owed_debriefings
-from .formats.materials import read_materials
-from .formats.records import Person, RunRecord, protocol, protocol_changes
+from .formats.folder import StudyFolder, owed_debriefings, total_paid
+from .formats.records import Person, RunRecord
 from .formats.study import Study
 from .judgement import cohort as judgement
 
@@ -29,8 +28,8 @@ class Standing:
 
     @property
     def paid(self) -> int | None:
-        totals = [run.payment.total for run in self.runs.values() if run.payment]
-        return sum(totals) if totals else self.person.paid if self.person else None
+        withdrawn = self.person.paid if self.person else None
+        return total_paid(self.runs.values()) if withdrawn is None else withdrawn
 
     def progress(self, task: Task, visit: int) -> str:
         run = self.runs.get((task, visit))
@@ -60,7 +59,7 @@ class Overview:
         return list(dict.fromkeys([*planned, *(slot for standing in self.standings for slot in standing.runs)]))
 
     def pay(self, standing: Standing) -> str:
-        return "" if standing.paid is None or standing.state == "pilot" else self.study.payment.money(standing.paid)
+        return "" if standing.paid is None else self.study.payment.money(standing.paid)
 
     def balance(self) -> dict[Cell, tuple[int, int]]:
         """For each cell: how many hold a place in it, and how many of those have completed everything."""
@@ -71,14 +70,9 @@ class Overview:
 
     def changes(self) -> list[str]:
         """Differences among the protocols of the real runs, and between those and today's files."""
-        found, root = [], self.folder.root
-        for task, visit in self.slots:
-            runs = [
-                one.runs[task, visit] for one in self.standings if one.state != "pilot" and (task, visit) in one.runs
-            ]
-            if runs:
-                today = protocol(self.study, read_materials(root, self.study, task, visit), task, visit)
-                found += protocol_changes({run.participant: run.protocol() for run in runs} | {"new runs": today})
+        found, people = [], [one for one in self.standings if one.person]
+        for slot in self.slots:
+            found += self.folder.changes_since([one.runs[slot] for one in people if slot in one.runs])
         return list(dict.fromkeys(found))
 
     def flags(self) -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """Tests gathered into one tidy table: against a value, between groups and between visits."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from itertools import combinations
 
 import numpy as np
@@ -40,12 +40,19 @@ class Tests:
         groups: Array,
         test: Callable[[Array, Array], Result] = welch_test,
         sample: str = "all",
+        sizes: Array | None = None,
     ) -> None:
-        """Every pair of groups on every measure, with Holm's correction over all of this call's tests."""
+        """Every pair of groups on every measure, with Holm's correction over all of this call's tests.
+
+        Given `sizes`, the difference and the effect size come from those, and only the test from the measure.
+        """
         first, names = len(self._rows), group_names(groups)
         for measure, values in measures.items():
             for a, b in combinations(names if len(names) <= MOST_GROUPS else [], 2):
-                self.add(section, measure, f"{a} − {b}", test(values[groups == a], values[groups == b]), sample)
+                found = test(values[groups == a], values[groups == b])
+                if sizes is not None:
+                    found = replace(test(sizes[groups == a], sizes[groups == b]), statistic=found.statistic, p=found.p)
+                self.add(section, measure, f"{a} − {b}", found, sample)
         self.correct(first)
 
     def correct(self, first: int) -> None:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from ..analysis.formats.folder import StudyFolder, owed_debriefings
 from ..analysis.formats.materials import font_path, wording
-from ..analysis.formats.records import Ending, RunRecord, Sitting
+from ..analysis.formats.records import RunRecord, Sitting
 from ..stimuli.basics import Task
 from ..stimuli.errors import UserError
 from ..stimuli.scenes import pages
@@ -18,7 +18,7 @@ from .display import checking, profiles
 from .stage import Stage, Stop
 from .study import admission, enrolment
 from .study.admission import Request
-from .study.disk import person_lock
+from .study.disk import person_lock, save_json
 from .study.recording import Recording, now
 from .tasks import belief, judgement
 from .tasks.closing import close, debrief
@@ -65,8 +65,7 @@ def conduct(request: Request, lab: Lab, tell: Callable[[str], None] = lambda _: 
         others = [run for run in folder.runs(participant) if run.pilot == record.pilot and run.stem != record.stem]
         _sit(Run(stage, recording, request.auto), checked, others, lab.computer)
         if record.status != "started":
-            hint = stage.words("common.pilot_hint") * record.pilot
-            stage.wait_for_experimenter(pages.page(stage.words("common.finished"), hint, kind="finished"))
+            _last_screen(stage, record)
     return record
 
 
@@ -84,30 +83,33 @@ def debrief_apart(
         owed, unfinished = owed_debriefings(runs), [run for run in runs if run.status == "started"]
         if owed and unfinished and not end:
             raise UserError(f"{participant} has an unfinished run. Resume it, or add --end to end it for good.")
-        if owed and lab:
-            with closing(lab.open_screen(screen_number or 1)) as screen:
+        for run in unfinished if end else ():  # first, so that nobody can read the debriefing and then go on
+            recording = Recording(folder, run)
+            recording.end()
+            recording.save()
+        with ExitStack() as stack:
+            stage = None
+            if owed and lab:
+                screen = stack.enter_context(closing(lab.open_screen(screen_number or 1)))
                 stage = _stage(screen, lab, folder, runs[-1], auto=False)
                 try:
                     for task in owed:
                         debrief(stage, task, runs)
                 except Stop:
                     return []
-        runs[-1].debriefed |= dict.fromkeys(owed, now())
-        for run in runs:
-            recording = Recording(folder, run)
-            if end and run.status == "started":
-                run.status = "ended"
-                recording.close_open_trial()
-                if run.task == "judgement":
-                    recording.settle_payment()
-            elif run is not runs[-1]:
-                continue
-            recording.save()
+            runs[-1].debriefed |= dict.fromkeys(owed, now())
+            save_json(folder.data / f"{runs[-1].stem}.json", runs[-1])
+            if stage:
+                _last_screen(stage, runs[-1])
     return owed
 
 
+def _last_screen(stage: Stage, record: RunRecord) -> None:
+    hint = stage.words("common.pilot_hint") * record.pilot
+    stage.wait_for_experimenter(pages.page(stage.words("common.finished"), hint, kind="finished"))
+
+
 def _sit(run: Run, checked: checking.Checked | None, others: list[RunRecord], computer: str) -> None:
-    ending: Ending = "crashed"
     try:
         run.recording.close_open_trial()
         run.save()
@@ -116,28 +118,27 @@ def _sit(run: Run, checked: checking.Checked | None, others: list[RunRecord], co
         else:
             belief.present(run)
         close(run, others, early=False)
-        run.record.status = run.sitting.ending = ending = "complete"
+        run.record.status = run.sitting.ending = "complete"
         run.save()
     except Stop as stop:
-        ending = run.record.status if run.record.status == "complete" else stop.ending
+        run.sitting.ending, run.leaving = stop.ending, True
         run.recording.close_open_trial()
-        if ending == "ended":
-            run.record.status = "ended"
+        if stop.ending == "ended" and not run.recording.trials:
+            run.sitting.ending = "paused"  # most likely started by mistake, and the task may yet be wanted
+        elif stop.ending == "ended":
+            run.recording.end()
+            run.save()
             with contextlib.suppress(Stop):  # whoever leaves in the middle of this stays listed as owed it
-                run.save()
                 close(run, others, early=True)
-    except KeyboardInterrupt:
-        ending = "paused"
-        raise
-    finally:
-        run.sitting.ending, run.sitting.last_active = ending, now()
-        try:
-            run.recording.save()
-        except OSError as error:
+        if error := run.try_to_save():
             raise UserError(
                 f"The last answer could not be saved to {run.recording.path} ({error.strerror}). Everything before it "
                 "is safe. Mend the fault, then continue with --resume."
             ) from None
+    except BaseException as error:
+        run.sitting.ending = "paused" if isinstance(error, KeyboardInterrupt) else "crashed"
+        run.try_to_save()
+        raise
 
 
 def _assign(request: Request, record: RunRecord, enrolled: bool) -> None:

@@ -45,6 +45,8 @@ def updates(results: BeliefResults) -> Figure:
             panel.plot(np.arange(len(order)) + 1, values[order], look[0], color=look[1], markersize=3.5, label=label)
         panel.set(title=title, xlabel="People, by actual asymmetry", ylabel="Mean update (points)")
         panel.locator_params(axis="x", integer=True)
+    low, high = axes[5].get_ylim()
+    axes[5].set_ylim(top=high + 0.35 * (high - low))  # room for the legend
     axes[5].legend(loc="upper left")
     return figure
 
@@ -108,7 +110,7 @@ def artefact(results: BeliefResults) -> Figure:
 def person(results: BeliefResults, index: int) -> str:
     updates = results.cohort.updates
     surprise, update = updates.trials.error[index] * (1 - updates.trials.personal[index]), updates.update[index]
-    alpha, a = results.estimate(M2, "alpha")[index], results.estimate(M2, "A")[index]
+    alpha, a = results.fits[M2].mean[index]
     good, bad, ends = updates.good[index], updates.bad[index], np.array([0, surprise[updates.used[index]].max()])
     marks = [
         Mark("dots", surprise[good], update[good], BLUE, "Good news"),

@@ -10,7 +10,7 @@ from ..formats.study import Study
 from ..inference.classical import FEWEST
 from ..report import runs as about
 from ..report import words
-from ..report.document import Block, Figure, Part, Section, Table
+from ..report.document import Block, Caution, Figure, Part, Section, Table
 from ..report.findings import flagged_people, primary_findings
 from ..report.words import estimate, number, tests_table
 from . import figures
@@ -19,6 +19,10 @@ from .cohort import OUTLIER_SD
 from .models import M2
 from .results import RAW, BeliefResults
 
+_W_CAUTION = (
+    "Zero is not a safe null for W. An answer near an end of the scale cannot move far, which by itself gave a W of "
+    "about 0.16 in simulated people whose true W was 0."
+)
 _QUALITY = {
     **{"participant": "Person", "group": "Group", "trials": "Trials", "missing": "Missing", "no_error": "EE = 0"},
     **{"outliers": "Outliers", "good": "Good", "bad": "Bad", "flags": "Flags"},
@@ -29,8 +33,7 @@ def study_part(title: str, results: BeliefResults, runs: Sequence[RunRecord]) ->
     cohort, tests = results.cohort, results.tests
     good, bad = (float(pd.Series(means).mean()) for means in results.by_news[RAW])
     findings = [
-        f"{words.people(len(cohort.people))} moved their estimates by {number(good, 1)} points on average after good "
-        f"news, and by {number(bad, 1)} after bad news.",
+        f"{words.people(len(cohort.people))} moved their estimates by {_moves(good, bad)}.",
         *primary_findings(tests, _meaning(results), "Primary outcome"),
         _artefact_finding(results),
         _comparison_finding(results),
@@ -87,6 +90,7 @@ def study_part(title: str, results: BeliefResults, runs: Sequence[RunRecord]) ->
             [
                 figure("parameters", figures.parameters(results), f"Estimates of m2. {bars}"),
                 section("parameters", "correlation"),
+                Caution(_W_CAUTION),
             ],
         ),
     ]
@@ -104,14 +108,18 @@ def person_part(title: str, results: BeliefResults, index: int, runs: Sequence[R
     name, alone = results.cohort.people[index], np.arange(len(results.cohort.people)) == index
     theirs = results.parameters_of(index).to_dict("records")
     shown = {(row["model"], row["parameter"]): estimate(row["estimate"], row["lower"], row["upper"]) for row in theirs}
-    good, bad = (number(means[index], 1) for means in results.by_news[RAW])
     findings = [
-        f"Estimates moved by {good} points on average after good news, and by {bad} after bad news.",
+        f"Estimates moved by {_moves(*(means[index] for means in results.by_news[RAW]))}.",
         f"Learning rate: alpha = {shown[M2, 'alpha']}. At 1, a person who sees themselves as average takes on the "
         "whole of each surprise; at 0, none of it. The brackets hold the 95% interval.",
-        f"Asymmetry: A = {shown[M2, 'A']}. It is added to the learning rate after good news and taken off after bad.",
     ]
-    if np.isfinite(results.asymmetries.observed["A"][index]):
+    if np.isnan(results.asymmetries.observed["A"][index]):
+        findings.append("All the news was of one kind, so there is no asymmetry to estimate.")
+    else:
+        findings.append(
+            f"Asymmetry: A = {shown[M2, 'A']}. It is added to the learning rate after good news and taken off after "
+            "bad."
+        )
         low, high = np.quantile(
             [results.asymmetries.simulated["A", null][index] for null in NULLS], [0.025, 0.975], axis=1
         )
@@ -148,6 +156,12 @@ def person_part(title: str, results: BeliefResults, index: int, runs: Sequence[R
     )
 
 
+def _moves(good: float, bad: float) -> str:
+    if np.isnan(good + bad):
+        return f"{number(np.fmax(good, bad), 1)} points on average after {'good' if np.isnan(bad) else 'bad'} news"
+    return f"{number(good, 1)} points on average after good news, and by {number(bad, 1)} after bad news"
+
+
 def _meaning(results: BeliefResults) -> str:
     meanings = {
         "A": "above 0, people learn more from good news than from bad",
@@ -168,10 +182,13 @@ def _artefact_finding(results: BeliefResults) -> str:
     )
     verdict, without = table["verdict"].iloc[0], table["verdict"].iloc[-1]
     if verdict == "not shown":
+        able = [label for p, label in zip(rows["p"], NULLS.values(), strict=True) if p > words.LEVEL]
         text = (
-            f"No asymmetry is claimed: learners who ignore valence could give this A on the same trials ({against} "
-            "learners)."
-        )
+            f"No asymmetry is claimed: {words.listed(able)} learners who ignore valence could give this A on the same "
+            "trials"
+            if able
+            else "No asymmetry is claimed: this A lies between those of the two kinds of learner who ignore valence"
+        ) + f" ({against} learners)."
     else:
         text = (
             f"The asymmetry is {'larger' if verdict == 'above both' else 'smaller'} than learners who ignore valence "
@@ -223,6 +240,8 @@ def _cautions(results: BeliefResults, who: np.ndarray) -> list[str]:
     ):
         if (found & who).any():
             cautions.append(f"{problem} for {words.listed(names[found & who])}.")
+    if results.primary.belief_parameter == "W" and who.sum() > 1:
+        cautions.append(_W_CAUTION)
     if 1 < who.sum() < FEWEST:
         cautions.append(f"Tests need at least {FEWEST} people.")
     return cautions

@@ -31,7 +31,14 @@ class BeliefResults:
     earlier: Sequence["BeliefResults"]
 
     def estimate(self, model: str, parameter: str) -> Array:
-        return self.fits[model].mean[:, list(self.models[model].priors).index(parameter)]
+        """For tests and figures. Someone who had only one kind of news has no asymmetry to estimate."""
+        values, updates = (
+            self.fits[model].mean[:, list(self.models[model].priors).index(parameter)],
+            self.cohort.updates,
+        )
+        return (
+            np.where(updates.good.any(axis=1) & updates.bad.any(axis=1), values, np.nan) if parameter == "A" else values
+        )
 
     def predicted(self, model: str) -> Array:
         return self.models[model].predict(self.cohort.updates.trials, self.fits[model].mean)
@@ -77,6 +84,8 @@ class BeliefResults:
             "Update fitted by bayes_S+A": self.predicted(OPTIMISTIC_BAYES),
         }
         known = {name: updates.by_news(values) for name, values in measures.items() if np.isfinite(values).any()}
+        alpha, a = self.estimate(M2, "alpha"), self.estimate(M2, "A")
+        known["Learning rate in m2 (alpha ± A)"] = alpha + a, alpha - a
         return {"Number of trials": (updates.good.sum(axis=1), updates.bad.sum(axis=1)), **known}
 
     @cached_property

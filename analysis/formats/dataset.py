@@ -57,9 +57,13 @@ class Dataset:
             if task == "belief":
                 if any(answer.suspicious for other in theirs[run.participant] for answer in other.funnel):
                     found.append("suspected the rates or the purpose")
-                told = [other.debriefed[task] for other in theirs[run.participant] if task in other.debriefed]
-                if any(when < run.sittings[0].started for when in told):
-                    found.append("had been debriefed before this visit")
+                told = [
+                    other.debriefed[task]
+                    for other in theirs[run.participant]
+                    if task in other.debriefed and other is not run
+                ]
+                if any(when < run.sittings[-1].started for when in told):
+                    found.append("had been debriefed beforehand")
         return flags
 
 

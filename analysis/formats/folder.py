@@ -1,13 +1,15 @@
 """A study folder: where each file lives, and reading its people and runs."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...stimuli.basics import Task
 from ...stimuli.errors import UserError
 from .files import read_json
-from .records import Person, RunRecord
+from .materials import read_materials
+from .records import Person, RunRecord, protocol, protocol_changes
 from .study import FILE_NAME, Study, read_study
 
 _RUN_FILE = re.compile(r"(?P<person>[\w-]+)_(belief|judgement)_visit\d+(?P<pilot>_pilot)?(?P<rest>.*)\.(csv|json)")
@@ -72,14 +74,22 @@ class StudyFolder:
         found = []
         for path in sorted([*_visible(self.data, "*.csv"), *_visible(self.data, "*.json")]):
             match = _RUN_FILE.fullmatch(path.name)
-            if match and match["rest"]:
-                raise _conflict(path, path.name[: match.start("rest")] + path.suffix)
             if participant is None or (match and match["person"].casefold() == participant.casefold()):
+                if match and match["rest"]:
+                    raise _conflict(path, path.name[: match.start("rest")] + path.suffix)
                 found.append(path)
         return found
 
     def runs(self, participant: str | None = None) -> list[RunRecord]:
         return [read_json(path, RunRecord) for path in self.files(participant) if is_run_record(path)]
+
+    def changes_since(self, runs: list[RunRecord]) -> list[str]:
+        """How the protocols of these runs, all of one task and visit, differ from each other and from today's."""
+        if not runs:
+            return []
+        study, task, visit = self.settings(), runs[0].task, runs[0].visit
+        today = protocol(study, read_materials(self.root, study, task, visit), task, visit)
+        return protocol_changes({run.participant: run.protocol() for run in runs} | {"new runs": today})
 
     def real_runs(self, participant: str) -> list[RunRecord]:
         return [run for run in self.runs(participant) if not run.pilot]
@@ -94,13 +104,18 @@ def finished_rows(content: bytes) -> bytes:
     return content[: content.rfind(b"\n") + 1]
 
 
+def total_paid(runs: Iterable[RunRecord]) -> int | None:
+    totals = [run.payment.total for run in runs if run.payment and not run.pilot]
+    return sum(totals) if totals else None
+
+
 def owed_debriefings(runs: list[RunRecord]) -> list[Task]:
     """The tasks that one person has met since they were last debriefed about them."""
     owed: list[Task] = []
     for run in runs:
         told = [other.debriefed[run.task] for other in runs if run.task in other.debriefed and other is not run]
         met = run.trials_saved or run.open_trial
-        if met and run.task not in run.debriefed and not any(when > run.sittings[0].started for when in told):
+        if met and run.task not in run.debriefed and not any(when > run.sittings[-1].started for when in told):
             owed.append(run.task)
     return list(dict.fromkeys(owed))
 

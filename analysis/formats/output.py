@@ -45,8 +45,11 @@ class OutputFolder:
     def table(self, name: str, table: pd.DataFrame) -> None:
         self.text(f"{name}.csv", csv_text(table))
 
-    def save(self, kind: str, sources: Iterable[StudyFolder] = ()) -> None:
-        """`kind` names the command, so that two commands can share a folder without removing each other's files."""
+    def save(self, kind: str, sources: Iterable[StudyFolder] = (), only_of: str = "") -> None:
+        """`kind` names the command, so that two commands can share a folder without removing each other's files.
+
+        The studies in `sources` keep a note of this folder, and of the person if it is about one alone.
+        """
         manifest = self.root / _MANIFEST
         owners = dict(line.split("\t")[::-1] for line in _lines(manifest))
         if foreign := [name for name in self._files if name not in owners and (self.root / name).exists()]:
@@ -60,21 +63,28 @@ class OutputFolder:
                         (self.root / parent).rmdir()
         owners = {name: owner for name, owner in owners.items() if name not in stale} | dict.fromkeys(self._files, kind)
         self.root.mkdir(parents=True, exist_ok=True)
-        manifest.write_text("".join(f"{owner}\t{name}\n" for name, owner in owners.items()), encoding="utf-8")
+        for study in sources:
+            self._register(study, only_of)
+        draft = manifest.with_suffix(".tmp")  # a manifest cut short would make our own files look like someone else's
+        draft.write_text("".join(f"{owner}\t{name}\n" for name, owner in owners.items()), encoding="utf-8")
+        draft.replace(manifest)
         for name, content in self._files.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_bytes(content)
-        for study in sources:
-            if self.root.resolve().parent == study.reports and (study.data / f"{self.root.name}.json").exists():
-                continue  # one run's own report, which a withdrawal deletes
-            # A study in a read-only archive can still be fitted.
-            with contextlib.suppress(OSError), study.derived_list.open("a", encoding="utf-8") as listing:
-                if str(self.root.resolve()) not in _lines(study.derived_list):
-                    listing.write(f"{self.root.resolve()}\n")
+
+    def _register(self, study: StudyFolder, only_of: str) -> None:
+        root = self.root.resolve()
+        place = root.relative_to(study.root).as_posix() if root.is_relative_to(study.root) else root
+        # A study in a read-only archive can still be fitted.
+        with contextlib.suppress(OSError), study.derived_list.open("a", encoding="utf-8") as listing:
+            if derived_folders(study).get(root) != only_of:
+                listing.write(f"{place}\t{only_of}\n")
 
 
-def derived_folders(study: StudyFolder) -> list[str]:
-    return _lines(study.derived_list)
+def derived_folders(study: StudyFolder) -> dict[Path, str]:
+    """Each folder that was written from the study, with the one person whom it was last about, or else ""."""
+    entries = (line.partition("\t") for line in _lines(study.derived_list))
+    return {study.root.resolve() / place: person for place, _, person in entries}
 
 
 def _lines(path: Path) -> list[str]:

@@ -27,7 +27,9 @@ class PrimaryOutcomes(Settings):
     belief_parameter: str = Field(default="A", description="S, alpha, A or W, if the model has it.")
     judgement_session: Word[Literal["1", "3"]] = Field(default="3", description='"1" or "3".')
     judgement_model: Word[Literal["no_lapse", "lapse", "stake_weight"]] = Field(
-        default="lapse", description='"no_lapse", "lapse" or "stake_weight".'
+        default="stake_weight",
+        description='"stake_weight", or the paper\'s "lapse" or "no_lapse". Those two distort net_bias\n'
+        "for people who follow the stakes less than is ideal, as real people do.",
     )
     judgement_parameter: Word[str] = Field(
         default="net_bias", description="net_bias, sigma, delta, c_loss, lapse or stake_weight, if the model has it."
@@ -42,13 +44,16 @@ class PrimaryOutcomes(Settings):
             ("judgement_parameter", REPORTED[self.judgement_model]),
         ):
             if (value := getattr(self, setting)) not in known:
-                raise ValueError(f"{setting} cannot be '{value}' here. {did_you_mean(value, known)[:-1]}")
+                raise ValueError(f"{setting} cannot be '{value}' with this model. {did_you_mean(value, known)[:-1]}")
         if self.judgement_session == "1" and {self.judgement_model, self.judgement_parameter} & {
             "stake_weight",
             "c_loss",
         }:
-            raise ValueError("session 1 has fixed stakes, so it has neither stake_weight nor c_loss")
+            raise ValueError('session 1 has fixed stakes, and so no stake_weight or c_loss. Use "lapse" or "no_lapse"')
         return self
+
+    def model(self, task: Task) -> str:
+        return self.belief_model if task == "belief" else self.judgement_model
 
 
 class Study(Settings):

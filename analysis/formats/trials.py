@@ -57,6 +57,10 @@ def clean(table: Table, task: Task, own: bool = False) -> pd.DataFrame:
     trials["session"] = table.words("session").str.replace(r"^session[ _]?|[.,]0+$", "", regex=True)
     if (trials["session"] != "").any():
         table.refuse(trials["session"] == "", "session", "but other rows have one. Fill it in")
+    times = "e2_rt" if task == "belief" else "rt"
+    if not own and (trials[times] > 100).sum() > trials[times].count() / 2:
+        cause = f"which looks like milliseconds. Divide the column by 1000, or ignore it with --column {times}="
+        table.refuse(trials[times] > 100, times, cause)
     (_check_belief if task == "belief" else _check_judgement)(table, trials)
     return trials.assign(file=table.name, row=trials.index)
 

@@ -12,14 +12,14 @@ from .results import RIDGE_PARAMETERS, JudgementResults
 
 def ridge_sentence(ridge: Ridge) -> str:
     return (
-        f"delta and c_loss cannot be told apart in this design: their errors correlate at {ridge.correlation:.3f}, and "
-        f"one person's log c_loss has a standard error of {words.number(ridge.log_c_loss_se, 1)}. "
-        "Draw no conclusion about either; net_bias is what the choices fix."
+        "delta and c_loss cannot be told apart in this design: from one person's choices alone, their errors "
+        f"correlate at {ridge.correlation:.3f}, and log c_loss has a standard error of "
+        f"{words.number(ridge.log_c_loss_se, 1)}. Draw no conclusion about either; net_bias is what the choices fix."
     )
 
 
 def for_study(results: JudgementResults) -> list[str]:
-    cohort, lead = results.cohort, results.together[results.lead_model]
+    cohort, lead = results.cohort, results.together[results.paper_model]
     cautions = _design(results, results.together.get("lapse", lead).ridge())
     if not lead.fit.estimated:
         cautions.append(

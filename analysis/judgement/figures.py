@@ -34,14 +34,14 @@ def _groups(results: JudgementResults) -> Iterator[tuple[str, Array, dict[str, A
 @svg
 def curves(results: JudgementResults) -> Figure:
     rew, model, rt = (results.by_level(column) for column in ("share_rew", "model_rew", "rt"))
-    timed, levels, fit = rt.notna().any(axis=None), rew.columns.to_numpy(float), results.together[results.lead_model]
+    timed, levels, fit = rt.notna().any(axis=None), rew.columns.to_numpy(float), results.together[results.paper_model]
     figure, axes = panels(3 if timed else 2)
     grid = np.linspace(levels.min(), levels.max(), 101)[None]
     equal_stakes = JudgementTrials(grid, np.ones_like(grid), np.ones_like(grid), np.zeros(grid.shape, bool))
     for name, who, style in _groups(results):
         axes[0].errorbar(levels, *plots.mean_and_margin(rew.to_numpy()[who]), linestyle="", label=name, **style)
         axes[0].plot(levels, plots.mean_and_margin(model.to_numpy()[who])[0], color=style["color"], linewidth=1)
-        own = results.separate[results.lead_model].get(name)
+        own = results.separate[results.paper_model].get(name)
         typical = own.fit.prior_mean if own else fit.fit.mode[who].mean(axis=0)
         axes[1].plot(grid[0], fit.model.p_rew(equal_stakes, typical[None])[0], markevery=20, **style)
         if timed:
@@ -58,7 +58,7 @@ def curves(results: JudgementResults) -> Figure:
 
 @svg
 def parameters(results: JudgementResults) -> Figure:
-    fit = results.together[results.lead_model]
+    fit = results.together[results.paper_model]
     shown = {fit.parameter(name).fitted_name: values for name, values in fit.outcomes.items()}
     if "stake_weight" in results.together:
         shown["stake_weight"] = results.together["stake_weight"].outcomes["stake_weight"]

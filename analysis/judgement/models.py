@@ -113,7 +113,9 @@ class JudgementModel:
 
     @property
     def prior(self) -> tuple[Array, Array]:
-        return np.array([p.prior_mean for p in self.parameters]), np.array([p.prior_sd for p in self.parameters])
+        return np.array([p.prior_mean for p in self.parameters], float), np.array(
+            [p.prior_sd for p in self.parameters], float
+        )
 
     def natural(self, fitted: Array) -> dict[str, Array]:
         """From rows x parameters to a column for each name."""

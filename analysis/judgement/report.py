@@ -13,6 +13,7 @@ from ..report import words
 from ..report.document import Block, Caution, Figure, Part, Section, Table
 from ..report.findings import flagged_people, primary_findings
 from ..report.words import estimate, number, plain_table, tests_table
+from ..testing import group_names
 from . import cautions, figures
 from .models import PARAMETERS
 from .results import JudgementResults
@@ -34,14 +35,14 @@ _QUALITY = {
 
 
 def study_part(title: str, results: JudgementResults, rows: pd.DataFrame, runs: Sequence[RunRecord]) -> Part:
-    cohort, tests, lead = results.cohort, results.tests, results.lead_model
+    cohort, tests, lead, paper = results.cohort, results.tests, results.lead_model, results.paper_model
+    scale = results.together[lead].parameter(results.lead_parameter).scale
+    meaning = f"the {scale} of " * bool(scale) + _MEANINGS[results.lead_parameter]
     p_rew = ndtr(results.alone[lead].outcomes["net_bias"]).mean()
     findings = [
         f"At vertical and with equal stakes, the {lead} model has these {words.people(len(cohort.people))} choose REW "
         f"on {p_rew:.0%} of trials on average{', lapses aside' * (lead != 'no_lapse')}.",
-        *primary_findings(
-            tests, _MEANINGS[results.lead_parameter], "Primary outcome" if results.is_primary else "Exploratory"
-        ),
+        *primary_findings(tests, meaning, "Primary outcome" if results.is_primary else "Exploratory"),
         *_model_findings(results),
     ]
 
@@ -52,14 +53,14 @@ def study_part(title: str, results: JudgementResults, rows: pd.DataFrame, runs: 
         return Figure(f"judgement_visit{results.visit}_session{file_name(cohort.session)}_{name}", svg, caption)
 
     binned = " Ambiguity is in bins of 0.2." * (not cohort.rows["level"].equals(cohort.rows["ambiguity"]))
-    shrunk = (
-        "Groups are compared on estimates under one common prior. That keeps the p values right, but draws the "
-        "difference and its interval towards 0. Means are tested on the fixed-prior estimates."
-    )
+    estimates = "Means, differences and effect sizes come from each person's fit under the fixed prior." + (
+        " Between groups, the test permutes estimates under one common prior, so it can disagree with an interval "
+        "that ends near 0."
+    ) * (len(group_names(cohort.groups)) > 1)
     details = [
         Section(
             "Primary outcome" if results.is_primary else "net_bias (exploratory)",
-            [section("primary", "primary groups"), shrunk],
+            [section("primary", "primary groups"), estimates],
         ),
         Section(
             "Choices and response times (exploratory)",
@@ -67,7 +68,7 @@ def study_part(title: str, results: JudgementResults, rows: pd.DataFrame, runs: 
                 figure(
                     "curves",
                     figures.curves(results),
-                    f"Means over people with 95% intervals.{binned} Lines in A are the choices that the {lead} model "
+                    f"Means over people with 95% intervals.{binned} Lines in A are the choices that the {paper} model "
                     "expects of each person on their own trials. B is for equal stakes.",
                 ),
                 section("vertical", "response times"),
@@ -83,8 +84,8 @@ def study_part(title: str, results: JudgementResults, rows: pd.DataFrame, runs: 
                 figure(
                     "parameters",
                     figures.parameters(results),
-                    f"Estimates of the {lead} model under the common prior"
-                    f"{', and stake_weight from its own model' * (cohort.stakes_vary and lead != 'stake_weight')}. "
+                    f"Estimates of the {paper} model under the common prior"
+                    f"{', and stake_weight from its own model' * cohort.stakes_vary}. "
                     "Small dots are people, and the large one is their mean.",
                 ),
                 section("parameters", "visits"),
@@ -124,19 +125,28 @@ def person_part(
     findings, warnings, quality, estimates = [], [], [], []
     for results, index in sorted(sessions, key=lambda pair: not pair[0].is_primary):
         session, lead = f"Session {results.cohort.session}", results.alone[results.lead_model]
+        theirs = results.cohort.quality.loc[[results.cohort.people[index]]]
+        findings += [
+            f"{session} is flagged, so its estimates may mean little: {flags}." for flags in theirs["flags"] if flags
+        ]
         bias, sigma = lead.intervals["net_bias"][:, index], lead.intervals["sigma"][:, index]
-        side = "towards REW" if bias[1] > 0 else "towards SAFE" if bias[2] < 0 else ""
+        verdict = (
+            "The choices leaned towards REW."
+            if bias[1] > 0
+            else "The choices leaned towards SAFE."
+            if bias[2] < 0
+            else "These choices are too few or too one-sided to fix it."
+            if bias[2] - bias[1] > 3
+            else "That is compatible with no lean either way."
+        )
         findings.append(
             f"{session}: at vertical and with equal stakes, the chance of choosing REW is {ndtr(bias[0]):.0%} (95% "
-            f"interval {ndtr(bias[1]):.0%} to {ndtr(bias[2]):.0%}; net_bias = {estimate(*bias)}). "
-            + (f"The choices leaned {side}." if side else "That is compatible with no lean either way.")
+            f"interval {ndtr(bias[1]):.0%} to {ndtr(bias[2]):.0%}; net_bias = {estimate(*bias)}). {verdict}"
         )
         findings.append(f"{session}: perceptual noise is sigma = {estimate(*sigma)}, where the largest tilt is 1.")
         if "stake_weight" in results.alone:
             weight = estimate(*results.alone["stake_weight"].intervals["stake_weight"][:, index])
             findings.append(f"{session}: stake_weight = {weight}, where 1 is ideal use of the stakes and 0 is none.")
-        theirs = results.cohort.quality.loc[[results.cohort.people[index]]]
-        warnings += [f"{session} is flagged: {flags}." for flags in theirs["flags"] if flags]
         warnings += [f"{session}: {caution[0].lower()}{caution[1:]}" for caution in cautions.for_person(results, index)]
         quality.append(f"{session}: {_trials_left_out(theirs)}")
         estimates += [
@@ -178,12 +188,12 @@ def _model_findings(results: JudgementResults) -> list[str]:
             " Under the fixed prior the mean stake weight is "
             f"{estimate(weight.estimate, weight.lower, weight.upper)}; the paper's model assumes 1."
         )
-        if scores.index[0] == "stake_weight" != results.lead_model and not weight.lower <= 1 <= weight.upper:
-            bias = t_test(results.alone["stake_weight"].outcomes["net_bias"])
-            findings[0] += (
-                f" In that better model the mean net_bias is {estimate(bias.estimate, bias.lower, bias.upper)}."
-            )
-    for row in results.group_evidence[results.group_evidence["model"] == results.lead_model].to_dict("records"):
+    if scores.index[0] != results.lead_model and "net_bias" in (best := results.alone[scores.index[0]].outcomes):
+        bias = t_test(best["net_bias"])
+        findings[0] += (
+            f" In the {scores.index[0]} model the mean net_bias is {estimate(bias.estimate, bias.lower, bias.upper)}."
+        )
+    for row in results.group_evidence[results.group_evidence["model"] == results.paper_model].to_dict("records"):
         gap = row["ibic_one"] - row["ibic_separate"]
         better = "a separate population for each group" if gap > 0 else "one population for all groups"
         findings.append(f"Exploratory: in the {row['model']} model, iBIC favours {better}, by {abs(gap):.1f}.")

@@ -23,9 +23,9 @@ RIDGE_PARAMETERS = ("delta", "c_loss")
 class JudgementResults:
     """Three fits of each model, each for its own purpose.
 
-    `together` has one prior for everyone. It gives the estimates and the tests between people.
-    `alone` has the fixed prior. It gives a person's report, and the tests of a mean or a change, since
-    estimates that were drawn towards their own mean would make that mean look far too certain.
+    `together` has one prior for everyone. It gives the estimates, and the p values between groups.
+    `alone` has the fixed prior. It gives a person's report, the tests of a mean or a change, and the size of a
+    difference: estimates drawn towards their own mean make that mean look too certain, and a difference too small.
     `separate` has a prior for each group. It serves iBIC and the description of each group, never a test.
     """
 
@@ -44,9 +44,16 @@ class JudgementResults:
         return here and model is not None and self.primary.judgement_parameter in model.outcomes
 
     @property
+    def paper_model(self) -> str:
+        """The one that the paper's figures show for such a session."""
+        return "lapse" if self.cohort.stakes_vary else "no_lapse"
+
+    @property
     def lead_model(self) -> str:
-        """The study's choice, or else the paper's for such a session."""
-        return self.primary.judgement_model if self.is_primary else "lapse" if self.cohort.stakes_vary else "no_lapse"
+        """The one that gives the headline: the study's choice, or else one that need not assume ideal use of stakes."""
+        if self.is_primary:
+            return self.primary.judgement_model
+        return "stake_weight" if self.cohort.stakes_vary else "no_lapse"
 
     @property
     def lead_parameter(self) -> str:
@@ -58,7 +65,7 @@ class JudgementResults:
     @cached_property
     def curves(self) -> pd.DataFrame:
         """For each person and level of ambiguity: the share of REW, the model's, and the mean response time."""
-        fit = self.together[self.lead_model]
+        fit = self.together[self.paper_model]
         rows = self.cohort.rows.assign(model_rew=self.cohort.predicted(fit.model, fit.fit.mode))
         cells = rows.groupby(["participant", "group", "level"])
         columns = {"share_rew": ("rew", "mean"), "model_rew": ("model_rew", "mean"), "rt": ("rt", "mean")}
@@ -80,27 +87,30 @@ class JudgementResults:
             ridge = fit.ridge()
             for parameter, values in fit.outcomes.items():
                 confounded = ridge and ridge.confounded and parameter in RIDGE_PARAMETERS
-                section = "ridge" if confounded else "parameters" if name == self.lead_model else "other models"
+                section = (
+                    "ridge"
+                    if confounded
+                    else "parameters"
+                    if name == self.paper_model or parameter == "stake_weight"
+                    else "other models"
+                )
                 label = self.label(name, parameter)
                 if parameter in ("net_bias", "stake_weight", *RIDGE_PARAMETERS):
                     null = float(parameter == "stake_weight")
                     tests.add(
                         section, label, f"mean against {null:g}", t_test(self.alone[name].outcomes[parameter], null)
                     )
-                tests.between(section, {label: values}, groups, permutation_test)
-                tests.between(section, {f"spread of {label}": values}, groups, spread_test)
+                own = self.alone[name].outcomes[parameter]
+                tests.between(section, {label: values}, groups, permutation_test, sizes=own)
+                tests.between(section, {f"spread of {label}": values}, groups, spread_test, sizes=own)
         self._curve_tests(tests)
+        shared, own = (fits[self.lead_model].outcomes["net_bias"] for fits in (self.together, self.alone))
         for column in ("win_side", "display"):
-            tests.between(
-                column, {self.label(self.lead_model, "net_bias"): self.net_bias}, self.labels(column), permutation_test
-            )
+            bias = {self.label(self.lead_model, "net_bias"): shared}
+            tests.between(column, bias, self.labels(column), permutation_test, sizes=own)
         for before in self.earlier:
             tests.changes(before.outcomes, self.outcomes, self.cohort.quality["group"], (before.visit, self.visit))
         return tests.table()
-
-    @property
-    def net_bias(self) -> Array:
-        return self.together[self.lead_model].outcomes["net_bias"]
 
     def labels(self, column: str) -> Array:
         return self.cohort.quality[column][self.cohort.people].to_numpy()
@@ -122,6 +132,7 @@ class JudgementResults:
                     self.cohort.groups[kept],
                     permutation_test,
                     sample,
+                    self.alone[name].outcomes[parameter][kept],
                 )
 
     def _curve_tests(self, tests: Tests) -> None:

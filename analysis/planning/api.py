@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ...stimuli.basics import Task
 from ...stimuli.errors import UserError
-from ..belief.models import BY_NAME
 from ..fitting import Progress, Tables, silent
 from ..formats.materials import read_events
 from ..formats.output import OutputFolder
@@ -47,16 +46,16 @@ def recover(
     _check_size([people], [plan.trials(task)], studies)
     if people * studies > MOST_RECOVERED:
         raise UserError(f"--people times --studies is past the limit of {MOST_RECOVERED:,}. Lower one.")
-    assumed = assume(task, plan.study, stated, pilot_fit)
+    assumed = assume(task, plan.study, plan.study.primary.model(task), stated, pilot_fit, every_model=True)
     found = recovery.recover(task, plan, assumed.population, people, studies, workers, progress)
     design = (
         f"{studies} studies of {people} people with {plan.trials(task)} trials were simulated for each model (seed "
         f"{seed})."
     )
-    values = assumed.table(list(assumed.population.means))
-    part = reports.recovery_part(found, values, design)
+    part = reports.recovery_part(found, assumed.table, design)
+    part.cautions += assumed.cautions
     tables = {"recovery": found.summary, "trade_offs": found.trade_offs, "confusion": found.confusion}
-    tables |= {"recovery_estimates": found.estimates, "assumptions": values}
+    tables |= {"recovery_estimates": found.estimates, "assumptions": assumed.table}
     reports.save(folder, "plan", f"Recovery of the {task} models", part, tables)
     return Planned(folder.root / "report.html", tables, part)
 
@@ -83,25 +82,22 @@ def power(
     _check_size(people, trials, studies)
     if effect is not None and not abs(effect) <= 10:
         raise UserError("--effect must be from -10 to 10, in the units of the primary outcome.")
-    assumed, primary = assume(task, plan.study, stated, pilot_fit), plan.study.primary
+    primary = plan.study.primary
+    assumed = assume(task, plan.study, primary.model(task), stated, pilot_fit)
     parameter = primary.belief_parameter if task == "belief" else primary.judgement_parameter
     question = Question(task, assumed.population, parameter, len(plan.study.groups) > 1 if groups is None else groups)
     default = _GROUP_DIFFERENCE if task == "judgement" and question.groups else question.mean(plan) - question.null()
     found = estimate_power(
         question, plan, round(default, 3) if effect is None else effect, people, trials, studies, workers, progress
     )
-    model = assumed.population.model
-    names = (
-        BY_NAME[model].priors if task == "belief" else [p.fitted_name for p in plan.judgement_models[model].parameters]
-    )
-    values = assumed.table(list(names))
     design = f"{studies:,} studies were simulated for each point, through the study's own schedule (seed {seed})."
-    part = reports.power_part(found, values, design, default_effect=effect is None)
+    part = reports.power_part(found, assumed.table, design, default_effect=effect is None)
+    part.cautions += assumed.cautions
     if question.groups and len(plan.study.groups) > 2:
         part.cautions.append(
             "This is for one pair of groups, without the correction for several pairs that the fit command makes."
         )
-    tables = {"power": found.table, "sample_size": found.sample_sizes, "assumptions": values}
+    tables = {"power": found.table, "sample_size": found.sample_sizes, "assumptions": assumed.table}
     reports.save(folder, "plan", f"Power for the {task} task", part, tables)
     return Planned(folder.root / "report.html", tables, part)
 

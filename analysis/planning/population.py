@@ -10,9 +10,11 @@ import pandas as pd
 
 from ...stimuli.basics import Task
 from ...stimuli.errors import UserError, did_you_mean
+from ..belief.models import MODELS
 from ..belief.participants import BeliefPopulation
 from ..formats.study import Study
 from ..formats.tables import Table, read_table
+from ..judgement.models import models_for
 from ..judgement.participants import JudgementPopulation
 from ..simulation import Population
 
@@ -24,39 +26,49 @@ _FEWEST_IN_PILOT = 5
 @dataclass(frozen=True)
 class Assumed:
     population: Population
-    values: dict[str, float]
-    sources: dict[str, str]
-
-    def table(self, names: list[str]) -> pd.DataFrame:
-        """The values that bear on these parameters."""
-        other = {name for names in _OTHERS.values() for name in names}
-        kept = [name for name in self.values if name.removeprefix("sd_") in names or name in other]
-        return pd.DataFrame(
-            [(name, self.values[name], self.sources[name]) for name in kept], columns=["name", "value", "source"]
-        )
+    table: pd.DataFrame  # name, value and source of everything that bears on the result
+    cautions: list[str]
 
 
 def assume(
-    task: Task, study: Study, stated: Mapping[str, float] | None = None, pilot_fit: Path | None = None
+    task: Task,
+    study: Study,
+    model: str,
+    stated: Mapping[str, float] | None = None,
+    pilot_fit: Path | None = None,
+    every_model: bool = False,
 ) -> Assumed:
-    """A parameter's name stands for its mean, and sd_ before it for its SD."""
-    start = (
-        BeliefPopulation(study.primary.belief_model)
-        if task == "belief"
-        else JudgementPopulation(study.primary.judgement_model)
-    )
+    """A parameter's name stands for its mean, and sd_ before it for its SD. An idle value is refused."""
+    start = BeliefPopulation(model) if task == "belief" else JudgementPopulation(model)
     values = start.means | {f"sd_{name}": sd for name, sd in start.sds.items()}
     sources = dict.fromkeys(values, "Kuzmanovic & Rigoux (2017)" if task == "belief" else "our assumption")
     values |= {name: getattr(start, name) for name in _OTHERS[task]}
     sources |= dict.fromkeys(_OTHERS[task], "our assumption")
+
+    models = (
+        {m.name: list(m.priors) for m in MODELS}
+        if task == "belief"
+        else {m.name: [p.fitted_name for p in m.parameters] for m in models_for(True, False)}
+    )
+    if model not in models:
+        raise UserError(f"--model: the {task} task has no model '{model}'. {did_you_mean(model, models)}")
+    parameters = list(start.means) if every_model else models[model]
+    others = _OTHERS[task] if task == "belief" or study.judgement.low_contrast else ()
+    used = [*parameters, *(f"sd_{name}" for name in parameters), *others]
     for name, value in (stated or {}).items():
-        if name not in values:
-            raise UserError(f"--set: there is no value '{name}'. {did_you_mean(name, values)}")
+        if name not in used:
+            raise UserError(f"--set: the {model} model on this design has no '{name}'. Choose from: {', '.join(used)}.")
         low, high = _BOUNDS.get(name, (0, 10) if name.startswith("sd_") else (-10, 10))
         if not low <= value <= high:
             raise UserError(f"--set: {name} must be from {low} to {high}.")
+
     piloted = (_belief_pilot if task == "belief" else _judgement_pilot)(pilot_fit, study) if pilot_fit else {}
-    for more, source in ((piloted, "the pilot's fit"), (stated or {}, "stated with --set")):
+    # That a small pilot shows no differences between people does not mean that there are none.
+    collapsed = [name for name, value in piloted.items() if math.isnan(value)]
+    for more, source in (
+        ({n: v for n, v in piloted.items() if n not in collapsed}, "the pilot's fit"),
+        (stated or {}, "stated with --set"),
+    ):
         values |= more
         sources |= dict.fromkeys(more, source)
     population = replace(
@@ -65,7 +77,11 @@ def assume(
         sds={name: values[f"sd_{name}"] for name in start.sds},
         **{name: values[name] for name in _OTHERS[task]},
     )
-    return Assumed(population, values, sources)
+    table = pd.DataFrame([(name, values[name], sources[name]) for name in used], columns=["name", "value", "source"])
+    cautions = [
+        f"The pilot is too small to give {name}, so {values[name]:g} was used ({sources[name]})." for name in collapsed
+    ]
+    return Assumed(population, table, cautions)
 
 
 def _belief_pilot(folder: Path, study: Study) -> dict[str, float]:
@@ -82,7 +98,7 @@ def _belief_pilot(folder: Path, study: Study) -> dict[str, float]:
     values = {}
     for name, some in fits.groupby("name"):
         spread = np.var(some["value"].to_numpy(), ddof=1) - (some["sd"] ** 2).mean()
-        values |= {str(name): float(some["value"].mean()), f"sd_{name}": math.sqrt(max(spread, 0))}
+        values |= {str(name): float(some["value"].mean()), f"sd_{name}": math.sqrt(spread) if spread > 0 else math.nan}
     table, rows = _rows(folder / "belief_evidence.csv", ["noise_sd"], model=model)
     return values | {
         "noise_sd": math.sqrt((table.numbers("noise_sd")[rows] ** 2).mean()),
@@ -93,14 +109,14 @@ def _belief_pilot(folder: Path, study: Study) -> dict[str, float]:
 
 def _judgement_pilot(folder: Path, study: Study) -> dict[str, float]:
     labels = {"model": study.primary.judgement_model, "session": study.primary.judgement_session, "group": "all"}
-    table, rows = _rows(folder / "judgement_population.csv", ["parameter", "mean", "sd"], **labels)
+    table, rows = _rows(folder / "judgement_population.csv", ["parameter", "mean", "sd", "collapsed"], **labels)
     if not rows.any():
         raise UserError(
             f"{folder} holds no population for session {labels['session']}. That needs a pilot of 8 people or more."
         )
     names = table.text("parameter")[rows]
     values = dict(zip(names, table.numbers("mean")[rows], strict=True))
-    values |= dict(zip("sd_" + names, table.numbers("sd")[rows], strict=True))
+    values |= dict(zip("sd_" + names, table.numbers("sd").mask(table.switches("collapsed"))[rows], strict=True))
     ratio = (
         {"sigma_ratio": math.exp(values["log_sigma_low"] - values["log_sigma"])} if "log_sigma_low" in values else {}
     )

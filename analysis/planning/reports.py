@@ -17,9 +17,14 @@ _BANNER = "These are simulated people. The results are only as good as the assum
 
 
 def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
-    lead = found.summary[found.summary["model"] == found.lead].to_dict("records")
+    paper = (found.summary["model"] == "lapse") & found.summary["parameter"].isin(["delta", "c_loss"])
+    lead = (
+        pd.concat([found.summary[found.summary["model"] == found.lead], found.summary[paper]])
+        .drop_duplicates()
+        .to_dict("records")
+    )
     findings = [
-        f"In the {found.lead} model, {row['parameter']} {row['verdict']} (r = {number(row['r'])}, bias "
+        f"In the {row['model']} model, {row['parameter']} {row['verdict']} (r = {number(row['r'])}, bias "
         f"{number(row['bias'], 3)}, {row['coverage']:.0%} of intervals hold the truth)."
         for row in lead
     ]
@@ -30,7 +35,7 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
     )
     unit, rival = "people" if found.task == "belief" else "studies", shares.drop(found.lead)
     findings.append(
-        f"When that model made the data, it won for {shares[found.lead]:.0%} of {unit}"
+        f"When the {found.lead} model made the data, it won for {shares[found.lead]:.0%} of {unit}"
         + (f", and {rival.index[0]} for {rival.iloc[0]:.0%}." if rival.iloc[0] else ".")
     )
     cautions = [ridge_sentence(found.ridge)] if found.ridge and found.ridge.confounded else []
@@ -113,7 +118,8 @@ def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect:
         f"With {found.planned_people} people{in_all} and {found.planned_trials} trials, power is {share(planned[0])} "
         f"for {what}."
     ]
-    for row in found.sample_sizes.to_dict("records") if found.effect else []:
+    valid = planned[-1]["lower"] < 2 * words.LEVEL  # a test that rejects far too often has no sample size
+    for row in found.sample_sizes.to_dict("records") if found.effect and valid else []:
         if row["upper"] > 100_000:
             findings.append(
                 f"Power is too low at these sizes to say where it reaches {row['power']:.0%}. Try larger --people."
@@ -131,7 +137,7 @@ def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect:
     cautions = [
         "No --effect was given, so this one is a default. State the smallest effect that you would not want to miss."
     ] * default_effect
-    if planned[-1]["lower"] > words.LEVEL:
+    if planned[-1]["lower"] > 1.2 * words.LEVEL:
         cautions.append("The test rejects too often with no effect, so its power overstates what it can show.")
     if question.parameter == "A" and not question.groups:
         cautions.append(

@@ -19,9 +19,17 @@ def primary_findings(tests: pd.DataFrame, meaning: str, label: str) -> list[str]
             test, "the groups differ", "no clear difference, which does not show that they are equal"
         )
         findings.append(f"Between groups ({test['comparison']}) the difference is {words.outcome(test)}{verdict}.")
-    for test in tests[(tests["section"] == "visits") & (tests["measure"] == measure)].to_dict("records"):
-        verdict = words.verdict(test, "it changed", "no clear change")
-        findings.append(f"Between visits ({test['comparison']}) the difference is {words.outcome(test)}{verdict}.")
+    for test in tests[tests["section"] == "visits"].to_dict("records"):
+        if test["measure"] == measure:
+            verdict = words.verdict(test, "it changed", "no clear change")
+            findings.append(
+                f"For the {words.people(test['n'])} with both visits, the change ({test['comparison']}) is "
+                f"{words.outcome(test)}{verdict}."
+            )
+        elif test["measure"].startswith(f"{measure}, visit"):
+            verdict = words.verdict(test, "the groups changed by different amounts", "no clear difference")
+            which = f"{test['measure'].removeprefix(f'{measure}, ')}; {test['comparison']}"
+            findings.append(f"The difference between the groups' changes ({which}) is {words.outcome(test)}{verdict}.")
     if others := primary[primary["sample"] != "all"].to_dict("records"):
         told = [
             f"{'the mean' if test['test'] == 't' else test['comparison']} is {words.outcome(test)}" for test in others
@@ -40,8 +48,9 @@ def flagged_people(quality: pd.DataFrame) -> list[Block]:
         blocks.append(f"Groups: {words.listed((f'{name} ({size})' for name, size in sizes.items()), 9)}.")
     if flagged.empty:
         return [*blocks, "Nobody is flagged."]
+    without = "; the main results are also given without them" * (len(flagged) < len(quality))
     caption = (
-        f"Flagged: {words.people(len(flagged))}. A flag drops nobody; the main results are also given without them. "
-        "To exclude someone, list them in study.toml."
+        f"Flagged: {words.people(len(flagged))}. A flag drops nobody{without}. To exclude someone, list them in "
+        "study.toml."
     )
     return [*blocks, words.plain_table(flagged.reset_index(), {"participant": "Person", "flags": "Why"}, caption)]

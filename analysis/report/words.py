@@ -67,9 +67,11 @@ def statistic(test: Mapping[Any, Any]) -> str:
 def outcome(test: Mapping[Any, Any]) -> str:
     """A test inside a sentence."""
     value = estimate(test["estimate"], test["lower"], test["upper"])
+    if np.isnan(test["estimate"]):
+        return "unknown, for want of data"
     if np.isnan(test["p"]):
         return value if test["test"] == "none" else f"{value}, which cannot be tested ({statistic(test)})"
-    corrected = " after Holm's correction" if test["p_corrected"] != test["p"] else ""
+    corrected = " after Holm's correction (the interval has none)" if test["p_corrected"] != test["p"] else ""
     size = f"{test['effect']} = {number(test['effect_size'])}"
     return f"{value}, {statistic(test)}, {p_equals(test['p_corrected'])}{corrected}, {size}"
 

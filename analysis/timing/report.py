@@ -80,9 +80,9 @@ def calibration_page(profile: Profile) -> str:
         f"It refreshes at {refresh.hz:.2f} Hz." if refresh.synced else "It had no vertical sync.",
         f"Luminance: {luminance.detail}.{unit} {checked} The background is grey {display.background}.",
     ]
-    cautions = ["A real judgement run will be refused until the refresh is steady. See: valencelab timing"] * (
-        not refresh.steady
-    )
+    cautions = [
+        "A real judgement run is refused while the refresh is unsteady, as it was here. See: valencelab timing"
+    ] * (not refresh.steady)
     figure = Figure("luminance", _luminance_figure(profile), "The fitted curve, and how far each reading lies from it.")
     methods = (
         "Gamma is corrected in the stimulus's own pixels. Calibrate again after any change to the monitor's settings."

@@ -40,15 +40,18 @@ def simulate(
     out: Annotated[Path, typer.Option(metavar="FILE.csv")],
     seed: Seed = 1,
     study: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this study's design and groups.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model that answers: by default m2_alpha+A, or lapse.")] = None,
     stated: Stated = None,
 ) -> None:
     """Write the trials of simulated participants."""
-    from ...analysis import simulate
-    from ...analysis.formats.study import Study
+    from ...analysis import BeliefPopulation, JudgementPopulation, simulate
+    from ...analysis.formats.study import Study, read_study
     from ...analysis.planning.population import assume
     from ...analysis.simulation import save
 
-    trials = simulate(task, participants, seed, study, assume(task, Study(seed=0), _numbers(stated)).population)
+    model = model or (BeliefPopulation if task == "belief" else JudgementPopulation).model
+    assumed = assume(task, read_study(study) if study else Study(seed=seed), model, _numbers(stated))
+    trials = simulate(task, participants, seed, study, assumed.population)
     save(trials, out)
     print(f"Wrote {len(trials):,} trials: {out}")
 

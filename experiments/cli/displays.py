@@ -47,7 +47,7 @@ def calibrate(
     profile, page = calibration.calibrate(Lab(), name, screen, read_study(study).keys if study else KeyMap(), source)
     if not profile.refresh.steady:
         say(
-            "The refresh is not steady, so a real judgement run will be refused. The timing pilot gives the remedy.",
+            "The refresh is not steady, so a real judgement run may be refused. The timing pilot gives the remedy.",
             "! ",
         )
     print(f"Saved the profile '{profile.name}'. Next: valencelab timing --out timing\nReport: {page}")

@@ -126,19 +126,25 @@ def withdraw(
     from ..study import withdrawal
 
     folder = StudyFolder(study)
+    found = withdrawal.plan(folder, participant)
     print(
         f"This deletes {participant}'s details and notes, and:",
-        *withdrawal.plan(folder, participant).to_delete,
+        *found.files,
+        *(f"the fit in {path}" for path in found.own_fits),
         sep="\n  ",
     )
-    if owed_debriefings(folder.real_runs(participant)):
+    if owed_debriefings(found.runs):
         say(f"{participant} is still owed a debriefing, and nothing will remind you afterwards.", "! ")
     if not yes and not typer.confirm("Only the ID, date, cell and amount paid are kept. Delete for good?"):
         raise UserError("Nothing was deleted.")
     done = withdrawal.withdraw(folder, participant)
     print(f"{participant} is withdrawn. Remember your backups.")
     if done.to_remake:
-        print("These fits and exports may still hold their answers. Make them again:", *done.to_remake, sep="\n  ")
+        print(
+            "These fits and exports may still hold their answers. Make each again, or delete it:",
+            *done.to_remake,
+            sep="\n  ",
+        )
     if folder.settings().exclusion(participant):
         print("study.toml still gives a reason for excluding them. Remove that line.")
 

@@ -1,6 +1,9 @@
 """The computer in front of us. Tests pass a fake in its place."""
 
 import platform
+import subprocess
+import sys
+from functools import cached_property
 from importlib.metadata import version
 
 from .interface import Keys, Screen
@@ -9,7 +12,13 @@ from .interface import Keys, Screen
 class Lab:
     """PsychoPy is imported only when a window opens."""
 
-    computer = platform.node()
+    @cached_property
+    def computer(self) -> str:
+        if sys.platform == "darwin":  # where the host name follows the network
+            return subprocess.run(
+                ["scutil", "--get", "ComputerName"], capture_output=True, encoding="utf-8", check=False
+            ).stdout.strip()
+        return platform.node()
 
     def count_screens(self) -> int:
         from .window import count_screens

@@ -1,5 +1,6 @@
 """The PsychoPy window. Every element arrives as an image, and gamma is already in its pixels."""
 
+import platform
 import sys
 import time
 from collections import OrderedDict
@@ -57,6 +58,9 @@ class Window:
             autoLog=False,
             title="Session",
         )
+        if sys.platform == "darwin" and int(platform.mac_ver()[0].split(".")[0]) < 14:
+            # PsychoPy would make every flip wait for a display link that older systems do not have.
+            vars(self._window.backend).pop("refreshEventHandlerMacOS", None)
         window_px, framebuffer_px = (
             tuple(map(int, size)) for size in (self._window.clientSize, self._window.frameBufferSize)
         )
@@ -65,6 +69,7 @@ class Window:
         self._window.winHandle.push_handlers(
             on_activate=lambda: self._focus(True),
             on_deactivate=lambda: self._focus(unattended),
+            on_mouse_press=lambda *_: self._window.winHandle.activate(),  # not every window manager does it
             on_close=self._on_close,
             on_key_press=lambda key, _: self._on_close() if unattended and key == pyglet.window.key.ESCAPE else None,
         )

@@ -14,7 +14,10 @@ from ...stimuli.scenes.elements import Corner, Theme
 from ..flash import Flasher, measure_refresh
 from ..stage import Stage
 
-NO_PROFILE = "This computer has no display profile. Run `valencelab calibrate` first, or add --pilot to try it out."
+NO_PROFILE = (
+    "This computer has no display profile, so first run `valencelab calibrate`. To try the task out under an ID of "
+    "your own, add --pilot."
+)
 _ATTEMPTS, _FEWEST_PIXELS_A_CYCLE = 3, 8
 
 

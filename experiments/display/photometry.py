@@ -21,6 +21,7 @@ PATCHES = (*range(0, 255, 8), 255)
 LARGEST_ERROR = {"photometer": 0.03, "eye": 0.05}  # on fresh patches, as a share of the range
 # Each is matched against stripes of two luminances that are known by then.
 _HALVINGS = ((0, 1), (0, 0.5), (0.5, 1), (0, 0.25), (0.25, 0.5), (0.5, 0.75), (0.75, 1))
+_LIKELY_MIDDLE = 160, 210  # the grey of half luminance, for gammas from 1.5 to 3.5
 _FRESH_PAIRS, _FRESH_LEVELS = ((0.1, 0.7), (0.2, 1.0), (0.0, 0.4)), (0.1, 0.25, 0.4, 0.5, 0.65, 0.8)
 
 
@@ -104,6 +105,12 @@ def _matched_readings(stage: Stage) -> list[Reading]:
     greys: dict[float, int] = {0: 0, 1: 255}
     for number, (low, high) in enumerate(_HALVINGS, 1):
         greys[(low + high) / 2] = _match(stage, f"Match {number} of {len(_HALVINGS)}", greys[low], greys[high])
+        between = greys[low] < greys[(low + high) / 2] < greys[high]
+        if not between or not _LIKELY_MIDDLE[0] <= greys[0.5] <= _LIKELY_MIDDLE[1]:
+            stage.read(
+                "No ordinary monitor gives that match. Try again from further away, or stop and use a photometer."
+            )
+            return _matched_readings(stage)
     return [Reading(grey=grey, luminance=level) for level, grey in sorted(greys.items())]
 
 
@@ -130,11 +137,13 @@ def _match(stage: Stage, label: str, dark: int, light: int) -> int:
         dark,
         light,
     )
-    # Starting well off the answer makes sure that a match is really made.
-    dial = Dial((3 * dark + light) // 4, min(dark + 1, light), max(light - 1, dark), stage.keymap.up, stage.keymap.down)
-    answer = stage.turn([dial], draw)
-    assert answer, "a match has no deadline"
-    return answer.value[0]
+    # It starts well off the answer and must be moved, so that a match is really made.
+    start = grey = (3 * dark + light) // 4
+    while grey == start:
+        answer = stage.turn([Dial(start, 1, 254, stage.keymap.up, stage.keymap.down)], draw)
+        assert answer, "a match has no deadline"
+        grey = answer.value[0]
+    return grey
 
 
 def _grey_at(curve: Array, level: float) -> int:

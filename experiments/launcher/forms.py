@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QWidget
 
 from ...analysis.formats.records import Details
-from ...stimuli.errors import UserError
 
 DETAILS: dict[str, Sequence[str]] = {
-    "Age": (),
+    "Age": ("", *map(str, range(5, 111))),
     "Sex": ("", "female", "male", "other"),
     "Handedness": ("", "right", "left", "ambidextrous"),
     "Note (no names)": (),
@@ -43,6 +42,4 @@ def ask(parent: QWidget, heading: str, fields: Mapping[str, Sequence[str]]) -> d
 
 def details(answers: Mapping[str, str]) -> Details:
     age, sex, handedness, note = (answers[label] or None for label in DETAILS)
-    if age and not (age.isdecimal() and 1 <= int(age) <= 120):
-        raise UserError(f"The age '{age}' must be a whole number from 1 to 120. Nothing was recorded.")
     return Details.model_validate({"age": age, "sex": sex, "handedness": handedness, "notes": [note] if note else []})

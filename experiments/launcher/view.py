@@ -87,6 +87,7 @@ class View(QWidget):
             else "A study is open."
         )
         self.table.setRowCount(0)
+        self.table.setColumnCount(0)
         if found is None:
             return
         slots = [TASK_LABELS[task] + f", visit {visit}" * (found.study.visits > 1) for task, visit in found.slots]

@@ -1,12 +1,11 @@
-"""What the launcher's buttons do. Whatever opens a window runs as its own command, so a crash cannot reach here."""
+"""What the launcher's buttons do."""
 
-import sys
 import webbrowser
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QProcess, QProcessEnvironment
+from PyQt6.QtCore import QProcess
 from PyQt6.QtGui import QCloseEvent
 from PyQt6.QtWidgets import QFileDialog
 
@@ -18,10 +17,12 @@ from ..display.profiles import home
 from ..study import enrolment
 from ..study.creation import create_study, free_pilot_id
 from ..study.recording import now
-from . import forms
+from . import forms, job
 from .view import View
 
-_ASSIGNED = "(as assigned)"
+_ASSIGNED, _REFUSED = "(as assigned)", "That did not work."
+_CRASHED = "That stopped unexpectedly. Every finished trial is saved: press Resume to continue a run."
+_WITH_A_WINDOW = ("run", "debrief", "calibrate", "timing")
 
 
 class Launcher(View):
@@ -29,6 +30,7 @@ class Launcher(View):
         super().__init__()
         self._found: Overview | None = None
         self._process: QProcess | None = None
+        self._told = "", ""
         self._memory = home() / "last-study.txt"
         self._root = Path(self._memory.read_text(encoding="utf-8")) if self._memory.is_file() else None
         for name, button in self.buttons.items():
@@ -40,7 +42,9 @@ class Launcher(View):
 
     def open_study(self, root: Path | None = None) -> None:
         if chosen := root or QFileDialog.getExistingDirectory(self, "Choose the study's folder"):
+            StudyFolder(Path(chosen)).settings()  # a wrong folder leaves the open study open
             self._root = Path(chosen).resolve()
+            self._tell("")
             self.refresh()
             self._memory.parent.mkdir(parents=True, exist_ok=True)
             self._memory.write_text(str(self._root), encoding="utf-8")
@@ -68,19 +72,35 @@ class Launcher(View):
 
     def next_id(self) -> None:
         self.refresh()
+        self.task.setCurrentIndex(0)
+        self.visit.setValue(1)
         self._tell("")
 
     def start(self) -> None:
-        standing = self._standing()
-        # An ID that is new to us may have been taken at another computer since we last looked.
-        self._run(self._id, *["--new"] * (standing is None or standing.person is None))
+        standing = self._standing(self._id)
+        if standing and standing.person:
+            self._run(self._id)
+        elif (
+            forms.ask(self, f"{self._id} is not enrolled. Is this a new person? They will get the next place.", {})
+            is not None
+        ):
+            self._run(self._id, "--new")  # refused if another computer has taken the ID since we looked
 
     def resume(self) -> None:
         run = self._run_record()
         self._run(self._id, "--resume", *["--pilot"] * run.pilot)
 
     def pilot(self) -> None:
-        self._run(free_pilot_id(self._folder, "pilot"), "--pilot")
+        name = free_pilot_id(self._folder, "pilot")
+        if (
+            forms.ask(
+                self,
+                f"Try the task out as {name}? Its data are not part of the study. For a participant, use Start.",
+                {},
+            )
+            is not None
+        ):
+            self._run(name, "--pilot")
 
     def open_report(self) -> None:
         run = self._run_record()
@@ -102,7 +122,7 @@ class Launcher(View):
             finally:
                 self.refresh(participant)
             self.staff.setChecked(True)
-            self._tell(f"{person.described} Turn off the staff view before they come in.")
+            self._tell(f"{participant} is enrolled.", f"{person.described} Turn off Staff view before they come in.")
 
     def add_details(self) -> None:
         if answers := forms.ask(self, f"Record for {self._id}. Empty fields change nothing.", forms.DETAILS):
@@ -112,6 +132,7 @@ class Launcher(View):
     def no_show(self) -> None:
         if forms.ask(self, f"Did {self._id} not come? The next person will get their place.", {}) is not None:
             enrolment.mark_no_show(self._folder, self._id)
+            self._tell(f"{self._id} is a no-show.")
             self.refresh()
 
     def debrief(self) -> None:
@@ -145,7 +166,7 @@ class Launcher(View):
 
     def study_report(self) -> None:
         out = self._folder.root / "results"
-        self._command(["fit", self._folder.root, "--out", out], out / "report.html", quiet=True)
+        self._command(["fit", self._folder.root, "--out", out], out / "report.html")
 
     def export(self) -> None:
         self._command(["export", "--study", self._folder.root, "--out", self._folder.root / "export", "--bids"])
@@ -167,12 +188,12 @@ class Launcher(View):
     def _id(self) -> str:
         return self.participant.text().strip()
 
-    def _standing(self) -> Standing | None:
-        return next((one for one in self._study.standings if one.participant == self._id), None)
+    def _standing(self, participant: str) -> Standing | None:
+        return next((one for one in self._study.standings if one.participant == participant), None)
 
     def _run_record(self) -> RunRecord:
         self.refresh(self._id)
-        standing = self._standing()
+        standing = self._standing(self._id)
         run = standing.runs.get((self.task.currentData(), self.visit.value())) if standing else None
         if run is None:
             raise UserError(
@@ -181,49 +202,53 @@ class Launcher(View):
         return run
 
     def _run(self, participant: str, *options: str) -> None:
-        self.participant.setText(participant)
-        where = ["--study", self._folder.root, f"--participant={participant}", "--visit", self.visit.value()]
-        self._command(["run", self.task.currentData(), *where, *options], quiet=True)
+        slot, new = (self.task.currentData(), self.visit.value()), "--new" in options
 
-    def _command(self, arguments: list[object], report: Path | None = None, quiet: bool = False) -> None:
-        """With `quiet`, results stay off this window, which the next participant may see."""
+        def afterwards(refused: bool) -> None:
+            standing = self._standing(participant)
+            if refused and new and standing:
+                self.refresh()
+            elif not refused and standing and slot in standing.runs:
+                paused = standing.runs[slot].status == "started"
+                told = (
+                    f"{participant} is on pause. Click their row and Resume to continue."
+                    if paused
+                    else f"{participant} is done."
+                )
+                self._tell(
+                    told
+                    + "\nThe settings have changed during the study. Tell the researcher." * bool(self._study.changes())
+                )
+
+        where = ["--study", self._folder.root, f"--participant={participant}", "--visit", slot[1]]
+        self._command(["run", slot[0], *where, *options], afterwards=afterwards)
+
+    def _command(
+        self, arguments: list[object], report: Path | None = None, afterwards: Callable[[bool], None] | None = None
+    ) -> None:
+        def report_back(outcome: job.Outcome) -> None:
+            self._process = None
+            self.showNormal()
+            if outcome.how == "refused":
+                self._tell(_REFUSED, outcome.errors)
+            elif outcome.how == "crashed":
+                self._tell(_CRASHED, outcome.errors[-1500:])
+            elif arguments[0] in ("timing", "calibrate"):
+                self._tell(outcome.said)
+            else:
+                self._tell("Done.", f"Report: {report}" if report else outcome.said * (arguments[0] != "run"))
+            self.refresh(self._id)
+            if outcome.how == "finished" and report and report.is_file():
+                webbrowser.open(report.as_uri())
+            if afterwards and outcome.how != "crashed":
+                afterwards(outcome.how == "refused")
+
         self.staff.setChecked(False)
-        self._process = process = QProcess(self)
-        environment = QProcessEnvironment.systemEnvironment()
-        environment.insert("PYTHONUTF8", "1")
-        environment.insert("COLUMNS", "200")
-        process.setProcessEnvironment(environment)
-        process.finished.connect(
-            lambda *_: self._attempt(partial(self._on_finish, process, report, quiet or arguments[0] == "fit"))
-        )
-        process.start(sys.executable, ["-m", "valencelab.experiments", *map(str, arguments)])
+        self._process = job.start(self, arguments, lambda outcome: self._attempt(partial(report_back, outcome)))
         self.display(self._found, busy=True)
         self._tell("Working…")
-
-    def _on_finish(self, process: QProcess, report: Path | None, quiet: bool) -> None:
-        self._process = None
-        said, errors = (
-            data.data().decode(errors="replace").strip()
-            for data in (process.readAllStandardOutput(), process.readAllStandardError())
-        )
-        crashed = process.exitStatus() == QProcess.ExitStatus.CrashExit or "Traceback" in errors
-        if crashed:
-            self._tell(
-                "That stopped unexpectedly. Every finished trial is saved: press Resume to continue a "
-                f"run.\n{errors[-600:]}"
-            )
-        elif process.exitCode() == 2:
-            self._tell(errors)
-        else:
-            changed = "\nThe settings differ from those of an earlier run. Tell the researcher." * (
-                "The protocol changed" in said
-            )
-            paused = "The run is on pause. Press Resume to continue." if "--resume" in said else "Done."
-            self._tell(paused + changed if quiet else said)
-            if report and report.is_file():
-                webbrowser.open(report.as_uri())
-        taken = "The next free one is" in errors
-        self.refresh(None if taken else self._id)
+        if arguments[0] in _WITH_A_WINDOW:
+            self.showMinimized()
 
     def _on_selection(self) -> None:
         if self._found and (rows := self.table.selectedItems()):
@@ -239,14 +264,17 @@ class Launcher(View):
             self.visit.setValue(visit)
 
     def _on_staff_view(self) -> None:
-        self._tell("")
+        self._tell(*self._told)
         self.display(self._found, busy=False)
 
     def _attempt(self, action: Callable[[], None]) -> None:
         try:
             action()
         except (UserError, OSError) as error:
-            self._tell(str(error))
+            self._tell(_REFUSED, str(error))
 
-    def _tell(self, text: str) -> None:
-        self.message.setPlainText(text)
+    def _tell(self, text: str, for_staff: str = "") -> None:
+        """Errors are for staff too: they can name the study, a task or a group."""
+        self._told = text, for_staff
+        hidden = for_staff if self.staff.isChecked() else "Turn on Staff view to read more." * bool(for_staff)
+        self.message.setPlainText(job.with_buttons("\n".join(filter(None, [text, hidden]))))

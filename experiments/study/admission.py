@@ -4,9 +4,9 @@ import contextlib
 from dataclasses import dataclass
 
 from ...analysis.formats.files import read_json
-from ...analysis.formats.folder import StudyFolder, is_run_record
+from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.materials import read_materials
-from ...analysis.formats.records import Details, RunRecord, protocol, protocol_changes, run_stem
+from ...analysis.formats.records import Details, RunRecord, run_stem
 from ...analysis.formats.study import FILE_NAME
 from ...stimuli.assignment import next_place
 from ...stimuli.basics import Task, derive_seed
@@ -41,11 +41,12 @@ def new_record(request: Request) -> RunRecord:
         raise UserError(
             f"--visit {visit}: this study has visits = {study.visits}. Raise it in {folder.root / FILE_NAME}."
         )
-    if request.new and folder.person(participant):
+    if request.new and (folder.person(participant) or folder.files(participant)):
         raise UserError(f"The ID {participant} exists already. The next free one is {enrolment.suggest_id(folder)}.")
     if not request.pilot:
         enrolment.check_admission(folder, study, participant, request.group)
     refuse_existing(request)
+    _refuse_out_of_order(request, visit)
     cell = next_place(
         study.groups, derive_seed(study.seed, "pilot", participant), [], enrolment.known_group(study, request.group)
     )
@@ -76,6 +77,18 @@ def refuse_existing(request: Request) -> None:
             )
 
 
+def _refuse_out_of_order(request: Request, visit: int) -> None:
+    runs = [run for run in request.folder.runs(request.participant) if run.pilot == request.pilot]
+    for run in runs:
+        if run.task == request.task and run.status == "started":
+            raise UserError(
+                f"{run.participant} has not finished visit {run.visit} of this task. Resume it, and finish it or end "
+                "it for good."
+            )
+    if visit > 1 and not request.pilot and not any(run.visit < visit for run in runs):
+        raise UserError(f"{request.participant} has had no earlier visit. Check the ID, or begin with visit 1.")
+
+
 def record_to_resume(request: Request) -> RunRecord:
     runs = [
         run
@@ -98,8 +111,6 @@ def record_to_resume(request: Request) -> RunRecord:
             f"{whose} {'is complete' if alike[-1].status == 'complete' else 'was ended for good'}, so it cannot be "
             "resumed."
         )
-    if len(unfinished) > 1:
-        raise UserError(f"{whose} is unfinished for several visits. Name one with --visit.")
     if request.group is not None and request.group.casefold() != unfinished[0].group.casefold():
         raise UserError("A resumed run keeps its group. Leave out --group.")
     person = request.folder.person(request.participant)
@@ -107,24 +118,20 @@ def record_to_resume(request: Request) -> RunRecord:
         raise UserError(
             f"{request.participant} has withdrawn. Finish deleting with: valencelab withdraw {request.participant}"
         )
+    if person and person.state == "no-show" and not request.pilot:
+        raise UserError(f"{request.participant} was a no-show, and gave back their place. Enrol them under a new ID.")
     return unfinished[0]
 
 
 def changes(folder: StudyFolder, record: RunRecord) -> list[str]:
     """How today's protocol differs from that of the run being resumed, or else from that of the latest real run."""
     with contextlib.suppress(UserError):  # a fault elsewhere in the study must not stop this run
-        before = [record] if record.sittings else []
-        earlier = (
-            path for path in folder.data.glob(f"*_{record.task}_visit{record.visit}.json") if is_run_record(path)
+        earlier = sorted(
+            folder.data.glob(f"[!.]*_{record.task}_visit{record.visit}.json"), key=lambda path: path.stat().st_mtime
         )
-        before = before or [
-            read_json(path, RunRecord) for path in sorted(earlier, key=lambda path: path.stat().st_mtime)[-1:]
-        ]
-        study = folder.settings()
-        today = protocol(
-            study, read_materials(folder.root, study, record.task, record.visit), record.task, record.visit
+        found = folder.changes_since(
+            [record] if record.sittings else [read_json(path, RunRecord) for path in earlier[-1:]]
         )
-        found = protocol_changes({run.participant: run.protocol() for run in before} | {"new runs": today})
         return found + ["This run keeps the settings that it began with."] * bool(found and record.sittings)
     return []
 

@@ -17,12 +17,17 @@ from .disk import enrolment_lock, save_json
 _RESERVED = re.compile("|".join([r"con|prn|aux|nul|com\d|lpt\d", *SUMMARIES]), re.IGNORECASE)
 
 
-def check_id(folder: StudyFolder, participant: str) -> None:
-    """An ID becomes a file name, so it must be one everywhere, and differ from the others in more than case."""
+def check_spelling(participant: str) -> None:
+    """An ID becomes a file name, so it must be one everywhere."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", participant) or _RESERVED.fullmatch(participant):
         raise UserError(
             f"{participant!r} cannot be an ID. Use up to 32 of A-Z, 0-9, _ and -, as in p007, and no names."
         )
+
+
+def check_id(folder: StudyFolder, participant: str) -> None:
+    """It must also differ from the others in more than letter case."""
+    check_spelling(participant)
     person = folder.person(participant)
     for known in [*([person.participant] if person else []), *(run.participant for run in folder.runs(participant))]:
         if known != participant:
@@ -55,14 +60,14 @@ def known_group(study: Study, group: str | None) -> str | None:
 def enrol(
     folder: StudyFolder, participant: str | None = None, group: str | None = None, details: Details | None = None
 ) -> Person:
-    """Someone new, or a no-show who has come after all. Without an ID they get the next one."""
+    """Someone new, or a no-show without runs who has come after all. Without an ID they get the next one."""
     study = folder.settings()
     group = known_group(study, group)
     with enrolment_lock(folder):
         participant = suggest_id(folder) if participant is None else participant
         check_id(folder, participant)
         before = folder.person(participant)
-        if before and before.state != "no-show":
+        if before and (before.state != "no-show" or folder.real_runs(participant)):
             raise UserError(f"The ID {participant} exists already. The next free one is {suggest_id(folder)}.")
         return _place(folder, study, participant, group, _merged(before.details if before else Details(), details))
 
@@ -96,7 +101,7 @@ def admit(folder: StudyFolder, study: Study, participant: str, group: str | None
 
 def mark_no_show(folder: StudyFolder, participant: str) -> None:
     with _changing(folder, participant) as person:
-        if folder.real_runs(participant):
+        if any(run.trials_saved or run.open_trial or run.mood for run in folder.real_runs(participant)):
             raise UserError(
                 f"{participant} has data, so was no no-show. Exclude them in {FILE_NAME}, or withdraw them."
             )

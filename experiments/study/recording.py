@@ -48,6 +48,13 @@ class Recording:
         if row and _place(row) not in self.trials:
             self.add(row)
 
+    def end(self) -> None:
+        """For good. With every trial done, the run is complete even if its last pages were not read."""
+        self.close_open_trial()
+        self.record.status = "complete" if len(self.trials) >= self.record.planned_trials else "ended"
+        if self.record.task == "judgement":
+            self.settle_payment()
+
     def settle_payment(self) -> Payment:
         study = self.record.settings
         outcomes = {place: int(trial.get("outcome") or 0) for place, trial in self.trials.items()}

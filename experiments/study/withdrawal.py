@@ -1,44 +1,53 @@
 """Withdrawing a person: the only thing that ever deletes data."""
 
+import contextlib
 import re
 import shutil
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.output import derived_folders, person_page
-from ...analysis.formats.records import Person
+from ...analysis.formats.files import read_json
+from ...analysis.formats.folder import StudyFolder, is_run_record, total_paid
+from ...analysis.formats.output import OutputFolder, derived_folders, person_page
+from ...analysis.formats.records import Person, RunRecord
 from ...stimuli.basics import TASKS
 from ...stimuli.errors import UserError
 from .disk import enrolment_lock, person_lock
-from .enrolment import check_id, save_person
+from .enrolment import check_spelling, save_person
 
 
 @dataclass(frozen=True)
 class Withdrawal:
-    to_delete: list[Path]
-    to_remake: list[str]  # folders of fits and exports, which may still hold the person's answers
+    files: list[Path]
+    own_fits: list[Path]  # folders that hold a fit of this person alone
+    to_remake: list[Path]  # folders of other fits and of exports, which may still hold the person's answers
+    runs: list[RunRecord]
 
 
 def plan(folder: StudyFolder, participant: str) -> Withdrawal:
-    """A pilot who shares the ID of an enrolled person is someone else, and stays."""
+    """Goes by file names, so that damaged files, conflicting copies and pilot runs under this ID go too."""
     folder.settings()
-    check_id(folder, participant)
-    enrolled = folder.person(participant) is not None
-    if not enrolled and not folder.files(participant):
+    check_spelling(participant)
+    person = folder.person(participant)
+    theirs = re.compile(rf"\.?{participant}_({'|'.join(TASKS)})_visit\d", re.IGNORECASE)
+    places = folder.data, folder.set_aside, folder.reports
+    files = [path for place in places for path in place.glob("*") if theirs.match(path.name)]
+    if not person and not files:
         raise UserError(f"Nobody in {folder.root} has the ID {participant}. See who is there with: valencelab status")
-    found = [
-        path
-        for place in (folder.data, folder.set_aside, folder.reports)
-        for task in TASKS
-        for pattern in (f"{participant}_{task}_visit[0-9]*", f".{participant}_{task}_visit[0-9]*")
-        for path in place.glob(pattern)
-        if re.fullmatch(rf"\.?{participant}_{task}_visit\d+{'' if enrolled else '_pilot'}(\..*)?", path.name)
+    runs = []
+    for path in filter(is_run_record, files):
+        with contextlib.suppress(UserError):
+            runs.append(read_json(path, RunRecord))
+    # A folder whose parent is gone may be on another computer.
+    derived = {path: who for path, who in derived_folders(folder).items() if path.exists() or not path.parent.exists()}
+    own = [path for path, who in derived.items() if who.casefold() == participant.casefold() and path.exists()]
+    shared = [
+        path for path, who in derived.items() if who.casefold() in ("", participant.casefold()) and path not in own
     ]
-    derived = [name for name in derived_folders(folder) if Path(name).exists() or not Path(name).parent.exists()]
-    pages = [Path(name) / person_page(participant) for name in derived]
-    return Withdrawal(sorted([*found, *(page for page in pages if page.is_file())]), derived)
+    pages = (path / person_page(person.participant if person else participant) for path in shared)
+    outside = [path for path in own if path not in [file.resolve() for file in files]]
+    return Withdrawal(sorted([*files, *(page for page in pages if page.is_file())]), outside, shared, runs)
 
 
 def withdraw(folder: StudyFolder, participant: str) -> Withdrawal:
@@ -47,9 +56,10 @@ def withdraw(folder: StudyFolder, participant: str) -> Withdrawal:
     with person_lock(folder, participant), enrolment_lock(folder):
         found, person = plan(folder, participant), folder.person(participant)
         if person and person.state != "withdrawn":
-            totals = [run.payment.total for run in folder.real_runs(participant) if run.payment]
-            kept = {"participant": participant, **person.cell._asdict(), "paid": sum(totals) if totals else None}
+            kept = {"participant": person.participant, **person.cell._asdict(), "paid": total_paid(found.runs)}
             save_person(folder, Person(state="withdrawn", since=date.today(), **kept))
-        for path in found.to_delete:
+        for path in found.own_fits:
+            OutputFolder(path).save("fit")  # an empty fit takes the last one's files away, and no others
+        for path in found.files:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     return found

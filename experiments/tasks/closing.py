@@ -15,7 +15,10 @@ from .run import Run
 def close(run: Run, others: Sequence[RunRecord], early: bool) -> None:
     """`others` are the person's other runs. `early` is an end for good before the last trial: no more questions."""
     record, runs = run.record, [*others, run.record]
-    due: list[Task] = [task for task in owed_debriefings(runs) if early or _is_due(task, record, others)]
+    resumable = {other.task for other in others if other.status == "started"}
+    due: list[Task] = [
+        task for task in owed_debriefings(runs) if task not in resumable and (early or _is_due(task, record, others))
+    ]
     if "belief" in due and not early and _belief_run(runs).settings.belief.funnel:
         questionnaires.funnel(run)
     if record.task == "judgement":

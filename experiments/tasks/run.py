@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import TypeVar
 
 from ...analysis.formats.records import Note, Row
@@ -14,7 +13,7 @@ from ..stage import BLANK, Page, Stage
 from ..study.recording import Recording, now
 
 Trial = TypeVar("Trial", BeliefTrial, JudgementTrial)
-_QUIET_RETRIES, _TOO_SLOW_S = 3, 1.5
+_ATTEMPTS, _TOO_SLOW_S = 4, 1.5
 
 
 @dataclass
@@ -22,6 +21,7 @@ class Run:
     stage: Stage
     recording: Recording
     simulated: bool
+    leaving: bool = False
 
     def __post_init__(self) -> None:
         self.record, self.study = self.recording.record, self.recording.record.settings
@@ -82,16 +82,20 @@ class Run:
             self.stage.hold(Scene("too slow", (Text(self.words("common.too_slow"), height=0.3),)), _TOO_SLOW_S)
 
     def save(self) -> None:
-        """Return only once everything is on disk. Until then the task is on hold."""
-        self.sitting.last_active = now()
-        for attempt in count():
+        """Return only once everything is on disk. Until then the task is on hold, unless the person is leaving."""
+        while (error := self.try_to_save()) and not self.leaving:
+            self.stage.note(f"could not save: {error.strerror}")
+            text = self.words("experimenter.cannot_save", problem=error.strerror or error)
+            self.stage.press(pages.page(text, kind="cannot save"))
+
+    def try_to_save(self) -> OSError | None:
+        """A few times, since a virus scanner or a sync client can hold a file for a moment."""
+        self.sitting.last_active, fault = now(), None
+        for _ in range(_ATTEMPTS):
             try:
                 self.recording.save()
-                return
+                return None
             except OSError as error:
-                if attempt < _QUIET_RETRIES:  # a virus scanner or a sync client holds a file for a moment
-                    self.stage.screen.wait(0.1)
-                    continue
-                self.stage.note(f"could not save: {error.strerror}")
-                text = self.words("experimenter.cannot_save", problem=error.strerror or error)
-                self.stage.press(pages.page(text, kind="cannot save"))
+                fault = error
+                self.stage.screen.wait(0.1)
+        return fault

@@ -126,6 +126,11 @@ def test_odd_people_are_flagged_and_the_rest_are_fitted_as_before(trials, tables
     assert "unflagged" in set(found["tests"]["sample"])
 
 
+def test_nobody_with_one_kind_of_news_enters_a_test_of_asymmetry(trials):
+    one_sided = trials[(trials["participant"] > "sim004") | (trials["br"] < trials["ebr"])]
+    assert the_test(fit_belief(one_sided), "primary", "A in m2_alpha+A")["n"] == 10
+
+
 def test_a_scale_of_0_to_100_fits_without_infinities(trials):
     ends = trials.replace({"ebr": {1: 0, 99: 100}, "e1": {1: 0, 99: 100}, "e2": {1: 0, 99: 100}, "br": {1: 0}})
     found = fit_belief(ends)

@@ -6,10 +6,12 @@ from scipy import stats
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
-from valencelab.analysis import JudgementPopulation, fit, fit_judgement, simulate
+from valencelab.analysis import JudgementModel, JudgementPopulation, Parameter, fit, fit_judgement, simulate
+from valencelab.analysis.formats.study import Study
 from valencelab.analysis.formats.trials import from_frame
 from valencelab.analysis.judgement.cohort import gather
 from valencelab.analysis.judgement.fitting import fit_together
+from valencelab.analysis.judgement.models import models_for
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +101,40 @@ def test_the_papers_model_converges_and_is_flagged_for_people_who_ignore_the_sta
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
     assert fitted.tables["judgement_evidence"]["converged"].all()
     assert any("The lapse fit degenerates: " in caution for caution in fitted.parts[0].cautions)
+
+
+def test_the_default_outcome_is_right_for_people_who_follow_the_stakes_less():
+    population = JudgementPopulation("stake_weight")
+    found = fit_judgement(simulate("judgement", 30, 1, population=population).query("session == '3'"))
+    model = models_for(True, False)[2]
+    truth = population.draw(model, [Study(seed=1).run_seed(f"sim{n:03}", "judgement", 1) for n in range(1, 31)])
+    (primary,) = found["tests"].query("section == 'primary' and sample == 'all'")["estimate"]
+    assert primary == pytest.approx(model.outcomes(truth)["net_bias"].mean(), abs=0.06)
+
+
+def test_a_difference_between_groups_is_not_shrunk_with_the_estimates():
+    def group(name, log_sigma, seed):
+        alike = JudgementPopulation(
+            "no_lapse",
+            JudgementPopulation().means | {"log_sigma": log_sigma},
+            JudgementPopulation().sds | {"log_sigma": 0},
+        )
+        rows = simulate("judgement", 40, seed, population=alike).query("session == '1'")
+        return rows.assign(group=name, participant=name + rows["participant"])
+
+    tests = fit_judgement(pd.concat([group("a", -0.8, 1), group("b", -1.1, 2)]))["tests"]
+    found = tests.query("measure == 'log_sigma in no_lapse'").iloc[0]
+    assert found["lower"] < 0.3 < found["upper"]
+
+
+def test_an_added_model_gets_the_estimates_of_the_built_in_one_that_it_equals(trials):
+    def probit(trials, sigma, delta):
+        return (trials.ambiguity + delta) / sigma
+
+    added = JudgementModel("mine", probit, (Parameter("sigma", -1, 1.2, "log"), Parameter("delta", 0, 0.75)))
+    found = fit_judgement(trials.query("session == '1'"), [added])["individual"].query("parameter != 'net_bias'")
+    mine, ours = (found["estimate"][found["model"] == name].tolist() for name in ("mine", "no_lapse"))
+    assert mine == pytest.approx(ours)
 
 
 def test_two_contrasts_get_a_sigma_each(tmp_path):

@@ -106,3 +106,15 @@ def test_the_population_can_come_from_a_pilots_fit(study, tmp_path):
     values = found.tables["assumptions"].set_index("name")["value"]
     assert values[["alpha", "A", "sd_alpha", "sd_A"]].tolist() == pytest.approx([0.5, 0.2, 0.1, 0.05], abs=0.035)
     assert values["noise_sd"] == pytest.approx(3, abs=0.3)
+
+
+def test_a_stated_value_either_counts_or_is_refused(study, tmp_path):
+    command = ["simulate", "belief", "--participants", 1, "--out", tmp_path / "a.csv", "--set", "W=0.2"]
+    assert "has no 'W'" in valencelab(*command).stderr and valencelab(*command, "--model", "rl_W").returncode == 0
+    narrow, wide = (
+        power("judgement", study, tmp_path, 0.5, False, [10], [250], 10, stated={"sd_net_bias": sd}, workers=1).tables[
+            "power"
+        ]["power"][0]
+        for sd in (0.05, 2)
+    )
+    assert narrow > 0.9 and wide < 0.5

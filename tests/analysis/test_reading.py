@@ -74,6 +74,7 @@ def test_a_workbook_and_other_column_names_read_like_a_clean_file(tmp_path):
         (JUDGEMENT.replace("0.5", "1.4"), "row 3: ambiguity is '1.4'"),
         (JUDGEMENT.replace("SAFE", "1"), "row 2: choice is '1'"),
         (BELIEF + "Mean,,35,32,31,16\n", "row 5: participant is 'Mean', which looks like a summary"),
+        ("participant,ambiguity,win,loss,choice,rt\na,1,5,5,REW,640\n", "row 2: rt is '640', which looks like milli"),
         ("a,b\n1,2\n", "neither task"),
         ("", "is empty"),
     ],

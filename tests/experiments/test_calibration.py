@@ -46,6 +46,21 @@ def test_a_curve_that_fails_on_fresh_patches_is_not_saved():
     assert profiles.find("booth") is None
 
 
+@pytest.mark.parametrize("keys", [["return"], ["up", "return"]])
+def test_matches_that_were_not_really_made_give_no_profile(keys):
+    lab = assistant([0, 1], [40, 30, 57])
+    answer = lab.react
+
+    def react(scene, screen):
+        if len(screen.film) > 600:
+            return {"menu": ["e"], "really end": ["x"]}.get(scene.kind, ["escape"])
+        return keys if scene.kind == "match" else answer(scene, screen)
+
+    lab.react = react
+    with pytest.raises(UserError, match="nothing was saved"):
+        calibrate(lab, None, None, KeyMap(), None)
+
+
 def test_the_newest_profile_is_used_and_the_older_one_is_kept():
     for distance in (57, 80):
         calibrate(assistant([1, 1], [distance]), "main", None, KeyMap(), None)

@@ -49,6 +49,43 @@ def test_an_owed_debriefing_can_be_given_later(tmp_path):
     assert [run.status for run in folder.runs()] == ["ended"] and not owed_debriefings(folder.runs())
 
 
+def test_a_run_is_ended_before_its_debriefing_can_be_glimpsed(tmp_path):
+    folder = short_study(tmp_path)
+    sit(folder, "belief", react=quit_at("e2", trial=2))
+    assert debrief_apart(folder, "p1", FakeLab(folder.settings(), quit_at("page")), end=True) == []
+    assert [run.status for run in folder.runs()] == ["ended"] and owed_debriefings(folder.runs()) == ["belief"]
+
+
+def test_ending_one_task_does_not_give_away_another_that_is_on_pause(tmp_path):
+    calibrated()
+    folder = short_study(tmp_path)
+    sit(folder, "belief", react=quit_at("ebr", trial=2))
+    record, screen = sit(folder, "judgement", react=quit_at("stakes", ["e", "x"], trial=2))
+    assert told(screen) == [JUDGEMENT] and record.payment.total == 700
+    assert told(sit(folder, "belief", resume=True)[1]) == [FUNNEL, BELIEF]
+
+
+def test_ending_with_a_full_disk_still_gives_the_debriefing(tmp_path):
+    folder, end = short_study(tmp_path), quit_at("cannot save", ["e", "x"])
+
+    def react(scene, screen):
+        if scene.kind == "e2":
+            (folder.data / ".p1_belief_visit1.json.tmp").mkdir(exist_ok=True)
+        return end(scene, screen)
+
+    lab = FakeLab(folder.settings(), react)
+    with pytest.raises(UserError, match="could not be saved"):
+        sit(folder, "belief", lab=lab)
+    assert told(lab.screen) == [BELIEF]
+
+
+def test_an_end_before_the_first_trial_is_a_pause_and_one_after_the_last_is_complete(tmp_path):
+    folder = short_study(tmp_path)
+    assert sit(folder, "belief", react=quit_at("page", ["e", "x"]))[0].status == "started"
+    record, screen = sit(folder, "belief", resume=True, react=quit_at("options", ["e", "x"]))
+    assert record.status == "complete" and BELIEF in told(screen)
+
+
 def test_suspicion_reaches_the_report_as_a_flag(tmp_path):
     folder = short_study(tmp_path / "study")
     sit(folder, "belief", react=lambda scene, _: [*["down"] * 9, "return"] if scene.kind == "options" else None)

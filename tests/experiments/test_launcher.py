@@ -17,7 +17,7 @@ def test_the_launcher_takes_a_person_through_a_crash_to_their_report(desk, tmp_p
     assert "stopped unexpectedly" in seen["crashed"] and "partial" in seen["crashed"]
     assert "complete" in seen["finished"] and seen["opened by itself"] == []
     assert seen["opened"] == [report.as_uri()] and "Learning rate" in report.read_text(encoding="utf-8")
-    for moment in ("running", "crashed", "finished"):
+    for moment in ("refused", "running", "crashed", "finished"):
         assert not any(
             word in seen[moment].lower() for word in ("sunny", "dreary", "optimism", "belief", "alpha", "valence")
         )

@@ -110,6 +110,46 @@ def test_a_place_survives_visits_and_a_pilot_takes_none(tmp_path):
         sit(folder, "judgement", "p001", new=True)
 
 
+def test_visits_keep_their_order(tmp_path):
+    folder = short_study(tmp_path, visits=2)
+    with pytest.raises(UserError, match="no earlier visit"):
+        sit(folder, "belief", visit=2)
+    sit(folder, "belief", react=quit_at("ebr", trial=2))
+    with pytest.raises(UserError, match="has not finished visit 1"):
+        sit(folder, "belief", visit=2)
+
+
+def test_a_mistyped_id_without_answers_can_give_its_place_back(tmp_path):
+    folder = short_study(tmp_path, groups=GROUPS)
+    record, _ = sit(folder, "belief", "p0001", react=quit_at("page"))
+    enrolment.mark_no_show(folder, "p0001")
+    assert enrolment.enrol(folder).cell == (record.group, record.win_side)
+    with pytest.raises(UserError, match="no-show"):
+        sit(folder, "belief", "p0001", resume=True)
+
+
+def test_withdrawal_finds_pilots_copies_damaged_files_and_fits_in_a_moved_study(tmp_path):
+    folder = short_study(tmp_path / "before")
+    for name, pilot in (("gone", False), ("gone", True), ("stays", False)):
+        sit(folder, "belief", name, pilot=pilot)
+    own = folder.data / "gone_belief_visit1.csv"
+    for source, out in (
+        (folder.root, folder.root / "results"),
+        (own, tmp_path / "alone"),
+        (own, folder.reports / own.stem),
+    ):
+        assert valencelab("fit", source, "--out", out).returncode == 0
+    (tmp_path / "alone" / "notes.txt").write_text("mine")
+    shutil.copy(own, folder.data / "gone_belief_visit1 - Copy.csv")
+    own.with_suffix(".json").write_text("")
+    root = folder.root.rename(tmp_path / "after")
+
+    assert str(root / "results") in valencelab("withdraw", "gone", "--study", root, "--yes").stdout
+    assert [path.name for path in tmp_path.rglob("*gone*") if path.suffix != ".lock"] == ["gone.json"]
+    assert [path.name for path in (tmp_path / "alone").glob("[!.]*")] == ["notes.txt"]
+    assert len(list(root.glob("data/stays*"))) == 2
+
+
 def test_an_exclusion_gives_its_place_back_and_shows_in_the_report(tmp_path):
     folder = short_study(tmp_path / "study", groups=GROUPS)
     first, *_ = (sit(folder, "belief", name)[0] for name in ("p1", "p2", "p3"))
@@ -141,7 +181,9 @@ def test_a_conflicting_copy_is_refused_by_name(tmp_path, name):
     shutil.copy(folder.files("p1")[0] if "data" in name else folder.person_file("p1"), tmp_path / name)
     for command in (
         ["status", "--study", tmp_path],
-        ["enrol", "--study", tmp_path],
+        ["run", "judgement", "--study", tmp_path, "--participant", "p1"]
+        if "data" in name
+        else ["enrol", "--study", tmp_path],
         ["fit", tmp_path, "--out", tmp_path / "out"],
     ):
         done = valencelab(*command)

@@ -31,20 +31,19 @@ def assert_covered(name, truth, lower, upper, two_sided, full):
     assert 0.92 - slack <= share <= (0.98 + slack if two_sided else 1), name
 
 
-def test_judgement_group_tests_hold_their_level(size):
-    model, population, found = PLAN.judgement_models["lapse"], JudgementPopulation(), {}
-    for number in range(size(40, 1000)):
+@pytest.mark.parametrize("fitted", ["lapse", "stake_weight"])
+def test_judgement_group_tests_hold_their_level(fitted, size):
+    model, population, found = PLAN.judgement_models[fitted], JudgementPopulation(), {}
+    mean_bias = population.mean_of(model, "net_bias")
+    for number in range(size(25, 1000)):
         seeds = PLAN.seeds("null", number, 48)
         choices = PLAN.judgement_choices(model, population.draw(model, seeds), seeds)
         for name, values in fit_together(model, choices).outcomes.items():
             for label, test in (("mean", permutation_test), ("spread", spread_test)):
                 found.setdefault(f"{label} of {name}", []).append(test(values[:24], values[24:]).p < 0.05)
         bias = fit_alone(model, choices).outcomes["net_bias"]
-        found.setdefault("net_bias against its true mean", []).append(t_test(bias, MEAN_BIAS).p < 0.05)
+        found.setdefault("net_bias against its true mean", []).append(t_test(bias, mean_bias).p < 0.05)
     assert_rarely(found, size(False, True))
-
-
-MEAN_BIAS = JudgementPopulation().mean_of(PLAN.judgement_models["lapse"], "net_bias")
 
 
 @pytest.mark.parametrize("noise", [{}, EVEN], ids=["growing noise", "even noise"])
@@ -76,7 +75,10 @@ def test_a_persons_belief_intervals_cover_the_truth(name, noise, size):
     ("session", "name"), [("3", "lapse"), ("3", "no_lapse"), ("3", "stake_weight"), ("1", "no_lapse")]
 )
 def test_a_persons_judgement_intervals_cover_the_truth(session, name, size):
-    plan = replace(PLAN, study=Study.model_validate({"seed": 1, "primary": {"judgement_session": session}}))
+    plan = replace(
+        PLAN,
+        study=Study.model_validate({"seed": 1, "primary": {"judgement_session": session, "judgement_model": name}}),
+    )
     model, seeds = plan.judgement_models[name], plan.seeds("coverage", 0, size(500, 2000))
     truth = JudgementPopulation().draw(model, seeds)
     intervals = fit_alone(model, plan.judgement_choices(model, truth, seeds)).fitted_intervals

@@ -9,7 +9,7 @@ from pathlib import Path
 from desk import until
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLabel, QLineEdit
+from PyQt6.QtWidgets import QApplication, QComboBox, QDialogButtonBox, QFileDialog, QLabel, QLineEdit
 
 from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.experiments.launcher.window import Launcher
@@ -26,7 +26,9 @@ launcher.show()
 def click(name, typed=None):
     def fill_in():
         dialog = application.activeModalWidget()
-        for field, text in zip(dialog.findChildren(QLineEdit), typed, strict=False):
+        for field, text in zip(
+            [*dialog.findChildren(QComboBox)[:1], *dialog.findChildren(QLineEdit)], typed, strict=False
+        ):
             QTest.keyClicks(field, text)
         dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
 
@@ -62,8 +64,10 @@ def idle():
 
 click("Open study")
 enrol(folder)  # at another computer, meanwhile
-click("Start")
+click("Start", [])
 until(idle)
+look("refused")
+launcher.staff.click()
 look("taken")
 click("Enrol", ["23", "came early"])
 look("enrolled")
