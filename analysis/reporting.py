@@ -9,13 +9,15 @@ import pandas as pd
 
 from ..stimuli.basics import Task
 from . import mood
-from .belief import report as belief
+from .belief.person_report import person_part as belief_person
+from .belief.study_report import study_part as belief_study
 from .fitting import Progress, Results
 from .formats.dataset import Dataset
 from .formats.output import OutputFolder, person_page
 from .formats.records import RunRecord
-from .judgement import report as judgement
+from .judgement.person_report import person_part as judgement_person
 from .judgement.results import JudgementResults
+from .judgement.study_report import study_part as judgement_study
 from .report import runs as about
 from .report import words
 from .report.document import Block, Caution, Links, Part, Section, Table, render
@@ -68,12 +70,10 @@ def _title(dataset: Dataset, name: str, visit: int) -> str:
 
 def _study_parts(dataset: Dataset, results: Results) -> Iterator[Part]:
     for found in results.belief:
-        yield belief.study_part(
-            _title(dataset, "Belief task", found.visit), found, dataset.runs_of("belief", found.visit)
-        )
+        yield belief_study(_title(dataset, "Belief task", found.visit), found, dataset.runs_of("belief", found.visit))
     for found in sorted(results.judgement, key=lambda one: (one.visit, not one.is_primary)):
         title = _title(dataset, f"Judgement task, session {found.cohort.session}", found.visit)
-        yield judgement.study_part(
+        yield judgement_study(
             title, found, dataset.rows("judgement", found.visit), dataset.runs_of("judgement", found.visit)
         )
     for visit, tables in results.mood.items():
@@ -89,7 +89,7 @@ def _person_parts(dataset: Dataset, results: Results) -> dict[str, list[Callable
 
     def judged(name: str, visit: int, sessions: list[tuple[JudgementResults, int]]) -> Part:
         rows, theirs = dataset.trials["judgement"].iloc[where[name, visit]], runs["judgement", visit, name]
-        part = judgement.person_part(_title(dataset, "Judgement task", visit), sessions, rows, theirs)
+        part = judgement_person(_title(dataset, "Judgement task", visit), sessions, rows, theirs)
         if len(scored := mood.scores(theirs)):
             part.details.append(mood.person_section(scored))
         return part
@@ -98,7 +98,7 @@ def _person_parts(dataset: Dataset, results: Results) -> dict[str, list[Callable
     for found in results.belief:
         title = _title(dataset, "Belief task", found.visit)
         for index, name in enumerate(found.cohort.people):
-            parts[name].append(partial(belief.person_part, title, found, index, runs["belief", found.visit, name]))
+            parts[name].append(partial(belief_person, title, found, index, runs["belief", found.visit, name]))
     sessions: dict[tuple[str, int], list[tuple[JudgementResults, int]]] = defaultdict(list)
     for one in results.judgement:
         for index, name in enumerate(one.cohort.people):
