@@ -43,10 +43,6 @@ class BeliefResults:
     def predicted(self, model: str) -> Array:
         return self.models[model].predict(self.cohort.updates.trials, self.fits[model].mean)
 
-    @property
-    def primary_name(self) -> str:
-        return f"{self.primary.belief_parameter} in {self.primary.belief_model}"
-
     @cached_property
     def asymmetries(self) -> artefact.Asymmetries:
         return artefact.check(self.cohort.updates, self.fits)

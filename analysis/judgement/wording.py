@@ -76,7 +76,7 @@ def methods_paragraph(results: JudgementResults, runs: Sequence[RunRecord], grou
         * (
             f" Groups were compared by {PERMUTATIONS:,} permutations of Welch's t under one prior for everyone, and "
             "their spreads by the same test on distances from each group's median. Means and changes between visits "
-            "were tested by t tests on the fixed-prior estimates. Tests are two-tailed, and exploratory ones are not "
-            "corrected for their number unless a Holm p is shown."
+            "were tested by t tests on the fixed-prior estimates, which also give the sizes of differences. Tests "
+            "are two-tailed, and exploratory ones are not corrected for their number unless a Holm p is shown."
         )
     )
