@@ -64,7 +64,7 @@ class OutputFolder:
         owners = {name: owner for name, owner in owners.items() if name not in stale} | dict.fromkeys(self._files, kind)
         self.root.mkdir(parents=True, exist_ok=True)
         for study in sources:
-            self._register(study, only_of)
+            self._register(study, only_of if set(owners.values()) == {kind} else "")  # an export may share the folder
         draft = manifest.with_suffix(".tmp")  # a manifest cut short would make our own files look like someone else's
         draft.write_text("".join(f"{owner}\t{name}\n" for name, owner in owners.items()), encoding="utf-8")
         draft.replace(manifest)

@@ -56,7 +56,7 @@ def recover(
     part.cautions += assumed.cautions
     tables = {"recovery": found.summary, "trade_offs": found.trade_offs, "confusion": found.confusion}
     tables |= {"recovery_estimates": found.estimates, "assumptions": assumed.table}
-    reports.save(folder, "plan", f"Recovery of the {task} models", part, tables)
+    reports.save(folder, "recover", f"Recovery of the {task} models", part, tables)
     return Planned(folder.root / "report.html", tables, part)
 
 
@@ -98,7 +98,7 @@ def power(
             "This is for one pair of groups, without the correction for several pairs that the fit command makes."
         )
     tables = {"power": found.table, "sample_size": found.sample_sizes, "assumptions": assumed.table}
-    reports.save(folder, "plan", f"Power for the {task} task", part, tables)
+    reports.save(folder, "power", f"Power for the {task} task", part, tables)
     return Planned(folder.root / "report.html", tables, part)
 
 

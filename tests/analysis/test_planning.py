@@ -118,3 +118,9 @@ def test_a_stated_value_either_counts_or_is_refused(study, tmp_path):
         for sd in (0.05, 2)
     )
     assert narrow > 0.9 and wide < 0.5
+
+
+def test_power_leaves_the_tables_of_recover_in_a_shared_folder(study, tmp_path):
+    recover("belief", study, tmp_path / "out", 8, 1, workers=1)
+    power("belief", study, tmp_path / "out", people=[8], trials=[80], studies=2, workers=1)
+    assert {"recovery.csv", "power.csv"} <= {path.name for path in (tmp_path / "out").iterdir()}

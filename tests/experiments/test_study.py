@@ -150,6 +150,24 @@ def test_withdrawal_finds_pilots_copies_damaged_files_and_fits_in_a_moved_study(
     assert len(list(root.glob("data/stays*"))) == 2
 
 
+def test_withdrawal_names_an_export_that_shares_its_folder_with_one_persons_fit(tmp_path):
+    folder, out = short_study(tmp_path / "study"), tmp_path / "out"
+    for name in ("p1", "p2"):
+        sit(folder, "belief", name)
+    valencelab("export", "--study", folder.root, "--out", out)
+    valencelab("fit", folder.data / "p1_belief_visit1.csv", "--out", out)
+    assert f"or delete it: {out}" in valencelab("withdraw", "p2", "--study", folder.root, "--yes").stdout
+
+
+def test_a_later_visit_shows_its_own_event_list(tmp_path):
+    folder = short_study(tmp_path, visits=2, belief={"events": ["first.csv", "second.csv"]})
+    for name in ("first", "second"):
+        (tmp_path / f"{name}.csv").write_text("event\n" + "".join(f"{name} {n}\n" for n in range(8)))
+    for visit, name in enumerate(("first", "second"), 1):
+        record, _ = sit(folder, "belief", visit=visit)
+        assert {row["event"] for row in rows(folder, record.stem)} == {f"{name} {n}" for n in range(8)}
+
+
 def test_an_exclusion_gives_its_place_back_and_shows_in_the_report(tmp_path):
     folder = short_study(tmp_path / "study", groups=GROUPS)
     first, *_ = (sit(folder, "belief", name)[0] for name in ("p1", "p2", "p3"))
