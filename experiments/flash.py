@@ -11,6 +11,7 @@ from ..analysis.formats.records import Row
 from ..stimuli import gabor
 from ..stimuli.display import Display
 from ..stimuli.judgement_design import JudgementDesign
+from ..stimuli.scenes import pages
 from ..stimuli.scenes.elements import Corner, Pixels, Scene
 from .stage import BLANK, Stage
 
@@ -18,7 +19,17 @@ CLOCK_TOLERANCE_MS = 20
 _FLIPS, _PROBES = 90, 30
 
 
-def measure_refresh(stage: Stage, scene: Scene) -> Refresh:
+def measure_refresh(stage: Stage, attempts: int) -> Refresh:
+    """The first steady measurement, or else the best: a window that has only just opened can stutter."""
+    scene, found = pages.page(stage.words("experimenter.checking_display"), kind="checking"), []
+    for _ in range(attempts):
+        found.append(_measure_once(stage, scene))
+        if found[-1].steady:
+            break
+    return max(found, key=lambda refresh: (refresh.steady, refresh.synced))
+
+
+def _measure_once(stage: Stage, scene: Scene) -> Refresh:
     """No rate is ever assumed. A steady pace is no proof of vertical sync, since drawing alone has one too.
 
     So the flips are also delayed by odd amounts: only with sync do they still land whole periods apart.

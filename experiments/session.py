@@ -29,8 +29,8 @@ def conduct(request: Request, lab: Lab, tell: Callable[[str], None] = lambda _: 
     """Nothing is written, and no ID or place is used up, until every check has passed."""
     folder, participant = request.folder, request.participant
     enrolment.check_id(folder, participant)
-    known = bool(folder.person(participant) or folder.files(participant))
     enrolled = folder.person(participant) is not None
+    known = enrolled or bool(folder.files(participant))
     with ExitStack() as stack:
         if known:
             stack.enter_context(person_lock(folder, participant))
@@ -98,7 +98,7 @@ def debrief_apart(
                 except Stop:
                     return []
             runs[-1].debriefed |= dict.fromkeys(owed, now())
-            save_json(folder.data / f"{runs[-1].stem}.json", runs[-1])
+            save_json(folder.record_file(runs[-1]), runs[-1])
             if stage:
                 _last_screen(stage, runs[-1])
     return owed

@@ -55,7 +55,7 @@ def check(updates: Updates, fits: Mapping[str, Posterior], draws: int = DRAWS) -
     adjusted = updates.valence_weights([trials.ebr, trials.e1, trials.error])
     weights = np.stack([raw, adjusted, fits[M2].influence[:, a]], axis=1)
     observed = np.column_stack([(raw * update).sum(axis=1), (adjusted * update).sum(axis=1), fits[M2].mean[:, a]])
-    observed[~(updates.good.any(axis=1) & updates.bad.any(axis=1))] = np.nan
+    observed[~updates.had_both] = np.nan
 
     ends = np.sort([trials.update(np.full_like(update, end)) for end in trials.scale], axis=0)
     flips = np.stack([np.clip(update - 2 * fits[null].residuals, *ends) - update for null in NULLS], axis=1)

@@ -42,6 +42,11 @@ class Updates:
     def bad(self) -> Array:
         return self.used & (self.trials.valence < 0)
 
+    @property
+    def had_both(self) -> Array:
+        """Who had good news and bad, and so has an asymmetry."""
+        return np.asarray(self.good.any(axis=1) & self.bad.any(axis=1))
+
     def by_news(self, values: Array) -> tuple[Array, Array]:
         """Each person's mean after good news, and after bad news."""
         return masked_mean(values, self.good), masked_mean(values, self.bad)

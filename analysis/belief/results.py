@@ -32,13 +32,8 @@ class BeliefResults:
 
     def estimate(self, model: str, parameter: str) -> Array:
         """For tests and figures. Someone who had only one kind of news has no asymmetry to estimate."""
-        values, updates = (
-            self.fits[model].mean[:, list(self.models[model].priors).index(parameter)],
-            self.cohort.updates,
-        )
-        return (
-            np.where(updates.good.any(axis=1) & updates.bad.any(axis=1), values, np.nan) if parameter == "A" else values
-        )
+        values = self.fits[model].mean[:, list(self.models[model].priors).index(parameter)]
+        return np.where(self.cohort.updates.had_both, values, np.nan) if parameter == "A" else values
 
     def predicted(self, model: str) -> Array:
         return self.models[model].predict(self.cohort.updates.trials, self.fits[model].mean)

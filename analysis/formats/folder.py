@@ -52,6 +52,12 @@ class StudyFolder:
                 raise _conflict(copy, FILE_NAME)
         return read_study(self.root)
 
+    def trials_file(self, run: RunRecord) -> Path:
+        return self.data / f"{run.stem}.csv"
+
+    def record_file(self, run: RunRecord) -> Path:
+        return self.data / f"{run.stem}.json"
+
     def person_file(self, participant: str) -> Path:
         return self.participants / f"{participant.casefold()}.json"
 

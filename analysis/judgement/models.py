@@ -92,6 +92,8 @@ NET_BIAS = Parameter("net_bias", 0.0, 1.5, plausible=(-4, 4))
 NET_BIAS_LOW = Parameter("net_bias_low", 0.0, 1.5, plausible=(-4, 4))
 STAKE_WEIGHT = Parameter("stake_weight", 1.0, 1.0, plausible=(-3, 5))
 PARAMETERS = {p.name: p for p in (SIGMA, SIGMA_LOW, DELTA, C_LOSS, LAPSE, NET_BIAS, NET_BIAS_LOW, STAKE_WEIGHT)}
+# What "no effect" is, on the fitted scale. sigma and lapse have no such value.
+NO_EFFECT = {"net_bias": 0.0, "delta": 0.0, "c_loss": 0.0, "stake_weight": 1.0}
 REPORTED = {
     "no_lapse": ["net_bias", "sigma", "delta", "c_loss"],
     "lapse": ["net_bias", "sigma", "delta", "c_loss", "lapse"],

@@ -14,7 +14,7 @@ from ..inference.classical import Result, friedman_test, permutation_test, sign_
 from ..testing import MOST_GROUPS, Tests, group_names, samples
 from .cohort import NOT_FITTED, JudgementCohort, gather
 from .fitting import FEWEST_FOR_HIERARCHY, ModelFit, fit_alone, fit_together
-from .models import JudgementModel
+from .models import NO_EFFECT, JudgementModel
 
 RIDGE_PARAMETERS = ("delta", "c_loss")
 
@@ -95,12 +95,9 @@ class JudgementResults:
                     else "other models"
                 )
                 label = self.label(name, parameter)
-                if parameter in ("net_bias", "stake_weight", *RIDGE_PARAMETERS):
-                    null = float(parameter == "stake_weight")
-                    tests.add(
-                        section, label, f"mean against {null:g}", t_test(self.alone[name].outcomes[parameter], null)
-                    )
                 own = self.alone[name].outcomes[parameter]
+                if (null := NO_EFFECT.get(parameter)) is not None:
+                    tests.add(section, label, f"mean against {null:g}", t_test(own, null))
                 tests.between(section, {label: values}, groups, permutation_test, sizes=own)
                 tests.between(section, {f"spread of {label}": values}, groups, spread_test, sizes=own)
         self._curve_tests(tests)
@@ -117,12 +114,12 @@ class JudgementResults:
 
     def _lead_tests(self, tests: Tests) -> None:
         name, parameter = self.lead_model, self.lead_parameter
-        label, null = self.label(name, parameter), float(parameter == "stake_weight")
+        label, null = self.label(name, parameter), NO_EFFECT.get(parameter)
         for sample, kept in samples(self.cohort.flagged):
-            found = t_test(self.alone[name].outcomes[parameter][kept], null)
-            if parameter in ("sigma", "lapse"):  # no value of these means "no effect"
+            found = t_test(self.alone[name].outcomes[parameter][kept], null or 0)
+            if null is None:
                 found = Result("none", found.n, found.estimate, found.lower, found.upper)
-            tests.add("primary", label, "mean" if found.test == "none" else f"mean against {null:g}", found, sample)
+            tests.add("primary", label, "mean" if null is None else f"mean against {null:g}", found, sample)
             if len(group_names(self.cohort.groups[kept])) > 1:
                 fit = self.together[name]
                 fit = fit if kept.all() else fit_together(fit.model, self.cohort.choices[kept])

@@ -126,7 +126,7 @@ def _conduct(request: "Request") -> Path | None:
     from ..session import conduct
 
     record = conduct(request, Lab(), lambda change: say(change, "! "))
-    data = request.folder.data / f"{record.stem}.csv"
+    data = request.folder.trials_file(record)
     print(f"Saved {record.trials_saved} of {record.planned_trials} trials: {data}")
     if record.status == "started":
         say("The run is on pause. To continue, here or on another computer, repeat the command with --resume.")

@@ -65,7 +65,7 @@ class Window:
             tuple(map(int, size)) for size in (self._window.clientSize, self._window.frameBufferSize)
         )
         self.facts = ScreenFacts(number=number, monitor=monitor, window_px=window_px, framebuffer_px=framebuffer_px)
-        self._unattended, self._focused, self._closing = unattended, True, False
+        self._focused, self._closing = True, False
         self._window.winHandle.push_handlers(
             on_activate=lambda: self._focus(True),
             on_deactivate=lambda: self._focus(unattended),

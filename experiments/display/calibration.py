@@ -69,8 +69,7 @@ def _measure(stage: Stage, name: str, computer: str, keymap: KeyMap, source: Sou
         stage, "How far will the eyes be from the screen, in cm? The paper used 57. A chin rest keeps it so.", 20, 400
     )
     stage.press(scenes.level(stage.words("common.go_on")))
-    checking = pages.page(stage.words("experimenter.checking_display"), kind="checking")
-    refresh = max((measure_refresh(stage, checking) for _ in range(2)), key=lambda found: (found.steady, found.synced))
+    refresh = measure_refresh(stage, attempts=2)
     return Profile(
         name=name,
         made=date.today(),

@@ -9,7 +9,6 @@ from ...stimuli import gabor
 from ...stimuli.display import Display
 from ...stimuli.errors import UserError
 from ...stimuli.judgement_design import JudgementDesign
-from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Corner, Theme
 from ..flash import Flasher, measure_refresh
 from ..stage import Stage
@@ -48,12 +47,7 @@ def set_up(stage: Stage, design: JudgementDesign, profile: Profile | None, pilot
         raise UserError(fault)
     stage.screen.use(Theme.on_grey(display.background, theme.font))
     stage.underlay = (Corner(lit=False),) * design.sensor_patch
-    scene = pages.page(stage.words("experimenter.checking_display"), kind="checking")
-    refresh = measure_refresh(stage, scene)
-    for _ in range(_ATTEMPTS - 1):  # a window that has only just opened can stutter
-        if not refresh.steady:
-            refresh = max(refresh, measure_refresh(stage, scene), key=lambda found: (found.steady, found.synced))
-    return Checked(Flasher(stage, design, display, refresh), profile)
+    return Checked(Flasher(stage, design, display, measure_refresh(stage, _ATTEMPTS)), profile)
 
 
 def refuse_bad_refresh(checked: Checked) -> None:

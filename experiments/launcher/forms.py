@@ -40,6 +40,10 @@ def ask(parent: QWidget, heading: str, fields: Mapping[str, Sequence[str]]) -> d
     return answers if accepted else None
 
 
+def confirm(parent: QWidget, question: str) -> bool:
+    return ask(parent, question, {}) is not None
+
+
 def details(answers: Mapping[str, str]) -> Details:
     age, sex, handedness, note = (answers[label] or None for label in DETAILS)
     return Details.model_validate({"age": age, "sex": sex, "handedness": handedness, "notes": [note] if note else []})

@@ -80,10 +80,7 @@ class Launcher(View):
         standing = self._standing(self._id)
         if standing and standing.person:
             self._run(self._id)
-        elif (
-            forms.ask(self, f"{self._id} is not enrolled. Is this a new person? They will get the next place.", {})
-            is not None
-        ):
+        elif forms.confirm(self, f"{self._id} is not enrolled. Is this a new person? They will get the next place."):
             self._run(self._id, "--new")  # refused if another computer has taken the ID since we looked
 
     def resume(self) -> None:
@@ -92,14 +89,8 @@ class Launcher(View):
 
     def pilot(self) -> None:
         name = free_pilot_id(self._folder, "pilot")
-        if (
-            forms.ask(
-                self,
-                f"Try the task out as {name}? Its data are not part of the study. For a participant, use Start.",
-                {},
-            )
-            is not None
-        ):
+        question = f"Try the task out as {name}? Its data are not part of the study. For a participant, use Start."
+        if forms.confirm(self, question):
             self._run(name, "--pilot")
 
     def open_report(self) -> None:
@@ -108,7 +99,7 @@ class Launcher(View):
         if run.status != "started" and report.is_file():
             webbrowser.open(report.as_uri())
         else:
-            self._command(["fit", self._folder.data / f"{run.stem}.csv", "--out", report.parent], report)
+            self._command(["fit", self._folder.trials_file(run), "--out", report.parent], report)
 
     def enrol(self) -> None:
         participant, groups = self._id, self._study.study.groups
@@ -130,7 +121,7 @@ class Launcher(View):
             self._tell(f"Recorded for {self._id}.")
 
     def no_show(self) -> None:
-        if forms.ask(self, f"Did {self._id} not come? The next person will get their place.", {}) is not None:
+        if forms.confirm(self, f"Did {self._id} not come? The next person will get their place."):
             enrolment.mark_no_show(self._folder, self._id)
             self._tell(f"{self._id} is a no-show.")
             self.refresh()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 
+from ...analysis.formats.files import read_json
 from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.records import Details, Person
 from ...analysis.formats.study import FILE_NAME, Study
@@ -88,15 +89,15 @@ def check_admission(folder: StudyFolder, study: Study, participant: str, group: 
 
 
 def admit(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details | None) -> Person:
-    """The person of a real run, who is enrolled now if they were not before."""
+    """Someone who is enrolled already, at the start of a real run."""
     with enrolment_lock(folder):
         check_id(folder, participant)
         check_admission(folder, study, participant, group)
-        person, group = folder.person(participant), known_group(study, group)
-        details = _merged(person.details if person else Details(), details)
-        if person is None or group not in (None, person.group):
-            return _place(folder, study, participant, group, details)
-        return save_person(folder, person.model_copy(update={"details": details}))
+        person, group = read_json(folder.person_file(participant), Person), known_group(study, group)
+        person.details = _merged(person.details, details)
+        if group not in (None, person.group):
+            return _place(folder, study, participant, group, person.details)
+        return save_person(folder, person)
 
 
 def mark_no_show(folder: StudyFolder, participant: str) -> None:

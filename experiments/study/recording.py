@@ -25,7 +25,7 @@ class Recording:
     """Changes are made in memory. `save` brings the disk up to date, and can be called again if it fails."""
 
     def __init__(self, folder: StudyFolder, record: RunRecord) -> None:
-        self.record, self.path = record, folder.data / f"{record.stem}.csv"
+        self.record, self.path, self._record_path = record, folder.trials_file(record), folder.record_file(record)
         self._set_aside, self._columns = folder.set_aside, names(TRIALS[record.task])
         self._content = bytearray(_line(self._columns))
         self._left: tuple[int, int] | None = None  # the file's size and time when we last wrote it
@@ -62,11 +62,11 @@ class Recording:
         return self.record.payment
 
     def save(self) -> None:
-        if not self.path.with_suffix(".json").exists():  # first, so that no CSV ever stands without it
-            save_json(self.path.with_suffix(".json"), self.record)
+        if not self._record_path.exists():  # first, so that no CSV ever stands without it
+            save_json(self._record_path, self.record)
         self._save_trials()
         self.record.trials_saved = len(self.trials)
-        save_json(self.path.with_suffix(".json"), self.record)
+        save_json(self._record_path, self.record)
 
     def _remember(self, row: Row) -> None:
         kept = {name: row[name] for name in ("event", "ebr", "e1", "br", "e2", "outcome") if row.get(name) is not None}
