@@ -48,12 +48,13 @@ def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
     assert people == [f"p{number:03}" for number in range(1, 49)]
 
     def run(name):
-        sit(folder, "judgement", name, lab=FakeLab(folder.settings(), seed=name))
+        assert sit(folder, "judgement", name, lab=FakeLab(folder.settings(), seed=name))[0].status == "complete"
 
     for name in people:
-        assert (
-            valencelab("no-show", name, *study).returncode == 0 if name in ("p003", "p004", "p020") else not run(name)
-        )
+        if name in ("p003", "p004", "p020"):
+            assert valencelab("no-show", name, *study).returncode == 0
+        else:
+            run(name)
     for out in ("results", "archive"):
         assert (
             valencelab(

@@ -48,8 +48,9 @@ def facts(size=(800, 600), monitor="Acme 19", scale=1):
 class FakeScreen:
     """`film` has the refresh on which each flip landed, and its scene. With no `hz` there is no vertical sync."""
 
-    def __init__(self, hz=60, drop_every=0, screen_facts=None, late=lambda: 0):
+    def __init__(self, hz=60, drop_every=0, screen_facts=None, late=lambda: 0, watcher=lambda scene: None):
         self.facts, self.hz, self.drop_every, self.late = screen_facts or facts(), hz, drop_every, late
+        self.watcher = watcher
         self.time, self.film, self.focused, self.closing = 0.0, [], True, False
 
     def show(self, scene):
@@ -59,6 +60,7 @@ class FakeScreen:
             refresh = math.floor(self.time * self.hz + 1e-6) + 1 + dropped
         self.time = refresh / self.hz + self.late() if self.hz else self.time + 0.004
         self.film.append((refresh, scene))
+        self.watcher(scene)
         return self.time
 
     def flash_lengths(self):
