@@ -1,25 +1,16 @@
-"""File formats, models, inference, simulated participants and reports. docs/python.md describes these names."""
+"""File formats, models, inference, simulated participants and reports. docs/python.md describes these names.
 
-from ..stimuli.errors import UserError
-from .api import fit, fit_belief, fit_judgement, read_trials, simulate
-from .belief.models import BeliefModel
-from .belief.participants import BeliefPopulation
-from .judgement.models import JudgementModel, Parameter
-from .judgement.participants import JudgementPopulation
-from .planning.api import power, recover
+Each is loaded when it is first used, so that a command which fits nothing need not wait for scipy.
+"""
 
-__all__ = [
-    "BeliefModel",
-    "BeliefPopulation",
-    "JudgementModel",
-    "JudgementPopulation",
-    "Parameter",
-    "UserError",
-    "fit",
-    "fit_belief",
-    "fit_judgement",
-    "power",
-    "read_trials",
-    "recover",
-    "simulate",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    if name != "__all__" and name.startswith("_"):
+        raise AttributeError(name)
+    return getattr(import_module(".api", __name__), name)

@@ -3,22 +3,49 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from ..stimuli.basics import TASKS, Task
 from ..stimuli.errors import UserError
-from . import fitting, reporting, simulation
+from ..stimuli.tasks import Task
 from .belief.models import BeliefModel
-from .fitting import Progress, Tables, silent
-from .formats.dataset import Dataset, load
+from .belief.simulated import BeliefPopulation
+from .formats.files import validate
+from .formats.options import Options
 from .formats.output import OutputFolder
-from .formats.study import Study, read_study
-from .formats.trials import from_frame
-from .judgement.models import JudgementModel
+from .formats.tables import Table
+from .inference.mistakes import checked
+from .judgement.models import JudgementModel, Parameter
+from .judgement.simulated import JudgementPopulation
+from .planning.api import power, recover, simulate
 from .report.document import Part
+from .study import covariates as people
+from .study import fitting, reporting
+from .study.dataset import Dataset, Wanted, load, of_table
+from .study.fitting import Progress, silent
+from .study.importing import import_table
+from .study.tasks import TASKS, task_named
+from .task import Tables
 
-Paths = str | Path | Iterable[str | Path]
+__all__ = [
+    "BeliefModel",
+    "BeliefPopulation",
+    "JudgementModel",
+    "JudgementPopulation",
+    "Parameter",
+    "UserError",
+    "fit",
+    "fit_belief",
+    "fit_judgement",
+    "power",
+    "read_trials",
+    "recover",
+    "simulate",
+]
+
+Paths = str | Path | list[str | Path] | Iterable[str | Path]
+Covariates = str | Path | pd.DataFrame | None
 
 
 @dataclass(frozen=True)
@@ -29,62 +56,98 @@ class Fitted:
     notes: list[str]
 
 
+@checked
 def read_trials(
-    paths: Paths, task: Task | None = None, include_pilots: bool = False, columns: Mapping[str, str] | None = None
+    paths: Paths,
+    task: Task | None = None,
+    include_pilots: bool = False,
+    columns: Mapping[str, str] | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
-    """Checked trials from study folders or files, without excluded people. Name the task if they hold both."""
-    found = load(_listed(paths), include_pilots, columns).trials
+    """Checked trials from study folders or files, without excluded people. Name the task if they hold both.
+
+    `options` are those of `valencelab fit` for other programs' files, as in where=["phase=main"].
+    """
+    found = load(_listed(paths), Wanted(include_pilots, options=_options(columns, options))).trials
     if task not in found and (task or len(found) > 1):
         raise UserError(f"These files hold trials of: {', '.join(found)}. Pass one of those as task.")
     return found[task or next(iter(found))].drop(columns=["file", "row"])
 
 
-def fit_belief(trials: pd.DataFrame, extra_models: Sequence[BeliefModel] = ()) -> Tables:
-    """Every belief table that `fit` writes, by the last part of its name: "parameters", "evidence", "tests"..."""
-    return _tables("belief", trials, extra_models)
+@checked
+def fit_belief(trials: pd.DataFrame, extra_models: Sequence[Any] = (), **question: Any) -> Tables:
+    """Every belief table that `fit` writes, by the last part of its name: "primary", "parameters", "tests"...
+
+    `question` takes `fit`'s covariates, contrast, adjust and options.
+    """
+    return _tables("belief", trials, extra_models, **question)
 
 
-def fit_judgement(trials: pd.DataFrame, extra_models: Sequence[JudgementModel] = ()) -> Tables:
+@checked
+def fit_judgement(trials: pd.DataFrame, extra_models: Sequence[Any] = (), **question: Any) -> Tables:
     """Every judgement table that `fit` writes, by the last part of its name."""
-    return _tables("judgement", trials, extra_models)
+    return _tables("judgement", trials, extra_models, **question)
 
 
+@checked
 def fit(
     paths: Paths,
     out: str | Path,
     include_pilots: bool = False,
     columns: Mapping[str, str] | None = None,
-    extra_models: Sequence[BeliefModel | JudgementModel] = (),
+    extra_models: Sequence[Any] = (),
     progress: Progress = silent,
     keep_excluded: bool = False,
+    *,
+    study: str | Path | None = None,
+    covariates: Covariates = None,
+    contrast: str | None = None,
+    adjust: Sequence[str] = (),
+    separate_priors: bool = False,
+    **options: Any,
 ) -> Fitted:
     """Write report.html, its figures and its tables into `out`."""
     folder = OutputFolder(Path(out))
     progress("Reading", 0, 1)
-    dataset = load(_listed(paths), include_pilots, columns, keep_excluded)
-    results = fitting.analyse(dataset, extra_models, progress)
-    parts = reporting.write(dataset, results, folder, progress)
-    return Fitted(folder.root / "report.html", results.tables, parts, dataset.notes)
+    wanted = Wanted(include_pilots, keep_excluded, _options(columns, options))
+    dataset = load(_listed(paths), wanted, Path(study) if study else None)
+    asked = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
+    analysis = _analyse(dataset, covariates, asked, extra_models, progress)
+    parts = reporting.write(dataset, analysis, folder, progress)
+    return Fitted(folder.root / "report.html", analysis.tables, parts, dataset.notes + dataset.remarks)
 
 
-def simulate(
+@checked
+def _tables(
     task: Task,
-    participants: int,
-    seed: int,
-    study: str | Path | None = None,
-    population: simulation.Population | None = None,
-) -> pd.DataFrame:
-    """Simulated people on a study's design, or on the papers'."""
-    if task not in TASKS:
-        raise UserError(f"The task must be belief or judgement, not '{task}'.")
-    settings = Study(seed=seed) if study is None else read_study(Path(study))
-    return simulation.simulate(task, participants, seed, settings, Path(study or "."), population)
+    trials: pd.DataFrame,
+    models: Sequence[Any],
+    covariates: Covariates = None,
+    contrast: str | None = None,
+    adjust: Sequence[str] = (),
+    separate_priors: bool = False,
+    **options: Any,
+) -> Tables:
+    if len(fitting.models_of(TASKS[task], models)) < len(models):
+        raise UserError(f"extra_models holds a model of another task than {task}.")
+    dataset = of_table(import_table(Table.from_frame(trials), _options(None, options), task_named(task)))
+    asked = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
+    tables = _analyse(dataset, covariates, asked, models, silent).tables
+    return {name.removeprefix(f"{task}_"): table for name, table in tables.items()}
+
+
+def _analyse(
+    dataset: Dataset, covariates: Covariates, asked: dict[str, Any], models: Sequence[Any], progress: Progress
+) -> fitting.Analysis:
+    known = people.gather(dataset, Path(covariates) if isinstance(covariates, str) else covariates)
+    primary = dataset.settings.primary.model_copy(update={name: value for name, value in asked.items() if value})
+    return fitting.analyse(dataset, primary, known, models, progress)
 
 
 def _listed(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
 
 
-def _tables(task: Task, trials: pd.DataFrame, models: Sequence[BeliefModel | JudgementModel]) -> Tables:
-    tables = fitting.analyse(Dataset({task: from_frame(trials, task)}), models).tables
-    return {name.removeprefix(f"{task}_"): table for name, table in tables.items()}
+def _options(columns: Mapping[str, str] | None, options: dict[str, Any]) -> Options:
+    renames = [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
+    return validate({**options, "column": [*renames, *options.get("column", ())]}, Options, Path("The options"))

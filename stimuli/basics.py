@@ -1,16 +1,14 @@
 """What every design is built from: frozen settings, array types and seeded randomness."""
 
 import hashlib
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 Array = NDArray[Any]
-Task = Literal["belief", "judgement"]
 Side = Literal["left", "right"]
-TASKS: tuple[Task, ...] = ("belief", "judgement")
 SIDES: tuple[Side, ...] = ("left", "right")
 
 _Item = TypeVar("_Item")
@@ -31,7 +29,25 @@ Word = Annotated[_Item, BeforeValidator(lambda word: str(word).strip().lower())]
 class Settings(BaseModel):
     """A frozen group of settings. A field's description is its comment in study.toml."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
+    # Runs may differ in these settings and still be pooled.
+    incidental: ClassVar[tuple[str, ...]] = ()
+
+
+class Design(Settings):
+    """A task's own settings."""
+
+    # The other parts of study.toml that shape what a participant meets in this task.
+    also_uses: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        """The number of trials in each session."""
+        raise NotImplementedError
+
+
+def other_side(side: Side) -> Side:
+    return "left" if side == "right" else "right"
 
 
 def derive_seed(*parts: object) -> int:

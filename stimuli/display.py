@@ -32,9 +32,13 @@ class Display:
         return self.distance_cm * math.radians(1) * self.size_px[0] / self.width_cm
 
     def encode(self, level: Array) -> Array:
-        """The nearest grey to each level, where 0 is the display's black and 1 its white in linear light."""
+        """The nearest grey to each level, where 0 is the display's black and 1 its white in linear light.
+
+        Greys past the point where the display saturates are not used: what they give is the least certain.
+        """
         relative = (self.luminance - self.luminance[0]) / (self.luminance[-1] - self.luminance[0])
-        return np.searchsorted((relative[1:] + relative[:-1]) / 2, level).astype(np.uint8)
+        usable = relative[: np.searchsorted(relative, 0.998) + 1]
+        return np.searchsorted((usable[1:] + usable[:-1]) / 2, level).astype(np.uint8)
 
     @property
     def background(self) -> int:

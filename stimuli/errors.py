@@ -2,14 +2,31 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Literal
+
+Action = Literal["", "calibrate", "timing", "settings", "resume", "enrol"]
 
 
 class UserError(Exception):
-    """A mistake in a file, setting or command. Its message names the place and the remedy."""
+    """A mistake in a file, setting or command. Its message names the place and the remedy.
+
+    `action` is what mends it, if the launcher has a button for that.
+    """
+
+    def __init__(self, message: str, action: Action = "") -> None:
+        super().__init__(message)
+        self.action: Action = action
+
+
+def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    spelled = {name.casefold(): name for name in known}
+    found = get_close_matches(str(word).casefold(), spelled, n=1, cutoff=likeness)
+    return spelled[found[0]] if found else None
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the nearest known word, or lists them all."""
+    """A sentence that suggests the nearest known word, or lists them."""
     known = list(known)
-    nearest = get_close_matches(word.lower(), known, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(known)}."
+    if likely := nearest(word, known):
+        return f"Did you mean '{likely}'?"
+    return f"Choose from: {', '.join(known[:40])}." if known else "There are none."

@@ -1,6 +1,7 @@
-"""Which keys do what, and how a held key moves a number."""
+"""Which keys do what, and how keys set a number."""
 
 import string
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -9,9 +10,9 @@ from pydantic import AfterValidator, Field, model_validator
 from .basics import Settings, Word
 from .errors import did_you_mean
 
-# The experimenter's keys. None moves between QWERTY and QWERTZ, since Linux and macOS name keys by position.
+# The experimenter's keys.
 MENU, PAUSE, END, REALLY_END = "escape", "p", "e", "x"
-# Names that PsychoPy gives on Windows, macOS and Linux alike.
+# A key has the name of what is printed on it, on Windows, macOS and Linux alike.
 KEY_NAMES = (
     *("return", "space", "tab", "backspace", "up", "down", "left", "right", "pageup", "pagedown", "home", "end"),
     *("comma", "period", "slash", "semicolon", "minus", "equal", "lctrl"),
@@ -60,12 +61,30 @@ class KeyMap(Settings):
                 raise ValueError(f"{job} cannot be '{getattr(self, job)}', which the quit menu uses")
         return self
 
+    @property
+    def in_use(self) -> set[str]:
+        pulse = [self.pulse] if self.wait_for_pulse else []
+        return {self.confirm, self.up, self.down, self.left, self.right, self.rew, self.safe, *pulse}
+
+    @property
+    def can_type(self) -> bool:
+        """Not if a button box or a scanner sends digits."""
+        return not any(key[-1].isdigit() and not key.startswith("f") for key in self.in_use)
+
+
+# A keypad key means its digit, unless that is of no use and the arrow beside it is.
+KEYPAD_ARROWS = {"num_8": "up", "num_2": "down", "num_4": "left", "num_6": "right"}
+TYPED = {"period": ".", "comma": ".", "num_decimal": "."} | {
+    f"{pad}{digit}": digit for pad in ("", "num_") for digit in string.digits
+}
+
 
 @dataclass(frozen=True)
 class KeyEvent:
     key: str
     time: float
     down: bool = True
+    num_lock: bool = True
 
 
 def held_steps(held_s: float) -> int:
@@ -76,21 +95,44 @@ def held_steps(held_s: float) -> int:
 
 
 class Dial:
-    """A number moved by two keys. It follows the keys' own times, so a slow screen cannot change an answer."""
+    """A number that is moved by two keys, or typed. It follows the keys' own times, so a slow screen cannot change it.
 
-    def __init__(self, value: int, low: int, high: int, up: str, down: str) -> None:
-        self._value, self._low, self._high = value, low, high
+    Without a `start` it is empty at first, and the first move goes to the middle.
+    """
+
+    def __init__(self, start: int | None, ends: Sequence[int], up: str, down: str, typing: bool = False) -> None:
+        self._value, (self._low, self._high), self.typing = start, ends, typing
         self._directions = {up: 1, down: -1}
         self._held: KeyEvent | None = None
+        self._typed = ""
 
-    def value(self, time: float) -> int:
-        if self._held is None:
+    def value(self, time: float) -> int | None:
+        if self._held is None or self._value is None:
             return self._value
         moved = self._directions[self._held.key] * held_steps(time - self._held.time)
         return min(max(self._value + moved, self._low), self._high)
 
+    def allows(self, value: int | None) -> bool:
+        """A typed number can lie outside the scale."""
+        return value is not None and self._low <= value <= self._high
+
     def feed(self, event: KeyEvent) -> None:
-        released = self._held is not None and not event.down and event.key == self._held.key
-        if released or (event.down and event.key in self._directions):
-            self._value = self.value(event.time)
-            self._held = event if event.down else None
+        if not event.down:
+            if self._held is not None and event.key == self._held.key:
+                self._value, self._held = self.value(event.time), None
+        elif event.key in self._directions:
+            if self._value is None:
+                self._value = (self._low + self._high) // 2
+            else:
+                self._value, self._held = self.value(event.time), event
+            self._typed = ""
+        elif self.typing and (event.key == "backspace" or TYPED.get(event.key, "").isdigit()):
+            self._type(event.key)
+
+    def _type(self, key: str) -> None:
+        if key == "backspace":
+            self._typed = self._typed[:-1]
+        else:  # a digit too many begins a new number
+            full = len(self._typed) == len(str(self._high))
+            self._typed = TYPED[key] if full else self._typed + TYPED[key]
+        self._value, self._held = int(self._typed) if self._typed else None, None

@@ -5,9 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SHIPPED = Path(__file__).parent / "texts"
 PLACEHOLDER = re.compile(r"\{(\w*)\}")
 Entries = Mapping[str, str | list[str]]
+
+
+def shipped_texts(language: str) -> list[Path]:
+    """Each folder has its own file of texts. The shared ones come first."""
+    files = Path(__file__).parent.glob(f"*/texts/{language}.toml") if language.isalpha() else []
+    return sorted(files, key=lambda path: (path.parts[-3] != "scenes", path))
 
 
 @dataclass(frozen=True)
@@ -22,9 +27,19 @@ class Wording:
 
     def each(self, name: str, **values: object) -> list[str]:
         """The pages or options of a text that is a list."""
-        entry, known = self.entries[name], {**self.values, **values}
-        texts = [entry] if isinstance(entry, str) else entry
-        return [PLACEHOLDER.sub(lambda found: str(known[found[1]]), text.strip()) for text in texts]
+        return [self.fill(text, **values) for text in self.written(name)]
+
+    def written(self, name: str) -> list[str]:
+        entry = self.entries[name]
+        return [entry] if isinstance(entry, str) else entry
+
+    def fill(self, text: str, **values: object) -> str:
+        """Braces round any other word stay as they are."""
+        known = {**self.values, **values}
+        return PLACEHOLDER.sub(lambda found: str(known.get(found[1], found[0])), text.strip())
+
+    def knowing(self, **values: object) -> "Wording":
+        return Wording(self.entries, {**self.values, **values})
 
     def key(self, name: str) -> str:
         """A key as it is written on the screen."""

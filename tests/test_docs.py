@@ -10,8 +10,8 @@ from command import valencelab
 from fakes import FakeLab, assistant
 
 from valencelab.analysis.formats.columns import BELIEF, JUDGEMENT
-from valencelab.analysis.formats.study import Study
 from valencelab.experiments.devices import lab
+from valencelab.stimuli.study import Study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

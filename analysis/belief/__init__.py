@@ -1,1 +1,1 @@
-"""The belief task's models, simulated participants, results and figures."""
+"""The belief task: its columns, models, simulated people, results and parts of reports."""

@@ -1,17 +1,16 @@
 """The artefact check: would learners who are blind to valence show this asymmetry on the same trials?
 
 Each null is a person's own fitted valence-blind model plus that person's residuals with random signs (a wild
-bootstrap, which keeps the size of the noise on every trial), held within the answer scale.
+bootstrap, which keeps the size of the noise on every trial), held within the answer scale. People who move
+towards the rate itself get past this check, so it describes and does not decide: the adjusted model does.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...stimuli.basics import Array, generator
-from ..inference.variational import Posterior
-from .cohort import Updates
+from .measures import Fits
 from .models import BY_NAME, M2
 
 NULLS = {"bayes_S": "Bayesian", "rl_alpha+W": "reinforcement"}
@@ -48,7 +47,8 @@ class Asymmetries:
         return sides.pop() if len(sides) == 1 else 0
 
 
-def check(updates: Updates, fits: Mapping[str, Posterior], draws: int = DRAWS) -> Asymmetries:
+def check(fits: Fits, draws: int = DRAWS) -> Asymmetries:
+    updates = fits.cohort.updates
     trials, update, a = updates.trials, updates.update, list(BY_NAME[M2].priors).index("A")
     # Each measure is a weighted sum of the updates (A with the noise held at its fitted value), so none is refitted.
     raw = updates.valence_weights([])
@@ -57,7 +57,7 @@ def check(updates: Updates, fits: Mapping[str, Posterior], draws: int = DRAWS) -
     observed = np.column_stack([(raw * update).sum(axis=1), (adjusted * update).sum(axis=1), fits[M2].mean[:, a]])
     observed[~updates.had_both] = np.nan
 
-    ends = np.sort([trials.update(np.full_like(update, end)) for end in trials.scale], axis=0)
+    ends = np.sort([trials.update(np.zeros_like(update) + end) for end in trials.scale], axis=0)
     flips = np.stack([np.clip(update - 2 * fits[null].residuals, *ends) - update for null in NULLS], axis=1)
     shifts = np.empty((len(update), len(MEASURES), len(NULLS), draws))
     for person, used in enumerate(updates.used):

@@ -1,15 +1,16 @@
-"""The content of the first paper's Figures 2 and 3, the artefact check, and one person's fit."""
+"""The content of the first paper's Figures 2 and 3, the artefact check, predictions, and one person's fit."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..inference.collection import group_names
 from ..report import plots
 from ..report.plots import BLUE, GREY, ORANGE, panels, svg
 from ..report.sketch import Mark, Panel, sketch
-from ..testing import group_names
+from .adjusted_results import RAW, AdjustedResults
 from .artefact import MEASURES, NULLS
 from .models import M2, OPTIMISTIC_BAYES
-from .results import RAW, BeliefResults
+from .paper_results import PaperResults
 
 TITLES = {
     "bayes": "Bayesian",
@@ -22,7 +23,7 @@ TITLES = {
 
 
 @svg
-def updates(results: BeliefResults) -> Figure:
+def updates(results: PaperResults) -> Figure:
     figure, axes = panels(3, 2)
     actual, bayes, fitted = (
         np.array(results.by_news[n]) for n in (RAW, "Bayesian update", "Update fitted by bayes_S+A")
@@ -52,7 +53,7 @@ def updates(results: BeliefResults) -> Figure:
 
 
 @svg
-def comparisons(results: BeliefResults) -> Figure:
+def comparisons(results: PaperResults) -> Figure:
     count = len(results.comparisons)
     figure = Figure(figsize=(10, 5))
     widths = [len(models) + 1 for models in results.comparisons.values()]
@@ -75,9 +76,9 @@ def comparisons(results: BeliefResults) -> Figure:
 
 
 @svg
-def parameters(results: BeliefResults) -> Figure:
+def parameters(results: PaperResults) -> Figure:
     figure, axes = panels(4)
-    alpha, a, groups = results.estimate(M2, "alpha"), results.estimate(M2, "A"), results.cohort.groups
+    alpha, a, groups = results.fits.estimate(M2, "alpha"), results.fits.estimate(M2, "A"), results.cohort.groups
     names = group_names(groups)
     for panel, values, title, null in ((axes[0], alpha, "(A) Learning rate", 1), (axes[1], a, "(B) Asymmetry", 0)):
         plots.dots(panel, [values[groups == name] for name in names] or [values], names or ["Everyone"], null)
@@ -90,7 +91,7 @@ def parameters(results: BeliefResults) -> Figure:
 
 
 @svg
-def artefact(results: BeliefResults) -> Figure:
+def artefact(results: PaperResults) -> Figure:
     figure, axes = panels(3, left_in=0.35)
     everyone = np.ones(len(results.cohort.people), bool)
     for panel, (measure, title) in zip(axes, MEASURES.items(), strict=True):
@@ -107,16 +108,51 @@ def artefact(results: BeliefResults) -> Figure:
     return figure
 
 
-def person(results: BeliefResults, index: int) -> str:
-    updates = results.cohort.updates
-    surprise, update = updates.trials.error[index] * (1 - updates.trials.personal[index]), updates.update[index]
-    alpha, a = results.fits[M2].mean[index]
-    good, bad, ends = updates.good[index], updates.bad[index], np.array([0, surprise[updates.used[index]].max()])
-    marks = [
-        Mark("dots", surprise[good], update[good], BLUE, "Good news"),
-        Mark("line", ends, ends * (alpha + a), BLUE, "Model, good news"),
-        Mark("squares", surprise[bad], update[bad], ORANGE, "Bad news"),
-        Mark("dashes", ends, ends * (alpha - a), ORANGE, "Model, bad news"),
-    ]
-    labels = "Estimation error × (1 − rP), in percentage points", "Update towards the news (points)"
-    return sketch([Panel("", *labels, marks)], 1, height=215)
+@svg
+def predictions(results: AdjustedResults) -> Figure:
+    """Mean updates by where the first estimate lay, which is where the two models part."""
+    updates, fits = results.cohort.updates, results.fits
+    trials, parts = updates.trials, fits.adjusted.contributions
+    models = {"Adjusted": fits.adjusted.predicted(updates)}
+    models["Adjusted, with A at 0"] = fits.adjusted.predicted(updates, without=parts["A"])
+    views = {"Size of the news, EE (points)": trials.error, "First estimate, E1 (%)": trials.e1}
+    if not results.cohort.classic:
+        models["The paper's m2"] = fits.models[M2].predict(trials, fits[M2].mean)
+        views["E1 minus eBR (points)"] = trials.e1 - trials.ebr
+    figure, axes = panels(len(views), 2, height_in=1.9)
+    looks = ({"color": BLUE}, {"color": GREY, "linestyle": ":"}, {"color": ORANGE, "linestyle": "--"})
+    cells = [(news, label) for news in ("good", "bad") for label in views]
+    for panel, (news, label) in zip(axes, cells, strict=True):
+        kept = getattr(updates, news)
+        if kept.any():
+            x = views[label][kept]
+            bins = np.unique(np.searchsorted(np.quantile(x, np.linspace(0, 1, 7)[1:-1]), x), return_inverse=True)[1]
+            centres, observed, *predicted = (
+                np.bincount(bins, values[kept]) / np.bincount(bins)
+                for values in (views[label], updates.update, *models.values())
+            )
+            panel.plot(centres, observed, "o", color="black", label="Observed", zorder=3)
+            for name, means, look in zip(models, predicted, looks, strict=False):
+                panel.plot(centres, means, label=name)[0].set(**look)
+        panel.set(title=f"{news.capitalize()} news", xlabel=label, ylabel="Mean update (points)")
+        if panel is not axes[0]:
+            panel.sharey(axes[0])
+    axes[0].autoscale()
+    plots.legend(axes[0], loc="upper left")
+    return figure
+
+
+def person(results: AdjustedResults, index: int) -> str:
+    updates, fit = results.cohort.updates, results.fits.adjusted
+    surprise, update = fit.likelihood.terms[index, :, 0], updates.update[index]
+    marks = []
+    for name, colour in (("good", BLUE), ("bad", ORANGE)):
+        if (kept := getattr(updates, name)[index]).any():
+            x, y = surprise[kept], update[kept]
+            ends, slope = np.array([0, x.max()]), x @ y / max(x @ x, 1e-9)
+            marks += [
+                Mark("dots" if name == "good" else "squares", x, y, colour, f"{name.capitalize()} news"),
+                Mark("line" if name == "good" else "dashes", ends, slope * ends, colour),
+            ]
+    labels = "Size of the news for this person (points)", "Update towards the news (points)"
+    return sketch([Panel("", *labels, marks)], 1, height=190)

@@ -8,6 +8,8 @@ from itertools import compress, product
 import numpy as np
 
 from ...stimuli.basics import Array
+from ...stimuli.errors import UserError
+from ..inference.mistakes import blaming_the_model, check_prior
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,18 @@ class BeliefTrials:
     ebr: Array
     e1: Array
     br: Array
-    scale: tuple[int, int] = (1, 99)
+    scale: tuple[Array | int, Array | int] = (1, 99)
+    desirable: Array | bool = False
+
+    @cached_property
+    def direction(self) -> Array:
+        """1 if BR is below eBR, -1 if above."""
+        return np.sign(self.ebr - self.br)
 
     @cached_property
     def valence(self) -> Array:
-        """1 for good news (BR below eBR), -1 for bad news."""
-        return np.sign(self.ebr - self.br)
+        """1 for good news, -1 for bad news. A lower rate is good news, unless the event is desirable."""
+        return np.where(self.desirable, -self.direction, self.direction)
 
     @cached_property
     def error(self) -> Array:
@@ -41,7 +49,11 @@ class BeliefTrials:
 
     @cached_property
     def bayes_e2(self) -> Array:
-        odds = _odds(self.br) * self.likelihood_ratio
+        return self.bayesian(1)
+
+    def bayesian(self, share: Array | float) -> Array:
+        """The second estimate of someone who moves their log odds by this share of the news."""
+        odds = _odds(self.e1) * (_odds(self.br) / _odds(self.ebr)) ** share
         return 100 * odds / (1 + odds)
 
     @cached_property
@@ -50,7 +62,7 @@ class BeliefTrials:
 
     def update(self, e2: Array) -> Array:
         """Positive towards the news."""
-        return self.valence * (self.e1 - e2)
+        return self.direction * (self.e1 - e2)
 
 
 def _odds(percent: Array) -> Array:
@@ -75,9 +87,17 @@ class BeliefModel:
     update: Callable[..., Array]
     priors: Mapping[str, tuple[float, float]]
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.priors, Mapping):
+            raise UserError(f"The priors of the model '{self.name}' must be a dict, as in {{'step': (5, 5)}}.")
+        for name, prior in self.priors.items():
+            check_prior(f"{name} in the model '{self.name}'", prior)
+
     def predict(self, trials: BeliefTrials, values: Array) -> Array:
         """`values` is people x free parameters."""
-        return self.update(trials, **{name: values[:, [index]] for index, name in enumerate(self.priors)})
+        with blaming_the_model(self.name):
+            found = self.update(trials, **{name: values[:, [index]] for index, name in enumerate(self.priors)})
+            return np.broadcast_to(np.asarray(found, float), trials.e1.shape)
 
 
 PRIORS = {"S": (1.0, 1.0), "alpha": (1.0, 1.0), "A": (0.0, 1.0), "W": (0.0, 1.0)}

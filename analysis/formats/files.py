@@ -1,16 +1,20 @@
 """Reading text, TOML and JSON, with errors that name the file and the setting."""
 
+import json
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 from unicodedata import normalize
 
-from bs4.dammit import UnicodeDammit
+import chardet
 from pydantic import BaseModel, ValidationError
 
 from ...stimuli.errors import UserError, did_you_mean
+from .disk import patiently
+from .migrations import upgraded
 
 LARGEST_FILE_MB = 100
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be windows-1252 mac-roman windows-1250 iso-8859-2"
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -19,14 +23,13 @@ def read_bytes(path: Path) -> bytes:
         raise UserError(f"{path} is not a file that exists. Check its name and folder.")
     if path.stat().st_size > LARGEST_FILE_MB * 1e6:
         raise UserError(f"{path} is larger than the limit of {LARGEST_FILE_MB} MB. Remove columns that are not needed.")
-    return path.read_bytes()
+    return patiently(path.read_bytes)
 
 
 def decode(content: bytes) -> str:
     """With each accent joined to its letter, so that a name typed on a Mac equals itself typed elsewhere."""
-    return normalize(
-        "NFC", UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    )
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())
+    return normalize("NFC", content.decode(found["encoding"] or "utf-8", errors="replace"))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -36,19 +39,24 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UserError(
             f'{path}: {error}. Words need straight "quotes", numbers a decimal point, true and false small letters, '
             "and each setting may stand only once. If it looks right, type the line again: pasting can bring hidden "
-            "characters."
+            "characters.",
+            "settings",
         ) from None
 
 
 def read_json(path: Path, model: type[Model]) -> Model:
+    """One of our own files, from this release or an earlier one."""
     try:
-        return model.model_validate_json(read_bytes(path))
+        stored = json.loads(read_bytes(path))
+        if stored["format"] > model.model_fields["format"].default:
+            raise UserError(f"{path} was written by a newer valencelab. Upgrade this computer's copy.")
+        return model.model_validate_json(json.dumps(upgraded(model.__name__, stored)))
     except ValidationError as error:
         first = error.errors()[0]
-        if first["loc"] == ("format",):
-            raise UserError(f"{path} was written by a newer valencelab. Update this computer's copy.") from None
-        place = ".".join(map(str, first["loc"]))
-        raise UserError(f"{path} is damaged ({place}: {first['msg']}). Restore it from a backup.") from None
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+    except (ValueError, KeyError, TypeError, AttributeError):
+        cause = "it is empty, cut short or not one of our files"
+    raise UserError(f"{path} is damaged ({cause}). Restore it from a backup.")
 
 
 def validate(data: dict[str, Any], model: type[Model], path: Path) -> Model:
@@ -56,7 +64,7 @@ def validate(data: dict[str, Any], model: type[Model], path: Path) -> Model:
         return model.model_validate(data)
     except ValidationError as error:
         problems = dict.fromkeys(_explain(model, problem) for problem in error.errors())
-        raise UserError("\n".join(f"{path}: {problem}" for problem in problems)) from None
+        raise UserError("\n".join(f"{path}: {problem}" for problem in problems), "settings") from None
 
 
 def flatten(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -71,8 +79,10 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
     place = [part for part in problem["loc"] if isinstance(part, str)]
     name = ".".join(place)
     if problem["type"] == "extra_forbidden":
-        section: Any = model.model_fields[place[0]].annotation if len(place) > 1 else model
-        return f"there is no setting '{name}'. {did_you_mean(place[-1], section.model_fields)}"
+        return (
+            f"there is no setting '{name}'. {did_you_mean(place[-1], _settings_beside(model, place))} "
+            "If a newer valencelab wrote this file, upgrade."
+        )
     if problem["type"] == "value_error":
         return f"{name or 'settings'}: {problem['ctx']['error']}."
     if problem["type"] == "missing":
@@ -82,3 +92,11 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
         "string_pattern_mismatch": "should hold {} where the amount goes",
     }.get(problem["type"], problem["msg"].removeprefix("Input "))
     return f"{name} = {problem['input']!r}: {demand}."
+
+
+def _settings_beside(model: Any, place: list[str]) -> list[str]:
+    for name in place[:-1]:
+        if name in model.model_fields:  # or else it is a key that the user chose
+            annotation = model.model_fields[name].annotation
+            model = next(kind for kind in (annotation, *get_args(annotation)) if hasattr(kind, "model_fields"))
+    return list(model.model_fields)

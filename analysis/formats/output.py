@@ -1,4 +1,4 @@
-"""A folder of derived files. Writing it again replaces what the last writing left, and nothing else."""
+"""A folder of derived files. Writing it again replaces all that the last writing left, or nothing."""
 
 import contextlib
 import re
@@ -9,17 +9,20 @@ import pandas as pd
 
 from ...stimuli.basics import derive_seed
 from ...stimuli.errors import UserError
+from . import disk
 from .folder import StudyFolder
-from .study import FILE_NAME
-from .tables import as_text
+from .settings import FILE_NAME
+from .tables import as_text, read_table
 
-_MANIFEST = ".valencelab-files"
+MANIFEST, NEW, OLD = ".valencelab-files", ".valencelab-new", ".valencelab-old"
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    safe = table.copy()
+    safe = table.rename(columns=lambda name: as_text(str(name)))
     for name in safe.select_dtypes(["object", "string"]):
-        safe[name] = safe[name].map(lambda value: as_text(value) if isinstance(value, str) else value)
+        texts = {value: as_text(value) for value in safe[name].unique() if isinstance(value, str)}
+        if formulas := {value: text for value, text in texts.items() if text != value}:
+            safe[name] = safe[name].replace(formulas)
     return safe.astype(dict.fromkeys(safe.select_dtypes("bool"), int))
 
 
@@ -28,7 +31,7 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 class OutputFolder:
-    """Files are held until `save`, so that a failure halfway leaves the earlier results whole."""
+    """Files are held until `save`, which builds them beside the earlier ones and then swaps the two."""
 
     def __init__(self, root: Path) -> None:
         for folder in (root.resolve(), *root.resolve().parents):
@@ -39,56 +42,122 @@ class OutputFolder:
         self.root = root
         self._files: dict[str, bytes] = {}
 
-    def text(self, name: str, content: str) -> None:
-        self._files[name] = content.encode()
+    def add(self, name: str, content: str | bytes) -> None:
+        self._files[name] = content.encode() if isinstance(content, str) else content
 
     def table(self, name: str, table: pd.DataFrame) -> None:
-        self.text(f"{name}.csv", csv_text(table))
+        self.add(f"{name}.csv", csv_text(table))
 
-    def save(self, kind: str, sources: Iterable[StudyFolder] = (), only_of: str = "") -> None:
+    def owners(self) -> dict[str, str]:
+        """Each of our files here, with the command that wrote it."""
+        manifest = self.root / MANIFEST
+        entries = [line.partition("\t") for line in _lines(manifest)]
+        if any(
+            not name or not (self.root / name).resolve().is_relative_to(self.root.resolve()) for _, _, name in entries
+        ):
+            raise UserError(f"{manifest}, the list of our files there, is damaged. Delete that folder, or use another.")
+        return {name: kind for kind, _, name in entries}
+
+    def save(self, kind: str, sources: Iterable[StudyFolder] = ()) -> None:
         """`kind` names the command, so that two commands can share a folder without removing each other's files.
 
-        The studies in `sources` keep a note of this folder, and of the person if it is about one alone.
+        The studies in `sources` keep a note of this folder.
         """
-        manifest = self.root / _MANIFEST
-        owners = dict(line.split("\t")[::-1] for line in _lines(manifest))
+        owners = self.owners()
         if foreign := [name for name in self._files if name not in owners and (self.root / name).exists()]:
             raise UserError(f"{self.root / foreign[0]} exists and is not ours to replace. Choose another --out.")
-        stale = [name for name, owner in owners.items() if owner == kind and name not in self._files]
-        for path in (self.root / name for name in stale):
-            if path.resolve().is_relative_to(self.root.resolve()):
-                path.unlink(missing_ok=True)
-                with contextlib.suppress(OSError):
-                    for parent in path.relative_to(self.root).parents[:-1]:
-                        (self.root / parent).rmdir()
-        owners = {name: owner for name, owner in owners.items() if name not in stale} | dict.fromkeys(self._files, kind)
-        self.root.mkdir(parents=True, exist_ok=True)
+        earlier = [name for name, owner in owners.items() if owner == kind or name in self._files]
         for study in sources:
-            self._register(study, only_of if set(owners.values()) == {kind} else "")  # an export may share the folder
-        draft = manifest.with_suffix(".tmp")  # a manifest cut short would make our own files look like someone else's
-        draft.write_text("".join(f"{owner}\t{name}\n" for name, owner in owners.items()), encoding="utf-8")
-        draft.replace(manifest)
+            self._register(study)
+        try:
+            self._build()
+            self._list(owners | dict.fromkeys(self._files, kind))  # first, so that none of ours looks like another's
+            self._swap([name for name in earlier if (self.root / name).exists()])
+        finally:
+            with contextlib.suppress(OSError):
+                disk.remove(self.root / NEW)
+        self._list(
+            {name: owner for name, owner in owners.items() if name not in earlier} | dict.fromkeys(self._files, kind)
+        )
+        disk.remove(self.root / OLD)
+        self._prune(earlier)
+
+    def forget_missing(self) -> None:
+        owners = self.owners()
+        self._list({name: kind for name, kind in owners.items() if (self.root / name).exists()})
+        self._prune(owners)
+
+    def _prune(self, names: Iterable[str]) -> None:
+        """Remove the folders that these files have left empty."""
+        for parent in sorted({parent for name in names for parent in Path(name).parents[:-1]}, reverse=True):
+            with contextlib.suppress(OSError):
+                (self.root / parent).rmdir()
+
+    def _build(self) -> None:
+        for leftover in (NEW, OLD):
+            disk.remove(self.root / leftover)
         for name, content in self._files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_bytes(content)
+            path = self.root / NEW / name
+            disk.make_folder(path.parent)
+            disk.patiently(lambda path=path, content=content: path.write_bytes(content))
+            disk.share(path)
 
-    def _register(self, study: StudyFolder, only_of: str) -> None:
+    def _swap(self, earlier: list[str]) -> None:
+        """All of the old files go before any new one comes, so that even a power cut cannot mix them."""
+        moves = [(self.root / name, self.root / OLD / name) for name in earlier]
+        moves += [(self.root / NEW / name, self.root / name) for name in self._files]
+        made = []
+        try:
+            for source, target in moves:
+                disk.move(source, target)
+                made.append((source, target))
+        except BaseException:
+            for source, target in reversed(made):
+                disk.move(target, source)
+            disk.remove(self.root / OLD)
+            raise
+
+    def _list(self, owners: dict[str, str]) -> None:
+        disk.replace_file(self.root / MANIFEST, "".join(f"{kind}\t{name}\n" for name, kind in owners.items()).encode())
+
+    def _register(self, study: StudyFolder) -> None:
         root = self.root.resolve()
-        place = root.relative_to(study.root).as_posix() if root.is_relative_to(study.root) else root
-        # A study in a read-only archive can still be fitted.
-        with contextlib.suppress(OSError), study.derived_list.open("a", encoding="utf-8") as listing:
-            if derived_folders(study).get(root) != only_of:
-                listing.write(f"{place}\t{only_of}\n")
+        if root not in derived_folders(study):
+            place = root.relative_to(study.root).as_posix() if root.is_relative_to(study.root) else root
+            with contextlib.suppress(OSError):  # a study in a read-only archive can still be fitted
+                disk.write_synced(study.derived_list, f"\n{place}\n".encode(), "ab")
 
 
-def derived_folders(study: StudyFolder) -> dict[Path, str]:
-    """Each folder that was written from the study, with the one person whom it was last about, or else ""."""
-    entries = (line.partition("\t") for line in _lines(study.derived_list))
-    return {study.root.resolve() / place: person for place, _, person in entries}
+def fitted_table(path: Path, numbers: list[str], **labels: str) -> pd.DataFrame:
+    """These numbers of a table that `fit` wrote, with `parameter`: the first visit's rows that have these labels."""
+    if not path.is_file():
+        raise UserError(
+            f"--pilot-fit: {path} does not exist. Give the folder that `valencelab fit` wrote for this task."
+        )
+    table = read_table(path, [*numbers, *labels, "visit"])
+    table.require([*numbers, *labels, "visit"], "Fit the pilot again.")
+    rows = table.numbers("visit") == table.numbers("visit").min()
+    for column, label in labels.items():
+        rows &= table.words(column) == label.lower()
+    return pd.DataFrame({"parameter": table.text("parameter")} | {name: table.numbers(name) for name in numbers})[rows]
+
+
+def derived_folders(study: StudyFolder) -> list[Path]:
+    """Each folder that was written from the study. A line that is damaged names none that exists."""
+    places = (line.partition("\t")[0] for line in _lines(study.derived_list))
+    return list(dict.fromkeys(study.root.resolve() / place for place in places))
+
+
+def forget_folders(study: StudyFolder, gone: list[Path]) -> None:
+    if gone:
+        places = (line.partition("\t")[0] for line in _lines(study.derived_list))
+        kept = [place for place in places if study.root.resolve() / place not in gone]
+        disk.replace_file(study.derived_list, "".join(f"{place}\n" for place in kept).encode())
 
 
 def _lines(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    return [line.replace("\0", "") for line in text.splitlines() if line.strip()]
 
 
 def file_name(label: str) -> str:

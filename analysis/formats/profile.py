@@ -9,6 +9,15 @@ from pydantic import Field
 from ...stimuli.basics import Many, Settings
 from ...stimuli.display import Display
 
+SYNC_REMEDY = (
+    "Turn vertical sync on, and variable refresh (G-Sync, FreeSync, ProMotion) off, in the graphics settings. "
+    "Do not use a remote desktop, a virtual machine or mirrored screens."
+)
+UNSTEADY_REMEDY = (
+    "Close other programs, plug in a laptop and turn off its power saving, update the graphics driver, and use one "
+    "screen only. If that is not enough, choose a lower refresh rate."
+)
+
 
 class ScreenFacts(Settings):
     """What the system says about a screen. If any of it changes, the profile no longer holds."""

@@ -1,4 +1,4 @@
-"""The JSON files of a study: one for each person, and one beside each run's CSV."""
+"""The JSON files of a study: one for each person, one beside each run's CSV, and the study's history."""
 
 from datetime import date, datetime
 from typing import Literal
@@ -6,20 +6,21 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ...stimuli.assignment import Cell
-from ...stimuli.basics import Side, Task, Word
-from ...stimuli.judgement_design import SESSIONS
-from ...stimuli.payment import Payment
-from .materials import Materials
+from ...stimuli.basics import Side, Word
+from ...stimuli.study import Materials, Study
+from ...stimuli.tasks import Task
+from .checksums import Checksums, sha256
 from .profile import Profile, Refresh, ScreenFacts
-from .study import Study
 
 Value = str | int | float | None
 Row = dict[str, Value]
 Ending = Literal["complete", "ended", "paused", "planned stop", "crashed"]
+START_PULSE = "start pulse of session "  # in a sitting's log
+LONG_GAP_S = 30 * 60  # after which mood may have changed for other reasons
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(extra="forbid", validate_assignment=True)
+    model_config = ConfigDict(extra="forbid", validate_assignment=True, defer_build=True)
 
 
 class Details(Record):
@@ -29,28 +30,46 @@ class Details(Record):
     notes: list[str] = []
 
 
+class Regrouping(Record):
+    day: date
+    before: str
+    reason: str
+
+
+class Debriefing(Record):
+    task: Task
+    at: datetime
+
+
 class Person(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     participant: str
     state: Literal["enrolled", "no-show", "withdrawn"] = "enrolled"
     since: date
     group: str
     win_side: Side
+    order: tuple[str, ...] = ()
     group_overridden: bool = False
+    regrouped: list[Regrouping] = []
     details: Details = Details()
+    runs: list[str] = []  # so that a run is missed even if both of its files go
+    debriefings: list[Debriefing] = []  # given apart from a run, whose record is then left as it is
     paid: int | None = None  # kept here only after a withdrawal
+    handed_over: int = 0  # of their payment, so far
 
     @property
     def cell(self) -> Cell:
-        return Cell(self.group, self.win_side)
+        return Cell(self.group, self.win_side, self.order)
 
-    @property
-    def described(self) -> str:
-        return f"{self.participant}: {f'group {self.group}, ' * bool(self.group)}WIN side {self.win_side}."
+    def described(self, blind: bool = False) -> str:
+        parts = [f"group {self.group}"] if self.group and not blind else []
+        if self.order and not blind:
+            parts.append(" then ".join(self.order))
+        return f"{self.participant}: {', '.join([*parts, f'WIN side {self.win_side}'])}."
 
 
 class Geometry(Record):
-    """The description from which the Gabor was computed."""
+    """The description from which the stimulus was computed."""
 
     calibrated: bool
     width_cm: float
@@ -77,15 +96,19 @@ class Sitting(Record):
     profile: Profile | None = None
     confirmed: list[str] = []
     log: list[Note] = []
+    pulses: dict[str, list[float]] = {}  # the scanner's, by session, on the clock of that session's onsets
 
 
-class MoodAnswer(Record):
+class ItemAnswer(Record):
+    questionnaire: str
     point: str
     scale: str
     item: str
-    response: int
-    score: int
+    response: int | None  # counted from 1; empty if it was skipped
+    score: float | None
     rt: float
+    stretch: int | None = 0  # how many long gaps the run had had; format 1 did not say
+    abandoned: bool = False  # a gap came before the questionnaire's end, so it was asked afresh
 
 
 class FunnelAnswer(Record):
@@ -94,8 +117,28 @@ class FunnelAnswer(Record):
     suspicious: bool
 
 
+class Attempt(Record):
+    """One go at a comprehension question, or one round of practice."""
+
+    check: str
+    passed: bool
+    detail: str
+
+
+class PaidTrial(Record):
+    session: str
+    trial: int
+    outcome: int
+
+
+class Payment(Record):
+    trials: tuple[PaidTrial, ...]
+    total: int
+
+
 class RunRecord(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
+    began_in: int = 2  # the format of the release that began the run
     participant: str
     task: Task
     visit: int
@@ -104,19 +147,25 @@ class RunRecord(Record):
     seed: int
     group: str
     win_side: Side
+    condition: str = ""
     group_overridden: bool = False
     status: Literal["started", "complete", "ended"] = "started"
     trials_saved: int = 0
     sittings: list[Sitting] = []
     stops_made: list[str] = []
-    open_trial: Row | None = None  # the last belief trial whose base rate was shown
+    long_gaps: int = 0
+    open_trial: Row | None = None  # a trial that must not be shown twice, as it stood when that became so
     earlier_rates: dict[str, int] = {}
-    mood: list[MoodAnswer] = []
+    answers: list[ItemAnswer] = []
     funnel: list[FunnelAnswer] = []
+    attempts: list[Attempt] = []
     payment: Payment | None = None
     debriefed: dict[Task, datetime] = {}
+    checksums: Checksums | None = None
+    seal: str = ""  # of what this file alone holds
     settings: Study
     materials: Materials
+    schedule: list[dict[str, Value | bool]] = []
 
     @property
     def stem(self) -> str:
@@ -124,47 +173,54 @@ class RunRecord(Record):
 
     @property
     def planned_trials(self) -> int:
-        if self.task == "belief":
-            return self.settings.belief.practice_trials + self.settings.belief.trials
-        return sum(map(self.settings.judgement.length, SESSIONS))
+        return len(self.schedule) or sum(self.settings.design(self.task).lengths.values())
 
     @property
     def interruptions(self) -> int:
         return sum(sitting.ending != "planned stop" for sitting in self.sittings[:-1])
 
-    def protocol(self) -> dict[str, object]:
-        return protocol(self.settings, self.materials, self.task, self.visit)
+    @property
+    def sealed(self) -> str:
+        """Fields that a later release adds have defaults, and so leave this as it is."""
+        held = {
+            "participant",
+            "visit",
+            "group",
+            "win_side",
+            "condition",
+            "trials_saved",
+            "answers",
+            "funnel",
+            "payment",
+        }
+        return sha256(self.model_dump_json(include=held, exclude_defaults=True).encode())[:16]
 
 
-def run_stem(participant: str, task: Task, visit: int, pilot: bool) -> str:
+def run_stem(participant: str, task: str, visit: int, pilot: bool) -> str:
     return f"{participant}_{task}_visit{visit}{'_pilot' if pilot else ''}"
 
 
-def protocol(settings: Study, materials: Materials, task: Task, visit: int) -> dict[str, object]:
-    """Everything that must stay the same for runs of one task to be comparable."""
-    other = ("judgement.", "mood.") if task == "belief" else ("belief.", "funnel.")
-    texts = {name: text for name, text in materials.texts.items() if not name.startswith(other)}
-    lists = {f"the event list of visit {visit}": materials.events, "the mood items": materials.mood_items}
-    return {**settings.protocol(task), "the texts": texts, **lists}
+class PlanOfAnalysis(Record):
+    day: date
+    primary: dict[str, object]
+    excluded: list[str]
+
+    @classmethod
+    def of(cls, study: Study, day: date) -> "PlanOfAnalysis":
+        """Without the reasons for exclusion, which a withdrawal could not take back from here."""
+        primary = study.primary.model_dump(mode="json", exclude={"separate_priors"})
+        primary["pool"] = list(study.pool)
+        return cls(day=day, primary=primary, excluded=sorted(name.casefold() for name in study.excluded))
 
 
-def protocol_changes(protocols: dict[str, dict[str, object]]) -> list[str]:
-    """A sentence for each setting that differs among these labelled protocols."""
-    changes = []
-    for name in dict.fromkeys(name for settings in protocols.values() for name in settings):
-        variants: list[tuple[object, list[str]]] = []
-        for label, settings in protocols.items():
-            if name in settings:
-                same = [labels for value, labels in variants if value == settings[name]]
-                same[0].append(label) if same else variants.append((settings[name], [label]))
-        if len(variants) > 1:
-            told = [
-                f"{f'version {number}' if name.startswith('the ') else value} for {_some(labels)}"
-                for number, (value, labels) in enumerate(variants, 1)
-            ]
-            changes.append(f"The protocol changed in {name}: {'; '.join(told)}.")
-    return changes
+class History(Record):
+    format: Literal[2] = 2
+    plans: list[PlanOfAnalysis] = []  # as it stood at the first real run, and after each change
+    withdrawn: list[str] = []  # also here, since a sync can bring back a person's older file
 
-
-def _some(labels: list[str]) -> str:
-    return ", ".join(labels) if len(labels) <= 4 else f"{', '.join(labels[:3])} and {len(labels) - 3} more"
+    def note(self, plan: PlanOfAnalysis) -> bool:
+        """Whether it is news."""
+        if self.plans and (self.plans[-1].primary, self.plans[-1].excluded) == (plan.primary, plan.excluded):
+            return False
+        self.plans.append(plan)
+        return True

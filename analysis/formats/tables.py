@@ -1,29 +1,21 @@
 """Tables as people and spreadsheets save them. Every table that a user can edit is read here."""
 
-import csv
-import io
 import re
-import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
-from ...stimuli.errors import UserError, did_you_mean
-from .files import decode, read_bytes
+from ...stimuli.errors import UserError, nearest
+from .files import read_bytes
+from .rows import SUMMARIES, Rows, plain_name, text_rows, workbook_rows
 
 MOST_ROWS = 500_000
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "none", "null", ".", "-", "–", "—")
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x", "wahr", "ja"), ("0", "0.0", "false", "no", "n", "falsch", "nein")
-SUMMARIES = ("total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
-_HEADER_WITHIN = 50
 _PLAIN_SIGNS, _NUMBER = str.maketrans("−–,", "--."), re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -35,15 +27,21 @@ def as_text(value: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as stripped text, indexed by their row number in the file."""
+    """Cells as stripped text, by the line that their row begins on and the plain name of their column."""
 
     name: str
     cells: pd.DataFrame
     header: tuple[str, ...] = ()
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, known: Collection[str]) -> "Table":
-        kept = frame.rename(columns=lambda name: _plain(str(name))).filter(list(known)).reset_index(drop=True)
+    def from_frame(cls, frame: pd.DataFrame) -> "Table":
+        if not isinstance(frame, pd.DataFrame):
+            raise UserError(
+                f"A DataFrame is needed here, not {type(frame).__name__}. read_trials makes one from files."
+            )
+        kept = frame.rename(columns=lambda name: plain_name(str(name))).reset_index(drop=True)
+        if kept.columns.has_duplicates:
+            raise UserError(f"The DataFrame has two columns called '{kept.columns[kept.columns.duplicated()][0]}'.")
         cells = kept.astype(object).where(kept.notna(), "").astype(str).apply(lambda column: column.str.strip())
         return cls("the DataFrame", cells.set_axis(cells.index + 1), tuple(map(str, frame.columns)))
 
@@ -52,15 +50,19 @@ class Table:
 
     def require(self, columns: Iterable[str], remedy: str = "Add it, or correct the header.") -> None:
         if absent := [column for column in columns if column not in self]:
-            found = ", ".join(filter(None, self.header))[:300]
-            raise UserError(f"{self.name} has no column '{absent[0]}' (its header reads: {found}). {remedy}")
+            raise UserError(f"{self.name} has no column '{absent[0]}' ({self.header_reads}). {remedy}")
+
+    @property
+    def header_reads(self) -> str:
+        return f"its header reads: {', '.join(filter(None, self.header))[:1500]}"
 
     def refuse(self, wrong: pd.Series | Array, column: str, cause: str) -> None:
         """`wrong` has a value for every row."""
         if (wrong := np.asarray(wrong)).any():
             row = self.cells.index[wrong][0]
             others = f" {wrong.sum() - 1} more rows are like it." if wrong.sum() > 1 else ""
-            raise UserError(f"{self.name}, row {row}: {column} is '{self.cells.at[row, column]}', {cause}.{others}")
+            cell = self.cells.at[row, column] if column in self else ""
+            raise UserError(f"{self.name}, row {row}: {column} is '{cell}', {cause}.{others}")
 
     def refuse_summary_rows(self, column: str) -> None:
         self.refuse(
@@ -73,6 +75,26 @@ class Table:
     def words(self, column: str) -> pd.Series:
         """Text in lower case, with every spelling of "missing" made empty."""
         return pd.Series(self._each(column, _word, object), self.cells.index, str)
+
+    def labels(self, column: str) -> pd.Series:
+        """Text as it is written, with every spelling of "missing" made empty. A group may be called "none"."""
+        text = self.text(column)
+        return text.where((self.words(column) != "") | (text.str.lower() == "none"), "")
+
+    def items(self, column: str, longest: int) -> pd.Series:
+        """The texts of a list, each on one line, and none of them twice."""
+        self.require([column], f"Put a row with the word '{column}' above the list.")
+        self.refuse_summary_rows(column)
+        texts = self.text(column).map(lambda text: " ".join(str(text).split()))
+        if texts.empty:
+            raise UserError(f"{self.name} has a header but no rows.")
+        self.refuse(texts == "", column, "but the row has other cells. Fill it in or remove the row")
+        self.refuse(texts.str.casefold().duplicated(), column, "which is doubled. Remove or replace it")
+        self.refuse(texts.str.len() > longest, column, f"which is over {longest} characters. Shorten it")
+        return texts
+
+    def is_number(self, column: str) -> Array:
+        return np.isfinite(self._each(column, _number, float))
 
     def switches(self, column: str) -> pd.Series:
         self.refuse(
@@ -119,90 +141,59 @@ def _number(cell: str) -> float:
 def read_table(
     path: Path,
     known: Collection[str],
-    renames: Mapping[str, str] | None = None,
     content: bytes | None = None,
     most_rows: int = MOST_ROWS,
+    typed_list: bool = False,
 ) -> Table:
-    """Find the header among the first rows and keep the known columns. `renames` maps our names to the file's."""
-    renames = renames or {}
-    for ours in renames:
-        if ours not in known:
-            raise UserError(f"--column: there is no column '{ours}'. {did_you_mean(ours, known)}")
-    ours_for = {name: name for name in known if name not in renames}
-    ours_for |= {_plain(theirs): ours for ours, theirs in renames.items() if theirs}
+    """The header is the early row with the most of the `known` names.
+
+    In a `typed_list` a row may stop early, and a column's name must not be a near miss of a known one.
+    """
     content = read_bytes(path) if content is None else content
-    try:
-        if path.suffix.lower() in (".xls", ".ods", ".numbers", ".sav", ".mat"):
-            raise UserError(f"{path}: this kind of file cannot be read. Save it as CSV or .xlsx.")
-        reader = _workbook_rows if path.suffix.lower() in (".xlsx", ".xlsm") else _text_rows
-        return _collect(str(path), reader(path, content, ours_for), ours_for, most_rows)
-    except (csv.Error, zipfile.BadZipFile, KeyError) as error:
-        raise UserError(f"{path} cannot be read as a table ({error}). Save it again as CSV or .xlsx.") from None
+    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".sav", ".mat"):
+        raise UserError(f"{path}: this kind of file cannot be read. Save it as CSV or .xlsx.")
+    workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    rows = (workbook_rows if workbook else text_rows)(path, content, known)
+    table = _collect(str(path), rows, most_rows, ragged=workbook or typed_list)
+    if doubled := [name for name in known if list(table.cells).count(name) > 1]:
+        raise UserError(f"{path}: two columns are called '{doubled[0]}'. Rename or remove one.")
+    for name in table.cells.columns if typed_list else ():
+        if name not in known and (likely := nearest(name, set(known) - set(table.cells), likeness=0.75)):
+            raise UserError(f"{path}: the column '{name}' would be ignored. Did you mean '{likely}'? Rename it.")
+    return replace(table, cells=table.cells.loc[:, ~table.cells.columns.duplicated()])
 
 
-@lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
-    """ "Base rate (%)" and "base_rate" are one name."""
-    return re.sub(r"[\s\-]+", "_", re.sub(r"\(%\)|\[%\]|%", "", name).strip(" \t\xa0\ufeff\u200b\"'#").lower())
-
-
-def _header(rows: Iterable[Sequence[str]], known: Collection[str]) -> tuple[int, int]:
-    """How many known names the likeliest header has, and its position."""
-    scores = [len(set(map(_plain, row)).intersection(known)) for row in islice(rows, _HEADER_WITHIN)]
-    return max(scores, default=0), int(np.argmax(scores or [0]))
-
-
-def _text_rows(_path: Path, content: bytes, known: Collection[str]) -> Iterator[list[str]]:
-    lines = io.StringIO(decode(content), newline=None)
-    start = list(islice(lines, _HEADER_WITHIN))
-    lines.seek(0)
-    # The first separator never occurs: a list of one column keeps its commas.
-    separator = max("\x1f,;\t|", key=lambda s: _header(csv.reader(start, delimiter=s, skipinitialspace=True), known)[0])
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Iterator[list[str]]:
-    from openpyxl import load_workbook
-
-    def shown(cell: Any) -> str:
-        if isinstance(cell.value, int | float) and "%" in cell.number_format:
-            return f"{cell.value * 100:.10g}%"
-        if isinstance(cell.value, int) and re.fullmatch("0{2,}", cell.number_format):
-            return str(cell.value).zfill(len(cell.number_format))
-        return "" if cell.value is None else normalize("NFC", str(cell.value))
-
-    def rows(sheet: Any) -> Iterator[list[str]]:
-        return ([shown(cell) for cell in row] for row in sheet.iter_rows())
-
-    sheets = load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
-    scores = [_header(rows(sheet), known)[0] for sheet in sheets]
-    best = [sheet for sheet, score in zip(sheets, scores, strict=True) if score == max(scores)]
-    if len(best) > 1 and max(scores):
-        raise UserError(f"{path}: the sheets '{best[0].title}' and '{best[1].title}' both hold data. Save each apart.")
-    return rows(best[0])
-
-
-def _collect(name: str, rows: Iterator[list[str]], ours_for: Mapping[str, str], most_rows: int) -> Table:
-    start = list(islice(rows, _HEADER_WITHIN))
-    if not any("".join(row).strip() for row in start):
+def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
+    """`rows` begins with the header."""
+    _, header = next(rows, (0, []))
+    if not "".join(header).strip():
         raise UserError(f"{name} is empty.")
-    position = _header(start, ours_for)[1]
-    header = [cell.strip() for cell in start[position]]
-    wanted = [(index, ours_for[_plain(cell)]) for index, cell in enumerate(header) if _plain(cell) in ours_for]
-    columns = [column for _, column in wanted]
-    if doubled := [column for column in columns if columns.count(column) > 1]:
-        raise UserError(f"{name}, row {position + 1}: two columns are called '{doubled[0]}'. Rename or remove one.")
-    numbers, kept, seen = [], [], {}
-    for number, row in enumerate((row for part in (start[position + 1 :], rows) for row in part), position + 2):
-        if wanted and "".join(row[len(header) :]).strip():
-            raise UserError(
-                f"{name}, row {number} has {len(row)} cells, but the header has {len(header)}. "
-                "Put quotes round any cell that holds the separator, such as a number with a decimal comma."
-            )
-        cells = [row[index].strip().replace("\xa0", " ") if index < len(row) else "" for index, _ in wanted]
-        if any(cells) and row != start[position]:  # files that were joined repeat their header
-            numbers.append(number)
-            kept.append([seen.setdefault(cell, cell) for cell in cells])  # one copy of each value saves memory
+    width = max(index for index, cell in enumerate(header, 1) if cell.strip())
+    numbers, kept, seen, lone = [], [], {}, None
+    for number, row in rows:
+        if not "".join(row).strip() or row == header:  # files that were joined repeat their header
+            continue
+        if "".join(row[width:]).strip():
+            raise _uneven(name, number, row, width)
+        if lone:
+            raise lone
+        if len(row) < width and not ragged:
+            lone = _uneven(name, number, row, width)
+            if len(row) > 1:
+                raise lone
+            continue  # if it is the last, it is a closing word such as Gorilla's END OF FILE
+        numbers.append(number)
+        # One copy of each value saves memory.
+        kept.append([seen.setdefault(cell, cell.strip().replace("\xa0", " ")) for cell in row[:width]])
         if len(kept) > most_rows:
             raise UserError(f"{name} has more than the limit of {most_rows:,} rows. Split it.")
-    return Table(name, pd.DataFrame(kept, index=numbers, columns=columns, dtype=object), tuple(header))
+    cells = pd.DataFrame([row + [""] * (width - len(row)) for row in kept], numbers, range(width), dtype=object)
+    cells.columns = [plain_name(cell) for cell in header[:width]]
+    return Table(name, cells, tuple(cell.strip() for cell in header[:width]))
+
+
+def _uneven(name: str, number: int, row: list[str], width: int) -> UserError:
+    remedy = "Put quotes round any cell that holds the separator, such as a number with a decimal comma."
+    if len(row) < width:
+        remedy = "Its values may stand in the wrong columns. Add the missing cell, even if it is empty."
+    return UserError(f"{name}, line {number} has {len(row)} cells, but the header has {width}. {remedy}")

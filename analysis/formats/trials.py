@@ -1,125 +1,209 @@
-"""From a table of text to checked trials of one task."""
+"""From a table of text to typed trials, for any task's columns."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...stimuli.basics import Task
-from ...stimuli.errors import UserError
-from .columns import TRIALS
+from ...stimuli.errors import UserError, did_you_mean, nearest
+from .checksums import value_of
+from .columns import Columns, names
+from .options import Options
+from .rows import plain_name
 from .tables import Table
 
-KNOWN = {column.name for columns in TRIALS.values() for column in columns}
-MOST_PEOPLE = 2000
-_REMEDY = "If it has another name there, map it as in --column participant=subject."
-# Other programs use these names for other things. No fit needs them, so a word in them is no reason to refuse a file.
-_ANALYSED = {"visit", "trial", "rt", "e2_rt", "contrast", "frames", "frames_planned", "pilot", "simulated", "paused"}
+MOST_PEOPLE, MOST_TRIALS_A_PERSON = 2000, 12_500
+_SUGGESTS_A_CONDITION = re.compile(
+    r"cond|treat|target|perspective|fram(e$|ing)|drug|dose|manip|context|stress|self|(^|_)(arm|day|wave|phase)($|_)"
+)
+# A near miss of one of these would change the analysis without a word.
+_WATCHED = ("group", "visit", "session", "condition", "block")
 
 
-class NeitherTask(UserError):
-    """A table that holds no trials."""
+def known_names(columns: Columns) -> set[str]:
+    """A time in seconds may also be given in milliseconds, as rt_ms."""
+    return {*names(columns), *(f"{column.name}_ms" for column in columns if column.unit == "s")}
 
 
-def task_of(table: Table) -> Task:
-    found: dict[Task, int] = {
-        task: sum(c.name in table for c in columns if c.needed) for task, columns in TRIALS.items()
-    }
-    if max(found.values()) <= 1:
-        raise NeitherTask(
-            f"{table.name} has the columns of neither task: participant, ebr, e1, br, e2 (belief) or participant, "
-            "ambiguity, win, loss, choice (judgement). Map other names as in --column ebr=base_estimate."
-        )
-    return max(found, key=lambda task: found[task])
-
-
-def clean(table: Table, task: Task, own: bool = False) -> pd.DataFrame:
-    """All declared columns with their types, plus `file` and `row`. `own` is a file that a run wrote."""
-    table.require((column.name for column in TRIALS[task] if column.needed), _REMEDY)
-    table.refuse_summary_rows("participant")
-    values = {}
-    for column in TRIALS[task]:
-        if column.kind == "text":
-            values[column.name] = table.text(column.name)
-        elif column.name in table and (own or column.needed or column.name in _ANALYSED):
-            values[column.name] = (
-                table.switches(column.name)
-                if column.kind == "switch"
-                else table.numbers(column.name, column.low, column.high, percent=column.unit == "percent")
+def picked(table: Table, options: Options) -> Table:
+    """The rows that --where asks for."""
+    cells = table.cells
+    for given, values in options.wanted.items():
+        column = _column(table, given, options, "--where")
+        found = cells[column].map(value_of).isin([value_of(value) for value in values])
+        if len(cells) and not found.any():
+            raise UserError(
+                f"--where: no row of {table.name} has {given} = {values[0]}. "
+                f"{did_you_mean(values[0], cells[column].unique())}"
             )
+        cells = cells[found]
+    return replace(table, cells=cells)
+
+
+def translated(table: Table, options: Options, known: Collection[str], needed: Collection[str]) -> Table:
+    """With our names and our values. A --column for a name that this file lacks is left for another file."""
+    cells, sources = table.cells.copy(), {}
+    for given, values in options.recodings.items():
+        column, ours_for = _column(table, given, options, "--value"), {value_of(k): v for k, v in values.items()}
+        cells[column] = cells[column].map(lambda cell, ours_for=ours_for: ours_for.get(value_of(str(cell)), cell))
+    for ours, theirs in options.renames.items():
+        if ours not in known:
+            raise UserError(f"--column: we have no column '{ours}'. {did_you_mean(ours, sorted(known))}")
+        if (source := plain_name(theirs)) in sources:
+            raise UserError(f"--column: '{theirs}' cannot be both {sources[source]} and {ours}. Leave one out.")
+        if source in needed and source != ours and source not in options.renames:
+            raise UserError(
+                f"--column {ours}={theirs} would leave {table.name} without its {source} ({table.header_reads}): one "
+                f"column cannot serve twice. If the file has no {ours}, leave this option out, and it is fitted "
+                "without."
+            )
+        if theirs and source in table:
+            sources[source] = ours
+    replaced = [ours.removesuffix("_ms") for ours in sources.values()] + list(sources.values())
+    emptied = [ours for ours, theirs in options.renames.items() if not theirs]
+    dropped = {*replaced, *emptied, *map(plain_name, options.ignore)} - set(sources)
+    return replace(table, cells=cells.drop(columns=list(dropped), errors="ignore").rename(columns=sources))
+
+
+def _column(table: Table, given: str, options: Options, option: str) -> str:
+    """It may be named as in the file, or by our name for it."""
+    for name in (plain_name(options.renames.get(given.lower(), given)), plain_name(given)):
+        if name and name in table:
+            return name
+    raise UserError(f"{option}: {table.name} has no column '{given}'. {did_you_mean(given, table.header)}")
+
+
+def typed(table: Table, columns: Columns, options: Options, own: bool = False) -> pd.DataFrame:
+    """All declared columns with their types, plus `file` and `row`. `own` is a file that a run wrote."""
+    _refuse_absent(table, columns, options)
+    table.refuse_summary_rows("participant")
+    if options.missing and not own:
+        codes, answers = [value_of(str(code)) for code in options.missing], names(c for c in columns if c.answer)
+        given = table.cells.filter([*answers, *(f"{name}_ms" for name in answers)])
+        blanked = given.mask(given.map(value_of).isin(codes), "")
+        table = replace(table, cells=table.cells.assign(**{name: blanked[name] for name in blanked.columns}))
+    values = {}
+    for column in columns:
+        name = column.name
+        if column.kind == "text":
+            values[name] = table.labels(name) if name in ("group", "condition", "block") else table.text(name)
+        elif column.unit == "s" and f"{name}_ms" in table:
+            values[name] = table.numbers(f"{name}_ms") / 1000
+        elif name not in table or not (own or column.needed or column.analysed):
+            values[name] = False if column.kind == "switch" else np.nan
+        elif column.kind == "switch":
+            values[name] = table.switches(name)
         else:
-            values[column.name] = False if column.kind == "switch" else np.nan
+            times = values[name] = table.numbers(name, column.low, column.high, percent=column.unit == "percent")
+            if column.unit == "s" and column.answer and not own and (times > 100).sum() > times.count() / 2:
+                table.refuse(times > 100, name, f"which looks like milliseconds. If so, add --column {name}_ms={name}")
     trials = pd.DataFrame(values, index=table.cells.index)
-    table.refuse(trials["participant"] == "", "participant", "but every row needs an ID. Fill it in")
+    table.refuse(trials["participant"] == "", "participant", "but every row needs an ID. Fill it in, or use --where")
     if trials["visit"].notna().any():
         table.refuse(trials["visit"] % 1 != 0, "visit", "but must be a whole number. Correct it")
     trials["visit"] = trials["visit"].fillna(1).astype(int)
-    trials["group"] = trials["group"].where(~table.words("group").eq("") | trials["group"].str.lower().eq("none"), "")
     table.refuse(table.words("group") == "all", "group", "which stands for everyone in the results. Rename it")
     trials["session"] = table.words("session").str.replace(r"^session[ _]?|[.,]0+$", "", regex=True)
     if (trials["session"] != "").any():
         table.refuse(trials["session"] == "", "session", "but other rows have one. Fill it in")
-    times = "e2_rt" if task == "belief" else "rt"
-    if not own and (trials[times] > 100).sum() > trials[times].count() / 2:
-        cause = f"which looks like milliseconds. Divide the column by 1000, or ignore it with --column {times}="
-        table.refuse(trials[times] > 100, times, cause)
-    (_check_belief if task == "belief" else _check_judgement)(table, trials)
     return trials.assign(file=table.name, row=trials.index)
+
+
+def completed(trials: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Simulated trials need no checks, only the columns that they lack."""
+    empty = {"text": "", "number": np.nan, "switch": False}
+    defaults = {column.name: empty[column.kind] for column in columns} | {"visit": 1, "file": "the simulation"}
+    return trials.assign(**{name: value for name, value in defaults.items() if name not in trials})
+
+
+def _refuse_absent(table: Table, columns: Columns, options: Options) -> None:
+    spare = [name for name in table.cells.columns if name not in known_names(columns)]
+    for ours, theirs in options.renames.items():
+        if theirs and ours in known_names(columns) and ours not in table:
+            raise UserError(
+                f"--column {ours}={theirs}: {table.name} has no column '{theirs}'. {did_you_mean(theirs, table.header)}"
+            )
+    if absent := [column.name for column in columns if column.needed and column.name not in table]:
+        offered = " ".join(f"--column {name}={nearest(name, spare, likeness=0.4) or 'THEIRS'}" for name in absent)
+        table.require(absent, f"If these have other names there, add options such as: {offered}")
+
+
+def unused_splits(table: Table, trials: pd.DataFrame, columns: Columns, vital: Collection[str]) -> list[str]:
+    """Columns that we do not know, and that split people's trials into a few levels. Some of those are refused.
+
+    `vital` names the task's own columns whose absence changes the analysis.
+    """
+    splitting = []
+    watched = [name for name in (*_WATCHED, *vital) if name in names(columns) and name not in table]
+    for name in (name for name in table.cells.columns if name and name not in known_names(columns)):
+        likely = nearest(name, watched, likeness=0.8)
+        given = table.labels(name)
+        levels = given[given != ""].groupby(trials["participant"]).agg(["nunique", "size"])
+        few = levels["nunique"].between(2, 8) & (levels["size"] >= 3 * levels["nunique"])
+        splits = len(few) and few.mean() >= 0.5
+        if likely or (splits and _SUGGESTS_A_CONDITION.search(name)):
+            raise UserError(
+                f"{table.name} has a column '{name}' ({', '.join(given.unique()[:4])}) that looks like our "
+                f"'{likely or 'condition'}', and would be passed over. Add --column {likely or 'condition'}={name} to "
+                f"use it, --where {name}=VALUE to pick rows, or --ignore {name} to pool them."
+            )
+        if splits:
+            splitting.append(name)
+    return splitting
 
 
 def combine(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """One task's files as one table in a fixed order. Doubled trials and clashing labels are refused."""
     trials = pd.concat(frames, ignore_index=True)
-    trials["group"] = trials.groupby(trials["group"].str.casefold())["group"].transform("min")
+    for label in ("group", "condition"):
+        trials[label] = trials.groupby(trials[label].str.casefold())[label].transform("min")
+    _refuse_too_many(trials)
     people = trials.drop_duplicates("participant")
-    if len(people) > MOST_PEOPLE:
-        raise UserError(f"The data hold {len(people):,} people; the limit is {MOST_PEOPLE:,}. Fit them in parts.")
     _refuse_twins(people.assign(id=people["participant"].str.casefold()), ["id"], "IDs differ only in letter case")
-    person = ["participant", "visit"]
-    _refuse_twins(trials.drop_duplicates([*person, "group"]), person, "one person is in two groups")
-    run = [*person, "session"]
-    numbered = trials["trial"].notna()
-    _refuse_twins(trials[numbered], [*run, "trial"], "the trial is doubled (same participant, visit, session, trial)")
+    _refuse_twins(
+        trials.drop_duplicates(["participant", "group"]),
+        ["participant"],
+        "one person is in two groups",
+        "If each person meets both, as in a crossover, add --column condition=group",
+    )
+    run, numbered = ["participant", "visit", "session", "condition", "block"], trials["trial"].notna()
+    _refuse_twins(
+        trials[numbered],
+        [*run, "trial"],
+        "the trial is doubled",
+        "Remove one or, if the numbers start again, name the cause as in --column block=THEIRS or visit=THEIRS",
+    )
     _refuse_twins(trials[~numbered].drop_duplicates([*run, "file"]), run, "one person's session is in two files")
     if "event" in trials:
         _refuse_twins(trials[~numbered & (trials["event"] != "")], [*run, "event"], "the event is doubled")
-    return trials.sort_values([*run, "trial", "row"], ignore_index=True)
+    order = ["participant", "visit", "session", "block", "trial", "condition", "row"]
+    return trials.sort_values(order, key=_in_order, ignore_index=True)
 
 
-def from_frame(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
-    """A notebook's DataFrame goes through the same checks as a file."""
-    return combine([clean(Table.from_frame(frame, KNOWN), task)])
+def _in_order(column: pd.Series) -> pd.Series:
+    return column.str.zfill(12) if column.name == "block" else column
 
 
-def _refuse_twins(rows: pd.DataFrame, key: list[str], cause: str) -> None:
+def _refuse_too_many(trials: pd.DataFrame) -> None:
+    if (people := trials["participant"].nunique()) > MOST_PEOPLE:
+        raise UserError(f"The data hold {people:,} people; the limit is {MOST_PEOPLE:,}. Fit them in parts.")
+    counts: Any = trials.groupby(["participant", "visit"]).size().nlargest(1).to_dict()
+    for (name, _), count in counts.items():
+        if count > MOST_TRIALS_A_PERSON:
+            raise UserError(
+                f"{name} has {count:,} trials in one visit; the limit is {MOST_TRIALS_A_PERSON:,} a person. Check the "
+                "participant column."
+            )
+
+
+def _refuse_twins(rows: pd.DataFrame, key: list[str], cause: str, remedy: str = "Correct or remove one") -> None:
     if (doubled := rows.duplicated(key)).any():
         second = rows[doubled].iloc[0]
         first = rows[(rows[key] == second[key]).all(axis=1)].iloc[0]
         raise UserError(
             f"{second['file']}, row {second['row']} ('{second['participant']}') clashes with {first['file']}, "
-            f"row {first['row']} ('{first['participant']}'): {cause}. Correct or remove one."
+            f"row {first['row']} ('{first['participant']}'): {cause}. {remedy}."
         )
-
-
-def _check_belief(table: Table, trials: pd.DataFrame) -> None:
-    trials["session"] = trials["session"].replace("", "main")
-    table.refuse(
-        ~trials["session"].isin(["practice", "main"]),
-        "session",
-        "but must be practice or main. Use --column visit=session if it counts visits, or --column session= to "
-        "ignore it",
-    )
-    for column in ("ebr", "e1", "br", "e2"):
-        person = trials[column].groupby(trials["participant"])
-        fractional = (trials[column] % 1 > 0) & (person.transform("max") <= 1)
-        table.refuse(fractional, column, "which looks like a proportion. Give percent: multiply the column by 100")
-
-
-def _check_judgement(table: Table, trials: pd.DataFrame) -> None:
-    trials["choice"] = table.words("choice").str.upper().replace("REWARD", "REW")
-    table.refuse(~trials["choice"].isin(["REW", "SAFE", ""]), "choice", "but must be REW, SAFE or empty. Recode it")
-    for column in ("ambiguity", "win", "loss"):
-        table.refuse(trials[column].isna() & (trials["choice"] != ""), column, "but the trial has a choice. Fill it in")
-    for column in ("win_side", "timed_by", "timing_flag"):
-        trials[column] = table.words(column)
-    # Without a session column, the stakes tell which of the paper's sessions the data resemble.
-    varied = (trials["win"] / (trials["win"] + trials["loss"])).round(9).nunique() > 1
-    trials["session"] = trials["session"].replace("", "3" if varied else "1")

@@ -1,4 +1,7 @@
-"""The mixed ANOVA: groups between people, times within them. Type III sums of squares, as in SPSS."""
+"""The mixed ANOVA: groups between people, times within them. Type III sums of squares, as in SPSS.
+
+It assumes that the groups have the same spread. linear.py has a test that does not.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,7 +1,9 @@
 """Classical tests. Each gives one row: an estimate and an effect size, both with 95% intervals, and a p value."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -10,7 +12,7 @@ from scipy.special import nctdtr
 
 from ...stimuli.basics import Array
 
-FEWEST = 3
+FEWEST, LEVEL = 3, 0.05
 PERMUTATIONS = 10_000
 _NAN = float("nan")
 
@@ -31,6 +33,7 @@ class Result:
     effect_size: float = _NAN
     effect_lower: float = _NAN
     effect_upper: float = _NAN
+    df_tested: float = _NAN  # the first of an F test's two
 
 
 def t_test(values: Array, null: float = 0) -> Result:
@@ -39,8 +42,7 @@ def t_test(values: Array, null: float = 0) -> Result:
     n = len(x)
     if n < FEWEST or np.ptp(x) < 1e-9:
         return Result("t", n, x.mean() if n else _NAN)
-    error = x.std(ddof=1) / np.sqrt(n)
-    return _from_t("t", n, x.mean(), null, error, n - 1, 1 / np.sqrt(n))
+    return _with_d("t", n, x.mean(), stats.ttest_1samp(x, null), to_d=1 / np.sqrt(n))
 
 
 def welch_test(first: Array, second: Array) -> Result:
@@ -49,24 +51,27 @@ def welch_test(first: Array, second: Array) -> Result:
     if min(len(a), len(b)) < FEWEST or np.ptp(a) + np.ptp(b) < 1e-12:
         return Result("Welch t", len(a) + len(b), a.mean() - b.mean() if len(a) and len(b) else _NAN)
     variances, sizes = np.array([a.var(ddof=1), b.var(ddof=1)]), np.array([len(a), len(b)])
-    error = np.sqrt((variances / sizes).sum())
-    df = error**4 / ((variances / sizes) ** 2 / (sizes - 1)).sum()
-    return _from_t("Welch t", len(a) + len(b), a.mean() - b.mean(), 0, error, df, error / np.sqrt(variances.mean()))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # that one of the groups has no spread
+        found = stats.ttest_ind(a, b, equal_var=False)
+    to_d = np.sqrt((variances / sizes).sum() / variances.mean())
+    return _with_d("Welch t", len(a) + len(b), a.mean() - b.mean(), found, to_d=to_d)
 
 
 def permutation_test(first: Array, second: Array) -> Result:
     """Welch's estimate and interval, with a p value from permuting his t, which holds under unequal variances."""
     welch = welch_test(first, second)
     p = _NAN if np.isnan(welch.p) else permutation_p(*_complete(first), *_complete(second))
-    return Result(**{**vars(welch), "test": "permutation", "df": _NAN, "p": p})
+    return replace(welch, test="permutation", df=_NAN, p=p)
 
 
 def spread_test(first: Array, second: Array) -> Result:
-    """Permutes distances from each group's median, so that a difference in means does not pass for one in spread."""
+    """Welch's test on distances from each group's median, so that a difference in means does not pass for one in
+    spread.
+    """
     (a,), (b,) = _complete(first), _complete(second)
     if min(len(a), len(b)) < FEWEST:
-        return Result("permutation", len(a) + len(b))
-    return permutation_test(np.abs(a - np.median(a)), np.abs(b - np.median(b)))
+        return Result("Welch t", len(a) + len(b))
+    return welch_test(np.abs(a - np.median(a)), np.abs(b - np.median(b)))
 
 
 def permutation_p(a: Array, b: Array) -> float:
@@ -89,9 +94,8 @@ def sign_test(values: Array, null: float = 0) -> Result:
         return Result("sign", n)
     found = stats.binomtest(above, n)
     low, high = found.proportion_ci()
-    return Result(
-        "sign", n, above / n, low, high, above, _NAN, float(found.pvalue), "g", above / n - 0.5, low - 0.5, high - 0.5
-    )
+    result = Result("sign", n, estimate=above / n, lower=low, upper=high, statistic=above, p=float(found.pvalue))
+    return _with_effect(result, "g", above / n - 0.5, (low - 0.5, high - 0.5))
 
 
 def correlation(first: Array, second: Array) -> Result:
@@ -99,10 +103,11 @@ def correlation(first: Array, second: Array) -> Result:
     n = len(x)
     if n <= FEWEST or min(np.ptp(x), np.ptp(y)) < 1e-9:
         return Result("Pearson", n)
-    r = float(np.clip(np.corrcoef(x, y)[0, 1], -1 + 1e-12, 1 - 1e-12))
-    t = r * np.sqrt((n - 2) / (1 - r**2))
-    low, high = map(float, np.tanh(np.arctanh(r) + np.array([-1, 1]) * stats.norm.ppf(0.975) / np.sqrt(n - 3)))
-    return Result("Pearson", n, r, low, high, t, n - 2, float(2 * stats.t.sf(abs(t), n - 2)), "r", r, low, high)
+    found: Any = stats.pearsonr(x, y)
+    r, (low, high) = float(found.statistic), map(float, found.confidence_interval())
+    t = r * np.sqrt((n - 2) / max(1 - r**2, 1e-12))
+    result = Result("Pearson", n, estimate=r, lower=low, upper=high, statistic=t, df=n - 2, p=float(found.pvalue))
+    return _with_effect(result, "r", r, (low, high))
 
 
 def friedman_test(values: Array) -> Result:
@@ -116,7 +121,8 @@ def friedman_test(values: Array) -> Result:
     w = ((counts @ ranks) ** 2).sum(axis=1) / (n * counts @ (ranks**2).sum(axis=1))
     chi2, (low, high) = n * (conditions - 1) * w[0], np.quantile(w[1:], [0.025, 0.975]) - (w[1:].mean() - w[0])
     p = float(stats.chi2.sf(chi2, conditions - 1))
-    return Result("Friedman", n, _NAN, _NAN, _NAN, chi2, conditions - 1, p, "W", w[0], max(low, 0), min(high, 1))
+    result = Result("Friedman", n, statistic=chi2, df=conditions - 1, p=p)
+    return _with_effect(result, "W", w[0], (max(low, 0), min(high, 1)))
 
 
 def holm(p: Array) -> Array:
@@ -141,11 +147,20 @@ def _memberships(first: int, second: int) -> Array:
     return rows
 
 
-def _from_t(name: str, n: int, estimate: float, null: float, error: float, df: float, to_d: float) -> Result:
-    t, half = (estimate - null) / error, float(stats.t.ppf(0.975, df)) * error
-    low, high = (_noncentrality(t, df, share) * to_d for share in (0.975, 0.025))
-    p = float(2 * stats.t.sf(abs(t), df))
-    return Result(name, n, estimate, estimate - half, estimate + half, t, df, p, "d", t * to_d, low, high)
+def with_cohens_d(result: Result, to_d: float) -> Result:
+    """`to_d` turns the result's t into d. The interval inverts the noncentral t distribution."""
+    low, high = (_noncentrality(result.statistic, result.df, share) * to_d for share in (0.975, 0.025))
+    return _with_effect(result, "d", result.statistic * to_d, (low, high))
+
+
+def _with_d(name: str, n: int, estimate: float, found: Any, to_d: float) -> Result:
+    low, high = map(float, found.confidence_interval())
+    test = {"statistic": float(found.statistic), "df": float(found.df), "p": float(found.pvalue)}
+    return with_cohens_d(replace(Result(name, n, estimate, low, high), **test), to_d)
+
+
+def _with_effect(result: Result, name: str, size: float, interval: tuple[float, float]) -> Result:
+    return replace(result, effect=name, effect_size=size, effect_lower=interval[0], effect_upper=interval[1])
 
 
 def _noncentrality(t: float, df: float, share: float) -> float:

@@ -1,7 +1,7 @@
 """Laplace posteriors under a Gaussian prior, the prior's estimation by EM (Huys et al. 2011), and the evidence."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
@@ -24,6 +24,8 @@ class Likelihood(Protocol):
         """At people x parameters: each person's log likelihood, its gradient and the Fisher information."""
         ...
 
+
+class Integrable(Likelihood, Protocol):
     def of_person(self, person: int, at: Array) -> Array:
         """One person's log likelihood at draws x parameters."""
         ...
@@ -41,11 +43,11 @@ class Fit:
     estimated: bool = False  # the prior, from these people
     settled: bool = True  # that estimation
 
-    @property
+    @cached_property
     def covariance(self) -> Array:
         return np.linalg.inv(self.information + np.diag(self.prior_sd**-2.0))
 
-    @property
+    @cached_property
     def laplace_evidence(self) -> Array:
         distance = (((self.mode - self.prior_mean) / self.prior_sd) ** 2).sum(axis=1)
         volume = np.linalg.slogdet(self.covariance)[1] / 2 - np.log(self.prior_sd).sum()
@@ -101,7 +103,15 @@ def under_prior(
         # The top of the parabola through this step corrects for where Fisher's curvature is not the real one.
         bend = np.maximum(2 * (reach * gain - np.nan_to_num(rise, nan=-1e3)), 1e-300)
         length = np.where(gain < within, 1, np.clip(reach**2 * gain / bend, reach / 10, 3))
-    return Fit(mean, sd, mode, value, gradient, information, gain < max(within, 1e-4))
+    return Fit(
+        prior_mean=mean,
+        prior_sd=sd,
+        mode=mode,
+        log_likelihood=value,
+        gradient=gradient,
+        information=information,
+        converged=gain < max(within, 1e-4),
+    )
 
 
 def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array) -> Fit:
@@ -139,10 +149,10 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
         if calm == 2:
             break
     last = under_prior(likelihood, fit.prior_mean, fit.prior_sd, fit.mode, within=1e-6)
-    return Fit(**{**vars(last), "estimated": True, "settled": calm == 2})
+    return replace(last, estimated=True, settled=calm == 2)
 
 
-def log_marginal(likelihood: Likelihood, fit: Fit, seed: int = 0) -> Array:
+def log_marginal(likelihood: Integrable, fit: Fit, seed: int = 0) -> Array:
     """Each person's log evidence, by importance sampling from a t distribution round their mode.
 
     Sampling from the prior, as the paper does, has an SD as large as the differences that are being tested.

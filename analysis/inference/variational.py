@@ -100,4 +100,13 @@ def fit(
         + shape * (_PRIOR_RATE - rate) / rate
     )
     free_energy = accuracy - parameter_cost - noise_cost
-    return Posterior(mean, covariance, precision, free_energy, converged, residuals, slopes, count)
+    return Posterior(
+        mean=mean,
+        covariance=covariance,
+        precision=precision,
+        free_energy=free_energy,
+        converged=converged,
+        residuals=residuals,
+        slopes=slopes,
+        count=count,
+    )

@@ -1,1 +1,1 @@
-"""The judgement task's models, simulated participants, results and figures."""
+"""The judgement task: its columns, models, simulated people, results and parts of reports."""

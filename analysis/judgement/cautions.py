@@ -4,23 +4,41 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
+from ..inference.collection import group_names
 from ..report import words
-from ..testing import group_names
-from .fitting import FEWEST_FOR_HIERARCHY, ModelFit, Ridge
-from .results import RIDGE_PARAMETERS, JudgementResults
+from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, Ridge
+from .measures import RIDGE_PARAMETERS
+from .results import JudgementResults
 
 
 def ridge_sentence(ridge: Ridge) -> str:
     return (
-        "delta and c_loss cannot be told apart in this design: from one person's choices alone, their errors "
+        "delta and c_loss cannot be told apart in this design: from a typical person's choices, their errors "
         f"correlate at {ridge.correlation:.3f}, and log c_loss has a standard error of "
         f"{words.number(ridge.log_c_loss_se, 1)}. Draw no conclusion about either; net_bias is what the choices fix."
     )
 
 
-def for_study(results: JudgementResults) -> list[str]:
-    cohort, lead = results.cohort, results.together[results.paper_model]
-    cautions = _design(results, results.together.get("lapse", lead).ridge())
+def on_the_outcome(results: JudgementResults) -> list[str]:
+    cohort, (model, parameter) = results.cohort, results.alone.lead
+    cautions = _design(results, with_ridge=parameter in RIDGE_PARAMETERS)
+    cautions += _failures(results, results.alone[model], np.ones(len(cohort.people), bool))
+    if not cohort.stakes_vary and cohort.at_stakes != "equal stakes":
+        cautions.append(
+            "The stakes were unequal and never varied, so net_bias is the pull towards REW at those stakes. The "
+            "choices cannot tell a bias from the stakes' own effect, or say what equal stakes would give."
+        )
+    for column, what, why in (
+        ("display", "display", "a monitor 0.1° out of level shifts ambiguity by 0.07"),
+        ("win_side", "WIN side", "any lean of the monitor or head favours one side"),
+    ):
+        if _coincide(cohort.groups, cohort.labels(column)):
+            cautions.append(f"Group and {what} coincide, so a group difference may come from the {what}: {why}.")
+    return cautions
+
+
+def on_the_hierarchy(results: JudgementResults) -> list[str]:
+    cohort, lead, cautions = results.cohort, results.together[results.paper_model], []
     if not lead.fit.estimated:
         cautions.append(
             f"With fewer than {FEWEST_FOR_HIERARCHY} people no hierarchy is fitted: each person has the fixed prior, "
@@ -42,29 +60,21 @@ def for_study(results: JudgementResults) -> list[str]:
         cautions.append(
             f"In the {lead.model.name} model, the prior dominates the individual estimates of {words.listed(weak)}."
         )
-    for column, what, why in (
-        ("display", "display", "a monitor 0.1° out of level shifts ambiguity by 0.07"),
-        ("win_side", "WIN side", "any lean of the monitor or head favours one side"),
-    ):
-        if _coincide(cohort.groups, results.labels(column)):
-            cautions.append(f"Group and {what} coincide, so a group difference may come from the {what}: {why}.")
     return cautions
 
 
 def for_person(results: JudgementResults, index: int) -> list[str]:
     lead, who = results.alone[results.lead_model], np.arange(len(results.cohort.people)) == index
-    ridge = results.alone["lapse"].ridge(who)
-    cautions = _design(results, ridge)
-    for fit in results.alone.values():
-        cautions += _failures(results, fit, who)
-    explained = RIDGE_PARAMETERS if ridge and ridge.confounded else ()
+    cautions = _design(results, with_ridge=False) + _failures(results, lead, who)
+    explained = (*RIDGE_PARAMETERS, "lapse")
     if weak := [name for name, share in lead.prior_share.items() if share[index] > 0.6 and name not in explained]:
         cautions.append(f"The prior dominates the estimate of {words.listed(weak)}: these choices say little about it.")
     return cautions
 
 
-def _design(results: JudgementResults, ridge: Ridge | None) -> list[str]:
-    cautions = [ridge_sentence(ridge)] if ridge and ridge.confounded else []
+def _design(results: JudgementResults, with_ridge: bool) -> list[str]:
+    ridge = results.alone.ridge
+    cautions = [ridge_sentence(ridge)] if with_ridge and ridge and ridge.confounded else []
     if results.cohort.one_tilt_size:
         cautions.append("Each person saw only one size of tilt, so sigma and the lapse rate cannot be told apart.")
     if results.cohort.contrasts > 2:
@@ -73,7 +83,7 @@ def _design(results: JudgementResults, ridge: Ridge | None) -> list[str]:
 
 
 def _failures(results: JudgementResults, fit: ModelFit, who: Array) -> list[str]:
-    names, cautions = np.array(results.cohort.people), []
+    names, cautions = results.cohort.ids, []
     absurd = {name: found & who for name, found in fit.degenerate.items() if (found & who).any()}
     if absurd:
         told = [

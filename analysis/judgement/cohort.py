@@ -1,33 +1,65 @@
-"""One session's judgement trials, ready to fit: what is left out, and flags on people."""
+"""Judgement trials, ready to fit: what is left out, and flags on people."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
-from ..arrays import Cohort, by_person
-from .fitting import Choices
-from .models import JudgementModel, JudgementTrials, models_for
+from ...stimuli.errors import UserError
+from ...stimuli.judgement.design import EARLIEST_CHOICE_S, WITH_FEEDBACK
+from ..inference.arrays import by_person
+from ..task import USED, Cohort, Flags, Screened
 
-NOT_FITTED = ("practice", "2")
 FEWEST_TRIALS, MOST_ON_ONE_KEY, MOST_MISTIMED = 30, 0.95, 0.1
 BIN_WIDTH, MOST_LEVELS = 0.2, 11
+_LEFT_OUT = {
+    "missing": "no choice was made",
+    "too_early": f"chosen within {1000 * EARLIEST_CHOICE_S:.0f} ms of the flash's onset",
+    "mistimed": "the flash was more than one frame off",
+}
 
 
 @dataclass(frozen=True)
+class JudgementTrials:
+    """People x trials. A stake of 0 has become half the smallest unit; `faint` marks the lower of two contrasts."""
+
+    ambiguity: Array
+    win: Array
+    loss: Array
+    faint: Array
+    side: Array  # 1 where the WIN side is right, and -1 where it is left
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "JudgementTrials":
+        """Each row as a person of its own."""
+        return cls(*(rows[name].to_numpy()[:, None] for name in cls.__dataclass_fields__))
+
+
+@dataclass(frozen=True)
+class Choices:
+    """People x kinds of trial. `sign` is 1 for REW and -1 for SAFE, and `count` how often it happened (or 0)."""
+
+    trials: JudgementTrials
+    sign: Array
+    count: Array
+
+    def __getitem__(self, index: Any) -> "Choices":
+        trials = JudgementTrials(*(values[index] for values in vars(self.trials).values()))
+        return Choices(trials, self.sign[index], self.count[index])
+
+
+@dataclass(frozen=True, kw_only=True)
 class JudgementCohort(Cohort):
-    session: str
-    rows: pd.DataFrame  # the trials that count, with `rew`, `level` and `faint`
+    """Its rows also have `rew`, `level`, `faint` and `side`."""
+
     choices: Choices
     stakes_vary: bool
     contrasts: int
-
-    @property
-    def models(self) -> list[JudgementModel]:
-        return models_for(self.stakes_vary, self.contrasts == 2)
+    sides_swap: bool
 
     @cached_property
     def one_tilt_size(self) -> bool:
@@ -35,70 +67,92 @@ class JudgementCohort(Cohort):
         return not tilted["ambiguity"].abs().groupby(tilted["participant"]).nunique().median() > 1
 
     @cached_property
-    def _person(self) -> Array:
+    def at_stakes(self) -> str:
+        """The stakes at which the choices fix net_bias."""
+        equal = self.stakes_vary or (self.rows["win"] == self.rows["loss"]).all()
+        return "equal stakes" if equal else "the unequal stakes that were shown"
+
+    @cached_property
+    def person_of_row(self) -> Array:
         return pd.Index(self.people).get_indexer(pd.Index(self.rows["participant"]))
 
-    def rows_of(self, person: int) -> pd.DataFrame:
+    def rows_of(self, person: int) -> slice:
         """They are sorted by person."""
-        start, end = np.searchsorted(self._person, [person, person + 1])
-        return self.rows.iloc[start:end]
-
-    def predicted(self, model: JudgementModel, fitted: Array) -> Array:
-        """P(REW) for each of `rows`, from people x parameters."""
-        return model.p_rew(trials_of(self.rows), fitted[self._person])[:, 0]
+        return slice(*np.searchsorted(self.person_of_row, [person, person + 1]))
 
 
-def trials_of(rows: pd.DataFrame) -> JudgementTrials:
-    """Each row as a trial of its own."""
-    return JudgementTrials(*(rows[name].to_numpy()[:, None] for name in ("ambiguity", "win", "loss", "faint")))
+def screen(rows: pd.DataFrame, known_flags: Flags) -> Screened:
+    """`rows` are the checked trials of one visit and condition. Each session without feedback is a cohort."""
+    tested = ~rows["session"].isin(WITH_FEEDBACK)
+    faults = {"missing": rows["choice"] == "", "too_early": rows["rt"] < EARLIEST_CHOICE_S, "mistimed": mistimed(rows)}
+    reasons = np.select(
+        [~tested, *faults.values()], ["practice, or session 2", *(_LEFT_OUT[name] for name in faults)], USED
+    )
+    rows = rows.assign(reason=reasons)
+    sessions = (some for _, some in rows[tested].groupby("session"))
+    return Screened(rows["reason"], [_gather(some, known_flags) for some in sessions if (some["reason"] == USED).any()])
 
 
 def mistimed(rows: pd.DataFrame) -> pd.Series:
     """More than one frame off, or flagged if timed by the clock. Other programs' data go by their usual frame count."""
     planned = rows["frames_planned"].fillna(rows.groupby("participant")["frames"].transform("median"))
-    return ((rows["frames"] - planned).abs() > 1) | (
-        rows["frames"].isna() & rows["timing_flag"].isin(["long", "short"])
-    )
+    by_clock = rows["frames"].isna() & rows["timing_flag"].isin(["long", "short"])
+    return ((rows["frames"] - planned).abs() > 1) | by_clock
 
 
-def gather(rows: pd.DataFrame, known_flags: Mapping[str, list[str]]) -> JudgementCohort | None:
-    """`rows` are the checked trials of one visit and session. There is no cohort if not one can be fitted."""
-    missing = rows["choice"] == ""
-    off = ~missing & mistimed(rows)
-    kept = rows[~missing & ~off].copy()
-    if kept.empty:
-        return None
+def _gather(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
+    kept = rows[rows["reason"] == USED].copy()
+    person = pd.factorize(kept["participant"])[0]
     stakes = kept[["win", "loss"]].to_numpy()
     unit = next((10.0**-n for n in range(4) if np.allclose(stakes, stakes.round(n), rtol=0, atol=1e-9)), 1e-4)
     kept[["win", "loss"]] = np.where(stakes == 0, unit / 2, stakes)
     kept["rew"] = kept["choice"] == "REW"
     kept["rt"] = kept["rt"].where(~kept["paused"])
     kept["level"] = _levels(kept["ambiguity"])
-    contrast = kept.groupby("participant")["contrast"]
+    kept["side"] = np.where(kept["win_side"] == "left", -1, 1)
+    contrast = kept["contrast"].groupby(person)
     contrasts = max(int(contrast.nunique().max()), 1)
     kept["faint"] = (kept["contrast"] < contrast.transform("max")) & (contrasts == 2)
-    stakes_vary = bool((kept["win"] / kept["loss"]).round(9).groupby(kept["participant"]).nunique().max() > 1)
 
     # Identical trials are fitted as one, with a count.
-    kinds = kept.groupby(["participant", "ambiguity", "win", "loss", "faint", "rew"]).size().reset_index(name="count")
-    people, present, cell = by_person(kinds, ["ambiguity", "win", "loss", "faint", "rew", "count"])
-    trials = JudgementTrials(cell["ambiguity"], cell["win"], cell["loss"], cell["faint"] > 0)
-    choices = Choices(trials, 2 * cell["rew"] - 1, cell["count"] * present)
-
-    counts = pd.DataFrame({"trials": 1, "missing": missing, "mistimed": off, "used": ~missing & ~off})
-    person = rows.groupby("participant")
-    quality = person[["group", "win_side"]].first().join(counts.groupby(rows["participant"]).sum())
-    quality["display"] = person["display"].agg(lambda names: " + ".join(names.unique()))
-    quality["share_rew"] = kept.groupby("participant")["rew"].mean()
-    # The trend of the choices over the tilts, as a z score against choosing at random.
-    centred = kept[["ambiguity", "rew"]].astype(float) - kept.groupby("participant")[["ambiguity", "rew"]].transform(
-        "mean"
+    alike = ["ambiguity", "win", "loss", "faint", "side", "rew"]
+    kinds = kept.groupby(["participant", *alike]).size().reset_index(name="count")
+    people, present, cell = by_person(kinds, [*alike, "count"])
+    trials = JudgementTrials(cell["ambiguity"], cell["win"], cell["loss"], cell["faint"] > 0, cell["side"])
+    return JudgementCohort(
+        rows=kept,
+        people=people,
+        quality=_quality(rows, kept, known_flags),
+        session=str(rows["session"].iloc[0]),
+        choices=Choices(trials, 2 * cell["rew"] - 1, cell["count"] * present),
+        stakes_vary=bool(np.ptp(trials.win / trials.loss, axis=1).max() > 1e-9),
+        contrasts=contrasts,
+        sides_swap=bool(np.ptp(trials.side, axis=1).mean() >= 1),
     )
-    sums = centred.pow(2).assign(both=centred.prod(axis=1)).groupby(kept["participant"]).sum()
+
+
+def _quality(rows: pd.DataFrame, kept: pd.DataFrame, known_flags: Flags) -> pd.DataFrame:
+    counts = pd.DataFrame({name: rows["reason"] == reason for name, reason in (_LEFT_OUT | {"used": USED}).items()})
+    counts.insert(0, "trials", 1)
+    quality = rows.groupby("participant")[["group", "win_side"]].first().join(counts.groupby(rows["participant"]).sum())
+    displays = rows[["participant", "display"]].drop_duplicates()
+    quality["display"] = (displays["display"] + " + ").groupby(displays["participant"]).sum().str.removesuffix(" + ")
+    # The trend of the choices over the tilts, as a z score against choosing at random.
+    pairs = kept[["ambiguity", "rew"]].astype(float)
+    means = pairs.groupby(kept["participant"]).transform("mean")
+    sums = (pairs - means).pow(2).assign(both=(pairs - means).prod(axis=1)).groupby(kept["participant"]).sum()
+    quality["share_rew"] = means["rew"].groupby(kept["participant"]).first()
     quality["tilt_z"] = sums["both"] / np.sqrt(sums["ambiguity"] * sums["rew"]) * np.sqrt(quality["used"])
-    quality["flags"] = ["; ".join([*_flags(row), *known_flags.get(str(name), [])]) for name, row in quality.iterrows()]
-    session = str(rows["session"].iloc[0])
-    return JudgementCohort(session, kept, choices, stakes_vary, contrasts, people=people, quality=quality)
+    if (quality["tilt_z"] < -2).mean() >= 0.75 and rows["sitting"].isna().all():
+        raise UserError(
+            f"{rows['file'].iloc[0]}: the choices of {(quality['tilt_z'] < -2).sum()} of {len(quality)} people run "
+            "against the tilt, so the coding is reversed. Ambiguity must be positive towards the WIN side, and REW "
+            "the gamble. Swap the two --value options for choice, or add --value choice:REW=SAFE --value "
+            "choice:SAFE=REW."
+        )
+    each = quality.to_dict("index").items()
+    quality["flags"] = ["; ".join([*_flags(row), *known_flags.get(str(name), [])]) for name, row in each]
+    return quality
 
 
 def _levels(ambiguity: pd.Series) -> pd.Series:
@@ -109,7 +163,7 @@ def _levels(ambiguity: pd.Series) -> pd.Series:
     return (np.sign(ambiguity) * (bins + 0.5) * BIN_WIDTH).round(6) + 0.0  # type: ignore
 
 
-def _flags(person: pd.Series) -> list[str]:
+def _flags(person: Mapping[Any, Any]) -> list[str]:
     if not person["used"]:
         return ["no usable trial, so not fitted"]
     few, same = person["used"] < FEWEST_TRIALS, max(person["share_rew"], 1 - person["share_rew"])
@@ -119,5 +173,6 @@ def _flags(person: pd.Series) -> list[str]:
         "choices run against the tilt (sides or keys mixed up?)": person["tilt_z"] < -2,
         "choices do not follow the tilt": abs(person["tilt_z"]) <= 2 and not few and same < MOST_ON_ONE_KEY,
         f"{person['mistimed']} mistimed flashes": person["mistimed"] > MOST_MISTIMED * person["trials"],
+        f"{person['too_early']} choices too early": person["too_early"] > MOST_MISTIMED * person["trials"],
     }
     return [flag for flag, holds in found.items() if holds]

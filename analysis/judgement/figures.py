@@ -1,24 +1,23 @@
 """The content of the second paper's Figures 3 to 7, the ridge, and one person's fit."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
+from scipy import stats
 from scipy.special import ndtri
 
 from ...stimuli.basics import Array
+from ..inference.collection import MOST_GROUPS, group_names
 from ..report import plots
 from ..report.plots import BLUE, GREY, LIGHT, panels, svg
 from ..report.sketch import Mark, Panel, sketch
-from ..testing import MOST_GROUPS, group_names
-from .cohort import trials_of
-from .fitting import ModelFit
-from .models import JudgementTrials
+from .likelihood import ModelFit
 from .results import JudgementResults
 
-_AMBIGUITY = "Ambiguity (LOSS side to WIN side)"
+_AMBIGUITY, _STAKES = "Ambiguity (LOSS side to WIN side)", "win / (win + loss)"
 _C_LOSS, _PALE = "log c_loss (above 0: losses weigh more)", "#9ecae1"
 
 
@@ -33,25 +32,32 @@ def _groups(results: JudgementResults) -> Iterator[tuple[str, Array, dict[str, A
 
 @svg
 def curves(results: JudgementResults) -> Figure:
-    rew, model, rt = (results.by_level(column) for column in ("share_rew", "model_rew", "rt"))
-    timed, levels, fit = rt.notna().any(axis=None), rew.columns.to_numpy(float), results.together[results.paper_model]
-    figure, axes = panels(3 if timed else 2)
-    grid = np.linspace(levels.min(), levels.max(), 101)[None]
-    equal_stakes = JudgementTrials(grid, np.ones_like(grid), np.ones_like(grid), np.zeros(grid.shape, bool))
-    for name, who, style in _groups(results):
-        axes[0].errorbar(levels, *plots.mean_and_margin(rew.to_numpy()[who]), linestyle="", label=name, **style)
-        axes[0].plot(levels, plots.mean_and_margin(model.to_numpy()[who])[0], color=style["color"], linewidth=1)
-        own = results.separate[results.paper_model].get(name)
-        typical = own.fit.prior_mean if own else fit.fit.mode[who].mean(axis=0)
-        axes[1].plot(grid[0], fit.model.p_rew(equal_stakes, typical[None])[0], markevery=20, **style)
-        if timed:
-            axes[2].errorbar(levels, *plots.mean_and_margin(rt.to_numpy()[who]), linewidth=1, **style)
-            axes[2].set(title="(C) Response times", xlabel=_AMBIGUITY, ylabel="Mean response time (s)")
-    for panel, title in zip(
-        axes, ("(A) Choices (points) and model (lines)", "(B) Model at the mean parameters"), strict=False
-    ):
+    """Each line is the lead model's prediction for the very trials behind its points."""
+    cohort = results.cohort
+    rows = cohort.rows.assign(model=results.predicted[results.lead_model])
+    views = []
+    for faint, some in rows.groupby("faint"):
+        contrast = f", {'low' if faint else 'high'} contrast" if cohort.contrasts == 2 else ""
+        views.append((f"By tilt{contrast}", _AMBIGUITY, some, some["level"]))
+    if cohort.stakes_vary:
+        share = rows["win"] / (rows["win"] + rows["loss"])
+        views.append(("By stakes", _STAKES, rows, (np.minimum(np.floor(5 * share), 4) + 0.5) / 5))
+    times = results.by_level("rt")
+    timed = bool(times.notna().any(axis=None))
+    count = len(views) + timed
+    figure, axes = plots.grid(count, 2 if count == 4 else 3)
+    for panel, (title, label, some, bins) in zip(axes, views, strict=False):
+        means = some[["rew", "model"]].groupby([some["participant"], bins]).mean().unstack().reindex(cohort.people)
+        for name, who, style in _groups(results):
+            x = means["rew"].columns.to_numpy(float)
+            panel.errorbar(x, *plots.mean_and_margin(means["rew"].to_numpy()[who]), linestyle="", label=name, **style)
+            panel.plot(x, plots.mean_and_margin(means["model"].to_numpy()[who])[0], color=style["color"], linewidth=1)
         panel.axhline(0.5, color=LIGHT, linewidth=0.8, zorder=0)
-        panel.set(title=title, xlabel=_AMBIGUITY, ylabel="Share of REW", ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
+        panel.set(title=title, xlabel=label, ylabel="Share of REW", ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
+    if timed:
+        for _, who, style in _groups(results):
+            axes[-1].errorbar(times.columns, *plots.mean_and_margin(times.to_numpy()[who]), linewidth=1, **style)
+        axes[-1].set(title="Response times", xlabel=_AMBIGUITY, ylabel="Mean response time (s)")
     plots.legend(axes[0], loc="upper left")
     return figure
 
@@ -93,42 +99,45 @@ def ridge(results: JudgementResults) -> Figure:
 
 
 def person(sessions: Sequence[tuple[JudgementResults, int]]) -> str:
-    """A panel for each session, then the stakes and the ridge of the last one in which the stakes varied."""
-    shown = []
+    """A panel for each session and contrast, then one for the stakes of each session in which they varied."""
+    by_tilt, by_stakes = [], []
     for results, index in sessions:
-        rows = results.cohort.rows_of(index)
-        for faint, some in rows.groupby("faint"):
-            title = f"Session {results.cohort.session}: by tilt"
-            title += f", {'low' if faint else 'high'} contrast" * (results.cohort.contrasts == 2)
-            marks = _choices_and_model(results, index, some, some["level"], some["ambiguity"], [results.lead_model])
-            shown.append(Panel(title, _AMBIGUITY, "Share of REW", marks, 0.5, (0, 0.5, 1)))
-    for results, index in [pair for pair in sessions if pair[0].cohort.stakes_vary][-1:]:
-        rows, fit = results.cohort.rows_of(index), results.alone["lapse"]
-        share = rows["win"] / (rows["win"] + rows["loss"])
-        marks = _choices_and_model(results, index, rows, np.floor(share * 5), share, ["lapse", "stake_weight"])
-        title = f"Session {results.cohort.session}: by stakes"
-        shown.append(Panel(title, "win / (win + loss)", "Share of REW", marks, 0.5, (0, 0.5, 1)))
-        best = Mark("dots", fit.outcomes["c_loss"][[index]], fit.outcomes["delta"][[index]], "#000000")
-        shown.append(
-            Panel("What fits: delta against c_loss", _C_LOSS, "delta", [Mark("area", *_ridge(fit, index), _PALE), best])
+        cohort, theirs = results.cohort, results.cohort.rows_of(index)
+        rew, tilt, level, faint, win, loss = (
+            cohort.rows[name].to_numpy()[theirs] for name in ("rew", "ambiguity", "level", "faint", "win", "loss")
         )
+        model = results.predicted[results.lead_model][theirs]
+        for low in np.unique(faint):
+            contrast = f", {'low' if low else 'high'} contrast" if cohort.contrasts == 2 else ""
+            marks = _choices_and_model(*(values[faint == low] for values in (level, tilt, rew, model)))
+            by_tilt.append(_panel(f"Session {cohort.session}: by tilt{contrast}", _AMBIGUITY, marks))
+        if cohort.stakes_vary:
+            share = win / (win + loss)
+            marks = _choices_and_model(np.floor(share * 5), share, rew, model)
+            by_stakes.append(_panel(f"Session {cohort.session}: by stakes", _STAKES, marks))
+    shown = by_tilt + by_stakes
     return sketch(shown, 2 if len(shown) == 4 else min(len(shown), 3))
 
 
-def _choices_and_model(
-    results: JudgementResults, index: int, rows: pd.DataFrame, bins: Any, x: pd.Series, models: list[str]
-) -> list[Mark]:
+def _panel(title: str, label: str, marks: list[Mark]) -> Panel:
+    return Panel(title, label, "Share of REW", marks, rule=0.5, y_ticks=(0, 0.5, 1))
+
+
+def _choices_and_model(bins: Array, x: Array, rew: Array, predicted: Array) -> list[Mark]:
     member = np.unique(bins, return_inverse=True)[1]
-    n = np.bincount(member)
-    centres, share = (np.bincount(member, values) / n for values in (x, rows["rew"]))
-    wilson = (share + 1.92 / n)[:, None] + np.outer(np.sqrt(share * (1 - share) / n + 0.96 / n**2), [-1.96, 1.96])
-    marks = [Mark("bars", centres.repeat(2), (wilson / (1 + 3.84 / n)[:, None]).ravel(), LIGHT)]
-    marks.append(Mark("dots", centres, share, GREY, "Choices"))
-    for name in models:
-        fit, first = results.alone[name], name == models[0]
-        predicted = np.bincount(member, fit.model.p_rew(trials_of(rows), fit.fit.mode[[index]])[:, 0]) / n
-        marks.append(Mark("line" if first else "dashes", centres, predicted, BLUE if first else plots.ORANGE, name))
-    return marks
+    n, chosen = np.bincount(member), np.bincount(member, rew)
+    centres = np.bincount(member, x) / n
+    ends = np.array([_wilson(int(some), int(of)) for some, of in zip(chosen, n, strict=True)])
+    return [
+        Mark("bars", centres.repeat(2), ends.ravel(), LIGHT),
+        Mark("dots", centres, chosen / n, GREY, "Choices"),
+        Mark("line", centres, np.bincount(member, predicted) / n, BLUE, "Model"),
+    ]
+
+
+@cache
+def _wilson(successes: int, trials: int) -> tuple[float, ...]:
+    return tuple(stats.binomtest(successes, trials).proportion_ci(method="wilson"))
 
 
 def _ridge(fit: ModelFit, person: int) -> tuple[Array, Array]:

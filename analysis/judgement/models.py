@@ -1,33 +1,27 @@
 """The judgement models: equations 5 and 10 of Iigaya et al. (2016), and one with a free weight on the stakes.
 
-Each gives a probit z, and P(REW) = (1 - lapse) Phi(z) + lapse / 2.
+Each gives a probit z, and P(REW) = (1 - lapse) Phi(z) + lapse / 2. Where the WIN side is swapped, `vertical` is the
+clockwise tilt that the person sees in an upright Gabor, and is added to the tilt before any model gets it.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from ...stimuli.basics import Array
-
-
-@dataclass(frozen=True)
-class JudgementTrials:
-    """People x trials. A stake of 0 has become half the smallest unit; `faint` marks the lower of two contrasts."""
-
-    ambiguity: Array
-    win: Array
-    loss: Array
-    faint: Array
+from ...stimuli.errors import UserError
+from ..inference.mistakes import blaming_the_model, check_prior
+from .cohort import JudgementTrials
 
 
 def whiteley_sahani(
     trials: JudgementTrials, sigma: Array, delta: Array, c_loss: Array | float = 1, sigma_low: Array | None = None
 ) -> Array:
     """c_loss above 1 means that losses weigh more than wins."""
-    stakes = _probit_of_share(trials.win, c_loss * trials.loss)
+    stakes = probit_of_share(trials.win, c_loss * trials.loss)
     return (trials.ambiguity + delta) / _by_contrast(trials, sigma, sigma_low) + stakes
 
 
@@ -40,7 +34,7 @@ def weighted_stakes(
     net_bias_low: Array | None = None,
 ) -> Array:
     """A stake_weight of 1 is the ideal use of the stakes that the paper's model assumes."""
-    stakes = stake_weight * _probit_of_share(trials.win, trials.loss)
+    stakes = stake_weight * probit_of_share(trials.win, trials.loss)
     return (
         trials.ambiguity / _by_contrast(trials, sigma, sigma_low)
         + _by_contrast(trials, net_bias, net_bias_low)
@@ -50,10 +44,10 @@ def weighted_stakes(
 
 def net_bias(sigma: Array, delta: Array, c_loss: Array | float = 1) -> Array:
     """The probit of choosing REW at vertical with equal stakes: what the data fix, when delta and c_loss trade off."""
-    return delta / sigma + _probit_of_share(1, c_loss)
+    return delta / sigma + probit_of_share(1, c_loss)
 
 
-def _probit_of_share(win: Array | float, loss: Array | float) -> Array:
+def probit_of_share(win: Array | float, loss: Array | float) -> Array:
     """Phi^-1(win / (win + loss)), from the smaller share, which keeps its digits when the larger rounds to 1."""
     return np.copysign(ndtri(np.minimum(win, loss) / (win + loss)), win - loss)
 
@@ -72,6 +66,11 @@ class Parameter:
     scale: Literal["", "log", "logit"] = ""
     plausible: tuple[float, float] = (-np.inf, np.inf)
 
+    def __post_init__(self) -> None:
+        check_prior(f"the parameter '{self.name}'", (self.prior_mean, self.prior_sd))
+        if self.scale not in ("", "log", "logit"):
+            raise UserError(f'The scale of the parameter \'{self.name}\' must be "log", "logit" or "".')
+
     @property
     def fitted_name(self) -> str:
         return f"{self.scale}_{self.name}" if self.scale else self.name
@@ -87,27 +86,27 @@ SIGMA = Parameter("sigma", -1.0, 1.2, "log", (0.005, 10))
 SIGMA_LOW = Parameter("sigma_low", -0.3, 1.2, "log", (0.005, 30))
 DELTA = Parameter("delta", 0.0, 0.75, plausible=(-2, 2))
 C_LOSS = Parameter("c_loss", 0.0, 1.0, "log", (0.05, 20))
-LAPSE = Parameter("lapse", -3.5, 1.0, "logit", (0, 0.5))
+LAPSE = Parameter("lapse", -3.0, 2.0, "logit", (0, 0.5))
 NET_BIAS = Parameter("net_bias", 0.0, 1.5, plausible=(-4, 4))
 NET_BIAS_LOW = Parameter("net_bias_low", 0.0, 1.5, plausible=(-4, 4))
 STAKE_WEIGHT = Parameter("stake_weight", 1.0, 1.0, plausible=(-3, 5))
-PARAMETERS = {p.name: p for p in (SIGMA, SIGMA_LOW, DELTA, C_LOSS, LAPSE, NET_BIAS, NET_BIAS_LOW, STAKE_WEIGHT)}
+VERTICAL = Parameter("vertical", 0.0, 0.5, plausible=(-1.5, 1.5))
 # What "no effect" is, on the fitted scale. sigma and lapse have no such value.
-NO_EFFECT = {"net_bias": 0.0, "delta": 0.0, "c_loss": 0.0, "stake_weight": 1.0}
-REPORTED = {
-    "no_lapse": ["net_bias", "sigma", "delta", "c_loss"],
-    "lapse": ["net_bias", "sigma", "delta", "c_loss", "lapse"],
-    "stake_weight": ["net_bias", "sigma", "stake_weight", "lapse"],
-}
+NO_EFFECT = {"net_bias": 0.0, "delta": 0.0, "c_loss": 0.0, "stake_weight": 1.0, "vertical": 0.0}
 
 
 @dataclass(frozen=True)
 class JudgementModel:
-    """`probit(trials, **parameters)` gets every parameter but `lapse`, on its natural scale."""
+    """`probit(trials, **parameters)` gets every parameter but `lapse` and `vertical`, on its natural scale."""
 
     name: str
     probit: Callable[..., Array]
     parameters: tuple[Parameter, ...]
+
+    def __post_init__(self) -> None:
+        listed = isinstance(self.parameters, tuple | list) and all(isinstance(p, Parameter) for p in self.parameters)
+        if not listed or not 0 < len(self.parameters) == len(set(self.names)):
+            raise UserError(f"The parameters of the model '{self.name}' must be a tuple of different Parameters.")
 
     @property
     def names(self) -> list[str]:
@@ -115,9 +114,8 @@ class JudgementModel:
 
     @property
     def prior(self) -> tuple[Array, Array]:
-        return np.array([p.prior_mean for p in self.parameters], float), np.array(
-            [p.prior_sd for p in self.parameters], float
-        )
+        mean, sd = np.array([(p.prior_mean, p.prior_sd) for p in self.parameters], float).T
+        return mean, sd
 
     def natural(self, fitted: Array) -> dict[str, Array]:
         """From rows x parameters to a column for each name."""
@@ -126,7 +124,11 @@ class JudgementModel:
     def parts(self, trials: JudgementTrials, fitted: Array) -> tuple[Array, Array | float]:
         values = self.natural(fitted)
         lapse = values.pop("lapse", 0.0)
-        return self.probit(trials, **values), lapse
+        if "vertical" in values:
+            trials = replace(trials, ambiguity=trials.ambiguity + trials.side * values.pop("vertical"))
+        with blaming_the_model(self.name):
+            shape = np.broadcast_shapes(trials.ambiguity.shape, (len(fitted), 1))
+            return np.broadcast_to(self.probit(trials, **values), shape), lapse
 
     def p_rew(self, trials: JudgementTrials, fitted: Array) -> Array:
         z, lapse = self.parts(trials, fitted)
@@ -142,6 +144,10 @@ class JudgementModel:
                 **values,
             }
         return values
+
+
+def with_vertical(model: JudgementModel) -> JudgementModel:
+    return model if "vertical" in model.names else replace(model, parameters=(*model.parameters, VERTICAL))
 
 
 def models_for(stakes_vary: bool, two_contrasts: bool) -> list[JudgementModel]:

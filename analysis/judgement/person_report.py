@@ -2,70 +2,89 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
 from scipy.special import ndtr
 
+from ..formats.output import file_name
 from ..formats.records import RunRecord
 from ..report import runs as about
-from ..report.document import Figure, Part, Section, Table
+from ..report import words
+from ..report.document import Block, Figure, Part, Section, Table
 from ..report.words import estimate, number
 from . import cautions, figures
+from .measures import MEANINGS
+from .methods import methods, timing
 from .results import JudgementResults
-from .wording import MEANINGS, methods_paragraph, trials_left_out
 
 
-def person_part(
-    title: str, sessions: Sequence[tuple[JudgementResults, int]], rows: pd.DataFrame, runs: Sequence[RunRecord]
-) -> Part:
-    findings, warnings, quality, estimates = [], [], [], []
-    for results, index in sorted(sessions, key=lambda pair: not pair[0].is_primary):
-        session, lead = f"Session {results.cohort.session}", results.alone[results.lead_model]
-        theirs = results.cohort.quality.loc[[results.cohort.people[index]]]
-        findings += [
-            f"{session} is flagged, so its estimates may mean little: {flags}." for flags in theirs["flags"] if flags
-        ]
-        bias, sigma = lead.intervals["net_bias"][:, index], lead.intervals["sigma"][:, index]
-        verdict = (
-            "The choices leaned towards REW."
-            if bias[1] > 0
-            else "The choices leaned towards SAFE."
-            if bias[2] < 0
-            else "These choices are too few or too one-sided to fix it."
-            if bias[2] - bias[1] > 3
-            else "That is compatible with no lean either way."
-        )
-        findings.append(
-            f"{session}: at vertical and with equal stakes, the chance of choosing REW is {ndtr(bias[0]):.0%} (95% "
-            f"interval {ndtr(bias[1]):.0%} to {ndtr(bias[2]):.0%}; net_bias = {estimate(*bias)}). {verdict}"
-        )
-        findings.append(f"{session}: perceptual noise is sigma = {estimate(*sigma)}, where the largest tilt is 1.")
-        if "stake_weight" in results.alone:
-            weight = estimate(*results.alone["stake_weight"].intervals["stake_weight"][:, index])
-            findings.append(f"{session}: stake_weight = {weight}, where 1 is ideal use of the stakes and 0 is none.")
+def person_part(title: str, sessions: Sequence[tuple[JudgementResults, int]], runs: Sequence[RunRecord]) -> Part:
+    findings, warnings, estimates = [], [], []
+    quality: list[Block] = []
+    for results, index in reversed(sessions):
+        cohort = results.cohort
+        session, counts = f"Session {cohort.session}", cohort.counts[cohort.people[index]]
+        findings.append(f"{session}: {_lean(results, index)}")
+        if counts["flags"]:
+            warnings.append(f"{session} is flagged, so its estimates may mean little: {counts['flags']}.")
         warnings += [f"{session}: {caution[0].lower()}{caution[1:]}" for caution in cautions.for_person(results, index)]
-        quality.append(f"{session}: {trials_left_out(theirs)}")
-        estimates += [
-            {
-                "Session": results.cohort.session,
+        quality.append(
+            f"{session}: {counts['used']} of {words.count(counts['trials'], 'trial')} were fitted. Left out: "
+            f"{counts['missing']} without a choice, {counts['too_early']} chosen before the flash could be seen, and "
+            f"{counts['mistimed']} whose flash was more than one frame off."
+        )
+        if runs:
+            quality += timing(cohort.rows.iloc[cohort.rows_of(index)])
+        for name in results.alone.models:
+            fit = results.alone[name]
+            labels = {
+                "Session": cohort.session,
                 "Model": name,
                 "Log evidence": number(fit.fit.laplace_evidence[index], 1),
             }
-            | {parameter: estimate(*values[:, index]) for parameter, values in fit.intervals.items()}
-            for name, fit in results.alone.items()
-        ]
+            estimates.append(labels | {key: estimate(*values[:, index]) for key, values in fit.intervals.items()})
+    last, index = sessions[-1]
+    if not all(results.cohort.sides_swap for results, _ in sessions):
+        findings.append(
+            "Unless the WIN side was swapped within the session, net_bias includes this person's own sense of "
+            "vertical. Someone who sees upright stripes as slightly tilted seems to favour one choice."
+        )
     findings.append(
         "These are estimates from one sitting at the task. They are not a measure of personality or health."
     )
-    table, first = pd.DataFrame(estimates).fillna(""), sessions[-1][0]
-    caption = "Dots are choices with 95% intervals. Lines are what the named models expect on the same trials." + (
-        " Every pair of delta and c_loss in the shaded area fits about equally well." * first.cohort.stakes_vary
+
+    table = Table(estimates, "A gap of under 3 in log evidence says little.")
+    glossary = "; ".join(f"{name}: {meaning.noun}" for name, meaning in MEANINGS.items() if name in table.headings)
+    blocks: list[Block] = [table, f"{glossary}."]
+    if last.alone.ridge and last.alone.ridge.confounded:
+        blocks.append(cautions.ridge_sentence(last.alone.ridge))
+    name = "_".join(filter(None, [f"judgement_visit{last.cohort.visit}", file_name(last.cohort.condition), "fit"]))
+    caption = "Dots are choices with 95% intervals. Lines are what the model expects on the same trials."
+    return Part(
+        title,
+        findings,
+        cautions=warnings,
+        quality=[*quality, *about.interruptions(runs)],
+        details=[Section("All models", blocks)],
+        methods=methods([last], [run.settings for run in runs], runs).of_one_person,
+        picture=Figure(name, figures.person(sessions), caption),
     )
-    glossary = "; ".join(f"{name}: {meaning}" for name, meaning in MEANINGS.items() if name in table)
-    details = [
-        Section(
-            "The data and the model", [Figure(f"judgement_visit{first.visit}_fit", figures.person(sessions), caption)]
-        ),
-        Section("All models", [Table(table, "A gap of under 3 in log evidence says little."), f"{glossary}."]),
-    ]
-    blocks = [*quality, *about.timing(rows), *about.interruptions(runs)]
-    return Part(title, findings, warnings, blocks, details, methods_paragraph(first, runs, group=False))
+
+
+def _lean(results: JudgementResults, index: int) -> str:
+    intervals = results.alone[results.lead_model].intervals
+    bias, low, high = intervals["net_bias"][:, index]
+    verdict = "the choices are compatible with no lean either way"
+    if low > 0:
+        verdict = "when the tilt was unclear, the choices leaned towards the gamble (REW)"
+    elif high < 0:
+        verdict = "when the tilt was unclear, the choices leaned towards the safe choice (SAFE)"
+    elif high - low > 3:
+        verdict = "the choices are too few or too one-sided to show a lean"
+    text = (
+        f"{verdict}. At vertical and with {results.cohort.at_stakes}, the chance of REW is {ndtr(bias):.0%} "
+        f"[{ndtr(low):.0%}, {ndtr(high):.0%}]: net_bias = {estimate(bias, low, high)}. Perceptual noise, where the "
+        f"largest tilt is 1, is sigma = {estimate(*intervals['sigma'][:, index])}."
+    )
+    if "stake_weight" in intervals:
+        weight = estimate(*intervals["stake_weight"][:, index])
+        text += f" The stakes got a weight of {weight}, where 1 is ideal and 0 is none."
+    return text

@@ -1,47 +1,45 @@
-"""Everything in the second paper's Results, for one visit and session, as tidy tables."""
+"""Everything in the second paper's Results, for one cohort, as tidy tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from ...stimuli.basics import Array
-from ..arrays import labelled
-from ..formats.study import PrimaryOutcomes
-from ..inference.classical import Result, friedman_test, permutation_test, sign_test, spread_test, t_test
-from ..testing import MOST_GROUPS, Tests, group_names, samples
-from .cohort import NOT_FITTED, JudgementCohort, gather
-from .fitting import FEWEST_FOR_HIERARCHY, ModelFit, fit_alone, fit_together
-from .models import NO_EFFECT, JudgementModel
-
-RIDGE_PARAMETERS = ("delta", "c_loss")
+from ..inference.claims import Measure
+from ..inference.classical import friedman_test, permutation_test, sign_test, spread_test, t_test
+from ..inference.collection import MOST_GROUPS, Tests, group_names
+from ..task import Tables
+from .cohort import JudgementCohort, JudgementTrials
+from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, fit_together
+from .measures import RIDGE_PARAMETERS, Fits
+from .models import NO_EFFECT
 
 
 @dataclass(frozen=True)
 class JudgementResults:
     """Three fits of each model, each for its own purpose.
 
-    `together` has one prior for everyone. It gives the estimates, and the p values between groups.
-    `alone` has the fixed prior. It gives a person's report, the tests of a mean or a change, and the size of a
-    difference: estimates drawn towards their own mean make that mean look too certain, and a difference too small.
-    `separate` has a prior for each group. It serves iBIC and the description of each group, never a test.
+    `alone` has the fixed prior. It gives a person's report, and every test with its interval.
+    `together` has one prior for everyone. It gives the best estimate of each person, and iBIC.
+    `separate` has a prior for each group. It serves iBIC and the description of each group.
     """
 
-    visit: int
-    cohort: JudgementCohort
-    alone: Mapping[str, ModelFit]
+    alone: Fits
     together: Mapping[str, ModelFit]
     separate: Mapping[str, Mapping[str, ModelFit]]  # by model, then group
-    primary: PrimaryOutcomes
-    earlier: Sequence["JudgementResults"]
 
     @property
-    def is_primary(self) -> bool:
-        model = self.together.get(self.primary.judgement_model)
-        here = self.cohort.session == self.primary.judgement_session
-        return here and model is not None and self.primary.judgement_parameter in model.outcomes
+    def cohort(self) -> JudgementCohort:
+        return self.alone.cohort
+
+    @property
+    def dispute(self) -> None:
+        return None
 
     @property
     def paper_model(self) -> str:
@@ -50,90 +48,62 @@ class JudgementResults:
 
     @property
     def lead_model(self) -> str:
-        """The one that gives the headline: the study's choice, or else one that need not assume ideal use of stakes."""
-        if self.is_primary:
-            return self.primary.judgement_model
-        return "stake_weight" if self.cohort.stakes_vary else "no_lapse"
+        return self.alone.lead[0]
 
     @property
-    def lead_parameter(self) -> str:
-        return self.primary.judgement_parameter if self.is_primary else "net_bias"
+    def measures(self) -> list[Measure]:
+        model, parameter = self.alone.lead
+        return [self.alone.measure(model, name) for name in dict.fromkeys([parameter, *self.alone[model].outcomes])]
 
-    def label(self, model: str, parameter: str) -> str:
-        return f"{self.together[model].parameter(parameter).fitted_name} in {model}"
+    @cached_property
+    def predicted(self) -> dict[str, Array]:
+        """Each model's P(REW) for each of the cohort's rows."""
+        trials, person = JudgementTrials.of(self.cohort.rows), self.cohort.person_of_row
+        return {
+            name: model.p_rew(trials, self.alone[name].fit.mode[person])[:, 0]
+            for name, model in self.alone.models.items()
+        }
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """For each person and level of ambiguity: the share of REW, the model's, and the mean response time."""
-        fit = self.together[self.paper_model]
-        rows = self.cohort.rows.assign(model_rew=self.cohort.predicted(fit.model, fit.fit.mode))
-        cells = rows.groupby(["participant", "group", "level"])
+        """For each person, contrast and level of ambiguity: the share of REW, the lead model's, and the mean time."""
+        rows = self.cohort.rows.assign(model_rew=self.predicted[self.lead_model])
+        cells = rows.groupby(["participant", "group", "faint", "level"])
         columns = {"share_rew": ("rew", "mean"), "model_rew": ("model_rew", "mean"), "rt": ("rt", "mean")}
         return cells.agg(trials=("rew", "size"), **columns).reset_index()
 
     def by_level(self, column: str) -> pd.DataFrame:
-        return self.curves.pivot(index="participant", columns="level", values=column).reindex(self.cohort.people)
-
-    @cached_property
-    def outcomes(self) -> pd.DataFrame:
-        values = self.alone[self.lead_model].outcomes
-        return pd.DataFrame({self.label(self.lead_model, name): v for name, v in values.items()}, self.cohort.people)
+        means = self.cohort.rows.groupby(["participant", "level"])[column].mean()
+        return means.unstack().reindex(self.cohort.people)
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        tests, groups = Tests(), self.cohort.groups
-        self._lead_tests(tests)
-        for name, fit in self.together.items():
-            ridge = fit.ridge()
-            for parameter, values in fit.outcomes.items():
-                confounded = ridge and ridge.confounded and parameter in RIDGE_PARAMETERS
-                section = (
-                    "ridge"
-                    if confounded
-                    else "parameters"
-                    if name == self.paper_model or parameter == "stake_weight"
-                    else "other models"
-                )
-                label = self.label(name, parameter)
-                own = self.alone[name].outcomes[parameter]
+        tests, groups, ridge = Tests(), self.cohort.groups, self.alone.ridge
+        for name in self.alone.models:
+            for parameter, values in self.alone[name].outcomes.items():
+                section = "parameters" if name == self.paper_model or parameter == "stake_weight" else "other models"
+                if ridge and ridge.confounded and parameter in RIDGE_PARAMETERS:
+                    section = "ridge"
+                label = self.alone.label(name, parameter)
                 if (null := NO_EFFECT.get(parameter)) is not None:
-                    tests.add(section, label, f"mean against {null:g}", t_test(own, null))
-                tests.between(section, {label: values}, groups, permutation_test, sizes=own)
-                tests.between(section, {f"spread of {label}": values}, groups, spread_test, sizes=own)
+                    tests.add(section, label, f"mean against {null:g}", t_test(values, null))
+                tests.between(section, {label: values}, groups)
+                tests.between(section, {f"spread of {label}": values}, groups, spread_test)
         self._curve_tests(tests)
-        shared, own = (fits[self.lead_model].outcomes["net_bias"] for fits in (self.together, self.alone))
-        for column in ("win_side", "display"):
-            bias = {self.label(self.lead_model, "net_bias"): shared}
-            tests.between(column, bias, self.labels(column), permutation_test, sizes=own)
-        for before in self.earlier:
-            tests.changes(before.outcomes, self.outcomes, self.cohort.quality["group"], (before.visit, self.visit))
+        if "net_bias" in (outcomes := self.alone[self.lead_model].outcomes):
+            for column in ("win_side", "display"):
+                bias = {self.alone.label(self.lead_model, "net_bias"): outcomes["net_bias"]}
+                tests.between(column, bias, self.cohort.labels(column))
+        if self.alone.primary.separate_priors and (fits := self.separate[self.paper_model]):
+            labels = np.concatenate([[group] * fit.likelihood.people for group, fit in fits.items()])
+            for parameter in self.together[self.paper_model].outcomes:
+                values = np.concatenate([fit.outcomes[parameter] for fit in fits.values()])
+                label = self.alone.label(self.paper_model, parameter)
+                tests.between("separate priors", {label: values}, labels, permutation_test)
         return tests.table()
 
-    def labels(self, column: str) -> Array:
-        return self.cohort.quality[column][self.cohort.people].to_numpy()
-
-    def _lead_tests(self, tests: Tests) -> None:
-        name, parameter = self.lead_model, self.lead_parameter
-        label, null = self.label(name, parameter), NO_EFFECT.get(parameter)
-        for sample, kept in samples(self.cohort.flagged):
-            found = t_test(self.alone[name].outcomes[parameter][kept], null or 0)
-            if null is None:
-                found = Result("none", found.n, found.estimate, found.lower, found.upper)
-            tests.add("primary", label, "mean" if null is None else f"mean against {null:g}", found, sample)
-            if len(group_names(self.cohort.groups[kept])) > 1:
-                fit = self.together[name]
-                fit = fit if kept.all() else fit_together(fit.model, self.cohort.choices[kept])
-                tests.between(
-                    "primary groups",
-                    {label: fit.outcomes[parameter]},
-                    self.cohort.groups[kept],
-                    permutation_test,
-                    sample,
-                    self.alone[name].outcomes[parameter][kept],
-                )
-
     def _curve_tests(self, tests: Tests) -> None:
-        groups, rew, rt = self.cohort.groups, self.by_level("share_rew"), self.by_level("rt")
+        groups, rew, rt = self.cohort.groups, self.by_level("rew"), self.by_level("rt")
         rows = self.cohort.rows
         vertical = rows[rows["ambiguity"] == 0].groupby("participant")["rew"].mean()
         if len(vertical) > len(self.cohort.people) / 2:
@@ -158,23 +128,15 @@ class JudgementResults:
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
-        rows = []
-        for group, name, fit in self._fits():
-            sizes = fit.likelihood.people, int(fit.likelihood.choices.count.sum()), len(fit.model.parameters)
-            converged = fit.fit.settled and fit.fit.converged.all()
-            rows.append((group, name, fit.log_marginal.sum(), fit.ibic(), fit.ibic(1), *sizes, converged))
-        columns = [
-            "group",
-            "model",
-            "log_marginal",
-            "ibic",
-            "ibic_paper",
-            "people",
-            "choices",
-            "parameters",
-            "converged",
-        ]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(
+            {
+                **{"group": group, "model": name, "log_marginal": fit.log_marginal.sum()},
+                **{"ibic": fit.ibic(), "ibic_paper": fit.ibic(1), "people": fit.likelihood.people},
+                **{"choices": int(fit.likelihood.choices.count.sum()), "parameters": len(fit.model.parameters)},
+                "converged": fit.fit.settled and fit.fit.converged.all(),
+            }
+            for group, name, fit in self._fits()
+        )
 
     @cached_property
     def group_evidence(self) -> pd.DataFrame:
@@ -212,10 +174,10 @@ class JudgementResults:
         ]
         return pd.concat(frames).sort_values("participant", kind="stable", ignore_index=True)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {
+    def tables(self) -> Tables:
+        return {
             "parameters": self.estimates(self.together),
-            "individual": self.estimates(self.alone),
+            "individual": self.estimates({name: self.alone[name] for name in self.alone.models}),
             "population": self.population,
             "evidence": self.evidence,
             "group_evidence": self.group_evidence,
@@ -223,33 +185,19 @@ class JudgementResults:
             "tests": self.tests,
             "quality": self.cohort.quality.reset_index(),
         }
-        return {name: labelled(table, "session", self.cohort.session) for name, table in tables.items()}
 
 
-def analyse(
-    visit: int,
-    rows: pd.DataFrame,
-    flags: Mapping[str, list[str]],
-    primary: PrimaryOutcomes,
-    earlier: Sequence[JudgementResults] = (),
-    added: Sequence[JudgementModel] = (),
-) -> list[JudgementResults]:
-    """One result for each session that can be fitted."""
-    results = []
-    for session, trials in rows[~rows["session"].isin(NOT_FITTED)].groupby("session"):
-        if cohort := gather(trials, flags):
-            models, groups = {model.name: model for model in (*cohort.models, *added)}, cohort.groups
-            names = group_names(groups)
-            large = [
-                g
-                for g in names
-                if FEWEST_FOR_HIERARCHY <= (groups == g).sum() < len(groups) and len(names) <= MOST_GROUPS
-            ]
-            alone = {name: fit_alone(model, cohort.choices) for name, model in models.items()}
-            together = {name: fit_together(model, cohort.choices) for name, model in models.items()}
-            separate = {
-                name: {g: fit_together(m, cohort.choices[groups == g]) for g in large} for name, m in models.items()
-            }
-            same = [before for before in earlier if before.cohort.session == session]
-            results.append(JudgementResults(visit, cohort, alone, together, separate, primary, same))
-    return results
+def analyse(alone: Fits) -> JudgementResults:
+    """The fits do not depend on each other, and numpy leaves threads free to run them side by side."""
+    choices, groups, names = alone.cohort.choices, alone.cohort.groups, group_names(alone.cohort.groups)
+    members = {group: groups == group for group in names if len(names) <= MOST_GROUPS}
+    large = {group: choices[who] for group, who in members.items() if FEWEST_FOR_HIERARCHY <= who.sum() < len(who)}
+    jobs = [(name, group) for group in (None, *large) for name in alone.models]
+
+    def fit(name: str, group: str | None) -> ModelFit:
+        return fit_together(alone[name].model, choices if group is None else large[group])
+
+    done: Any = Parallel(n_jobs=-1, prefer="threads")(delayed(fit)(*job) for job in jobs)
+    fits = dict(zip(jobs, done, strict=True))
+    together = {name: fits[name, None] for name in alone.models}
+    return JudgementResults(alone, together, {name: {group: fits[name, group] for group in large} for name in together})

@@ -1,114 +1,100 @@
-"""What a study's report says about the judgement task."""
-
-from collections.abc import Callable, Sequence
+"""What a study's report says about one cohort of the judgement task, below its findings."""
 
 import pandas as pd
 from scipy.special import ndtr
 
-from ..formats.output import file_name
-from ..formats.records import RunRecord
 from ..inference.classical import t_test
-from ..report import runs as about
 from ..report import words
-from ..report.document import Block, Caution, Figure, Part, Section, Table
-from ..report.findings import flagged_people, primary_findings
+from ..report.document import Block, Caution, Figure, Section, Table
 from ..report.words import estimate, plain_table, tests_table
-from ..testing import group_names
+from ..task import Described
 from . import cautions, figures
+from .methods import timing
 from .results import JudgementResults
-from .wording import MEANINGS, methods_paragraph, trials_left_out
 
 _QUALITY = {
     **{"participant": "Person", "group": "Group", "win_side": "WIN side", "display": "Display", "trials": "Trials"},
-    **{"missing": "Missing", "mistimed": "Mistimed", "share_rew": "Share of REW", "flags": "Flags"},
+    **{"missing": "Missing", "too_early": "Too early", "mistimed": "Mistimed", "share_rew": "Share of REW"},
+    "flags": "Flags",
 }
+SEPARATE_PRIORS_WARNING = (
+    "These are the paper's tests, on estimates drawn towards each group's own mean. With no true difference they "
+    "rejected in up to 9 of 10 simulated studies, depending on the parameter. They decide no claim."
+)
 
 
-def study_part(title: str, results: JudgementResults, rows: pd.DataFrame, runs: Sequence[RunRecord]) -> Part:
-    cohort, tests, lead, paper = results.cohort, results.tests, results.lead_model, results.paper_model
-    scale = results.together[lead].parameter(results.lead_parameter).scale
-    meaning = f"the {scale} of " * bool(scale) + MEANINGS[results.lead_parameter]
-    p_rew = ndtr(results.alone[lead].outcomes["net_bias"]).mean()
-    findings = [
-        f"At vertical and with equal stakes, the {lead} model has these {words.people(len(cohort.people))} choose REW "
-        f"on {p_rew:.0%} of trials on average{', lapses aside' * (lead != 'no_lapse')}.",
-        *primary_findings(tests, meaning, "Primary outcome" if results.is_primary else "Exploratory"),
-        *_model_findings(results),
-    ]
+def describe(results: JudgementResults, stem: str) -> Described:
+    """`stem` begins the name of each figure's file."""
+    cohort, paper = results.cohort, results.paper_model
 
-    def section(*names: str, caption: str = "", folded: bool = False) -> Table:
-        return tests_table(tests[tests["section"].isin(names)], caption, folded)
+    def tests(*sections: str, caption: str = "", folded: bool = False) -> Table:
+        return tests_table(results.tests[results.tests["section"].isin(sections)], caption, folded)
 
-    def figure(name: str, svg: str, caption: str) -> Figure:
-        return Figure(f"judgement_visit{results.visit}_session{file_name(cohort.session)}_{name}", svg, caption)
-
-    binned = " Ambiguity is in bins of 0.2." * (not cohort.rows["level"].equals(cohort.rows["ambiguity"]))
-    estimates = "Means, differences and effect sizes come from each person's fit under the fixed prior." + (
-        " Between groups, the test permutes estimates under one common prior, so it can disagree with an interval "
-        "that ends near 0."
-    ) * (len(group_names(cohort.groups)) > 1)
-    details = [
-        Section(
-            "Primary outcome" if results.is_primary else "net_bias (exploratory)",
-            [section("primary", "primary groups"), estimates],
-        ),
-        Section(
-            "Choices and response times (exploratory)",
-            [
-                figure(
-                    "curves",
-                    figures.curves(results),
-                    f"Means over people with 95% intervals.{binned} Lines in A are the choices that the {paper} model "
-                    "expects of each person on their own trials. B is for equal stakes.",
-                ),
-                section("vertical", "response times"),
-                section(
-                    "levels", caption="Groups compared at each level, with Holm's correction across levels", folded=True
-                ),
-            ],
-        ),
-        Section("Model comparison (exploratory)", _evidence(results)),
-        Section(
-            "Parameters (exploratory)",
-            [
-                figure(
-                    "parameters",
-                    figures.parameters(results),
-                    f"Estimates of the {paper} model under the common prior"
-                    f"{', and stake_weight from its own model' * cohort.stakes_vary}. "
-                    "Small dots are people, and the large one is their mean.",
-                ),
-                section("parameters", "visits"),
-                section("other models", caption="The same tests in the other models", folded=True),
-                plain_table(
-                    results.population.assign(
-                        collapsed=results.population["collapsed"].map({True: "collapsed", False: ""})
-                    ),
-                    {
-                        "group": "Group",
-                        "model": "Model",
-                        "parameter": "Parameter",
-                        "mean": "Mean",
-                        "sd": "SD",
-                        "collapsed": "",
-                    },
-                    "The estimated population of each group",
-                    folded=True,
-                ),
-            ],
-        ),
-        *_ridge(results, figure, section("ridge", caption="Tests of both, for completeness", folded=True)),
-        *_apparatus(results, section("win_side", "display")),
-    ]
-    quality: list[Block] = [
-        trials_left_out(cohort.quality),
-        *about.timing(rows[rows["session"] == cohort.session]),
-        *flagged_people(cohort.quality),
-        plain_table(cohort.quality.reset_index(), _QUALITY, "Trials and flags for each person", folded=True),
-    ]
-    return Part(
-        title, findings, cautions.for_study(results), quality, details, methods_paragraph(results, runs, group=True)
+    binned = "" if cohort.rows["level"].equals(cohort.rows["ambiguity"]) else " Ambiguity is in bins of 0.2."
+    curves = (
+        f"Means over people with 95% intervals.{binned} Lines are what the {results.lead_model} model expects of the "
+        "same people on the same trials."
     )
+    dots = (
+        f"Estimates of the {paper} model under the common prior. Small dots are people, and the large one is their "
+        "mean."
+    )
+    population = results.population.assign(
+        collapsed=results.population["collapsed"].map({True: "collapsed", False: ""})
+    )
+    headings = {
+        "group": "Group",
+        "model": "Model",
+        "parameter": "Parameter",
+        "mean": "Mean",
+        "sd": "SD",
+        "collapsed": "",
+    }
+    papers: dict[str, list[Block]] = {
+        "choices and response times": [
+            "These are the analyses of Iigaya et al. (2016), to compare with theirs. They decide no claim.",
+            tests("vertical", "response times"),
+            tests("levels", caption="Groups compared at each level, with Holm's correction across levels"),
+        ],
+        "model comparison": [*_model_findings(results), *_evidence(results)],
+        "parameters": [
+            *map(Caution, cautions.on_the_hierarchy(results)),
+            Figure(f"{stem}_parameters", figures.parameters(results), dots),
+            tests("parameters", caption="Each test and its interval come from the fits under the fixed prior."),
+            tests("other models", caption="The same tests in the other models", folded=True),
+            plain_table(population, headings, "The estimated population of each group", folded=True),
+        ],
+    }
+    if (ridge := results.alone.ridge) and ridge.confounded:
+        caption = (
+            "Every pair in the shaded area fits that person's choices about equally well; the prior picks the dot."
+        )
+        papers["delta and c_loss"] = [
+            Caution(cautions.ridge_sentence(ridge)),
+            Figure(f"{stem}_ridge", figures.ridge(results), caption),
+            tests("ridge", caption="Tests of both, for completeness", folded=True),
+        ]
+    if (separate := tests("separate priors")).rows:
+        papers["tests under separate priors"] = [Caution(SEPARATE_PRIORS_WARNING), separate]
+    sections = [
+        Section(
+            "The model against the data",
+            [*_typical_choice(results), Figure(f"{stem}_curves", figures.curves(results), curves)],
+        ),
+        *(Section(f"The paper's analysis: {title}", blocks) for title, blocks in papers.items()),
+        *_apparatus(results, tests("win_side", "display")),
+        Section("Trials and flags for each person", [plain_table(cohort.quality.reset_index(), _QUALITY)]),
+    ]
+    return Described(cautions.on_the_outcome(results), timing(cohort.rows), sections)
+
+
+def _typical_choice(results: JudgementResults) -> list[str]:
+    cohort, lead = results.cohort, results.lead_model
+    return [
+        f"At vertical and with {cohort.at_stakes}, the {lead} model has these {words.people(len(cohort.people))} "
+        f"choose REW on {ndtr(results.alone[lead].outcomes['net_bias']).mean():.0%} of trials on average, lapses "
+        "aside."
+    ]
 
 
 def _model_findings(results: JudgementResults) -> list[str]:
@@ -116,22 +102,17 @@ def _model_findings(results: JudgementResults) -> list[str]:
     if scores.isna().any():
         return []
     gaps = words.listed(f"{name} by {score - scores.iloc[0]:.1f}" for name, score in scores.iloc[1:].items())
-    findings = [f"Exploratory: the {scores.index[0]} model has the best iBIC, ahead of {gaps}."]
-    if "stake_weight" in results.alone:
+    findings = [f"The {scores.index[0]} model has the best iBIC, ahead of {gaps}."]
+    if "stake_weight" in results.alone.models:
         weight = t_test(results.alone["stake_weight"].outcomes["stake_weight"])
         findings[0] += (
             " Under the fixed prior the mean stake weight is "
             f"{estimate(weight.estimate, weight.lower, weight.upper)}; the paper's model assumes 1."
         )
-    if scores.index[0] != results.lead_model and "net_bias" in (best := results.alone[scores.index[0]].outcomes):
-        bias = t_test(best["net_bias"])
-        findings[0] += (
-            f" In the {scores.index[0]} model the mean net_bias is {estimate(bias.estimate, bias.lower, bias.upper)}."
-        )
     for row in results.group_evidence[results.group_evidence["model"] == results.paper_model].to_dict("records"):
         gap = row["ibic_one"] - row["ibic_separate"]
         better = "a separate population for each group" if gap > 0 else "one population for all groups"
-        findings.append(f"Exploratory: in the {row['model']} model, iBIC favours {better}, by {abs(gap):.1f}.")
+        findings.append(f"In the {row['model']} model, iBIC favours {better}, by {abs(gap):.1f}.")
     return findings
 
 
@@ -154,32 +135,21 @@ def _evidence(results: JudgementResults) -> list[Block]:
     ]
 
 
-def _ridge(results: JudgementResults, figure: Callable[[str, str, str], Figure], tests: Table) -> list[Section]:
-    ridge = results.together["lapse"].ridge()
-    if not (ridge and ridge.confounded):
-        return [Section("delta and c_loss (exploratory)", [tests])] if len(tests.rows) else []
-    caption = "Every pair in the shaded area fits that person's choices about equally well; the prior picks the dot."
-    blocks = [Caution(cautions.ridge_sentence(ridge)), figure("ridge", figures.ridge(results), caption), tests]
-    return [Section("delta and c_loss (exploratory)", blocks)]
-
-
 def _apparatus(results: JudgementResults, tests: Table) -> list[Section]:
-    people = pd.DataFrame({"WIN side": results.labels("win_side"), "Display": results.labels("display")})
+    people = pd.DataFrame({"WIN side": results.cohort.labels("win_side"), "Display": results.cohort.labels("display")})
     people["bias"] = results.alone[results.lead_model].outcomes["net_bias"]
     known = [column for column in ("WIN side", "Display") if (people[column] != "").any()]
-    splits = [[column] for column in known] + [known] * (people["Display"].nunique() > 1 and len(known) == 2)
+    splits = [[column] for column in known]
+    if len(known) == 2 and people["Display"].nunique() > 1:
+        splits.append(known)
     rows = []
     for split in splits:
         for labels, some in people.groupby(split):
             found = t_test(some["bias"].to_numpy())
-            mean = estimate(found.estimate, found.lower, found.upper)
-            rows.append(
-                dict.fromkeys(known, "any")
-                | dict(zip(split, labels, strict=True))
-                | {"n": found.n, "Mean net_bias": mean}
-            )
+            mean = {"n": found.n, "Mean net_bias": estimate(found.estimate, found.lower, found.upper)}
+            rows.append(dict.fromkeys(known, "any") | dict(zip(split, labels, strict=True)) | mean)
     why = (
         "A monitor 0.1° out of level shifts ambiguity by 0.07, towards WIN for one side and towards LOSS for the "
         "other. It shows as a difference between the WIN sides on that display."
     )
-    return [Section("net_bias by WIN side and display", [why, Table(pd.DataFrame(rows)), tests])] if rows else []
+    return [Section("net_bias by WIN side and display", [why, Table(rows), tests])] if rows else []

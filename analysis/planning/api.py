@@ -1,25 +1,31 @@
-"""`recover` and `power`, for the commands and for a notebook."""
+"""`simulate`, `recover` and `power`, for the commands and for a notebook."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from ...stimuli.basics import Task
-from ...stimuli.errors import UserError
-from ..fitting import Progress, Tables, silent
-from ..formats.materials import read_events
+import pandas as pd
+
+from ...stimuli.errors import UserError, did_you_mean
+from ...stimuli.study import Materials, Study
 from ..formats.output import OutputFolder
-from ..formats.study import FILE_NAME, read_study
-from ..judgement.fitting import FEWEST_FOR_HIERARCHY
+from ..formats.settings import FILE_NAME, read_study
+from ..formats.tables import MOST_ROWS
+from ..formats.trials import MOST_PEOPLE as MOST_SIMULATED
+from ..inference.mistakes import checked
 from ..report.document import Part
-from . import recovery, reports
-from .population import assume
-from .power import Question, estimate_power
-from .studies import Plan
+from ..study.contrasts import question
+from ..study.fitting import Progress, models_of, silent
+from ..study.tasks import task_named
+from ..task import Plan, Tables, TaskRecord
+from . import recovery, reports, simulation
+from .assumptions import assume
+from .power import Inquiry, estimate_power, trials_in
+from .simulation import Scenario
 
-MOST_PEOPLE, MOST_STUDIES, MOST_TRIALS_A_STUDY, MOST_RECOVERED = 1000, 10_000, 500_000, 20_000
-_PEOPLE = {"belief": (12, 20, 27, 40, 60), "judgement": (16, 32, 48, 72, 96)}  # the papers' are in the middle
-_GROUP_DIFFERENCE = 0.5  # of a judgement parameter, if none is stated
+FEWEST_PEOPLE, MOST_PEOPLE, MOST_STUDIES, MOST_RECOVERED = 8, 1000, 10_000, 20_000
+USUAL_STUDIES = 200
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,54 @@ class Planned:
     part: Part
 
 
+@checked
+def simulate(
+    task: str,
+    participants: int,
+    seed: int,
+    study: str | Path | None = None,
+    population: Any = None,
+    *,
+    model: Any = None,
+    stated: Mapping[str, float] | None = None,
+    contrast: str | None = None,
+    effect: float | None = None,
+    dropout: float = 0,
+    extra_models: Sequence[Any] = (),
+) -> pd.DataFrame:
+    """Simulated people on a study's design, or on the papers'.
+
+    With the study's own seed, person sim001 answers just as in `run --auto --participant sim001`.
+    """
+    record = task_named(task)
+    if seed < 0:
+        raise UserError("The seed cannot be below 0.")
+    population = population or record.modelling().population_type()
+    if not isinstance(population, kind := record.modelling().population_type):
+        raise UserError(f"The population of the {task} task must be a {kind.__name__}.")
+    population = replace(population, model=model or population.model)
+    plan = _plan(record, study, seed, _with(extra_models, population.model))
+    population.check(plan)
+    population = assume(record, plan, population, stated).population
+    lengths = plan.study.design(task).lengths
+    most = min(MOST_SIMULATED, MOST_ROWS // (sum(lengths.values()) * plan.study.visits))
+    if not 1 <= participants <= most:
+        raise UserError(f"The number of participants must be from 1 to {most:,} for this design.")
+    scenario = _scenario(plan, contrast, effect, dropout)
+    if effect is not None:
+        inquiry = Inquiry(record, _with_outcome(record, plan, population.generating(plan), None), population, scenario)
+        scenario = inquiry.with_effect(effect).scenario
+    ids = [f"sim{number:03}" for number in range(1, participants + 1)]
+    people = simulation.cast(plan, scenario, ids, seed)
+    trials = simulation.trials_of(
+        record, plan, population, scenario, people, [name for name in lengths if lengths[name]]
+    )
+    return simulation.as_recorded(record, trials, ids, scenario.covariates)
+
+
+@checked
 def recover(
-    task: Task,
+    task: str,
     study: str | Path,
     out: str | Path,
     people: int | None = None,
@@ -40,17 +92,25 @@ def recover(
     pilot_fit: Path | None = None,
     workers: int | None = None,
     progress: Progress = silent,
+    *,
+    extra_models: Sequence[Any] = (),
 ) -> Planned:
     """Parameter recovery, trade-offs and model confusion on a study's design."""
-    folder, plan, people = OutputFolder(Path(out)), _plan(task, Path(study), seed), people or _PEOPLE[task][2]
-    _check_size([people], [plan.trials(task)], studies)
+    record, folder = task_named(task), OutputFolder(Path(out))
+    modelling, plan = record.modelling(), _plan(record, study, seed, extra_models)
+    people = people or modelling.usual_people[2]
+    _check_size([people], [trials_in(record, plan)], studies)
     if people * studies > MOST_RECOVERED:
         raise UserError(f"--people times --studies is past the limit of {MOST_RECOVERED:,}. Lower one.")
-    assumed = assume(task, plan.study, plan.study.primary.model(task), stated, pilot_fit, every_model=True)
-    found = recovery.recover(task, plan, assumed.population, people, studies, workers, progress)
+    models = modelling.recoverable(plan)
+    lead = next((model for model in models if model.name == plan.study.primary.model(task)), models[0])
+    assumed = assume(record, plan, modelling.population_type(lead), stated, pilot_fit, models)
+    found = recovery.recover(
+        record, plan, assumed.population, people, studies, seed=seed, workers=workers, progress=progress
+    )
     design = (
-        f"{studies} studies of {people} people with {plan.trials(task)} trials were simulated for each model (seed "
-        f"{seed})."
+        f"{studies} studies of {people} people with {trials_in(record, plan)} trials were simulated for each model "
+        f"(seed {seed})."
     )
     part = reports.recovery_part(found, assumed.table, design)
     part.cautions += assumed.cautions
@@ -60,8 +120,9 @@ def recover(
     return Planned(folder.root / "report.html", tables, part)
 
 
+@checked
 def power(
-    task: Task,
+    task: str,
     study: str | Path,
     out: str | Path,
     effect: float | None = None,
@@ -74,59 +135,94 @@ def power(
     pilot_fit: Path | None = None,
     workers: int | None = None,
     progress: Progress = silent,
+    *,
+    contrast: str | None = None,
+    dropout: float = 0,
+    model: Any = None,
+    parameter: str | None = None,
+    extra_models: Sequence[Any] = (),
 ) -> Planned:
-    """The power of the test of the study's primary outcome: between two groups if it has any, else of the mean."""
-    folder, plan = OutputFolder(Path(out)), _plan(task, Path(study), seed)
-    people, studies = people or _PEOPLE[task], studies or (1000 if task == "belief" else 200)
-    trials = _lengths(task, plan, trials)
-    _check_size(people, trials, studies)
-    if effect is not None and not abs(effect) <= 10:
-        raise UserError("--effect must be from -10 to 10, in the units of the primary outcome.")
-    primary = plan.study.primary
-    assumed = assume(task, plan.study, primary.model(task), stated, pilot_fit)
-    parameter = primary.belief_parameter if task == "belief" else primary.judgement_parameter
-    question = Question(task, assumed.population, parameter, len(plan.study.groups) > 1 if groups is None else groups)
-    default = _GROUP_DIFFERENCE if task == "judgement" and question.groups else question.mean(plan) - question.null()
-    found = estimate_power(
-        question, plan, round(default, 3) if effect is None else effect, people, trials, studies, workers, progress
-    )
+    """The chance that `fit` claims an effect of this size. `model` and `parameter` stand in for the study's own."""
+    record, folder = task_named(task), OutputFolder(Path(out))
+    modelling, plan = record.modelling(), _plan(record, study, seed, _with(extra_models, model))
+    if groups is not None:
+        contrast = "group" if groups else "mean"
+    if contrast == "group" and not plan.study.groups:
+        plan = replace(plan, study=plan.study.model_copy(update={"groups": ("a", "b")}))
+    start = modelling.population_type(model or plan.study.primary.model(task))
+    plan = _with_outcome(record, plan, start.generating(plan), parameter)
+    people, studies, trials = people or modelling.usual_people, studies or USUAL_STUDIES, _lengths(record, plan, trials)
+    _check_size(people, [count * plan.study.visits for count in trials], studies)
+    assumed = assume(record, plan, start, stated, pilot_fit)
+    inquiry = Inquiry(record, plan, assumed.population, _scenario(plan, contrast, effect, dropout, must_fit=True))
+    size = inquiry.usual_effect if effect is None else effect
+    found = estimate_power(inquiry, size, people, trials, studies, seed=seed, workers=workers, progress=progress)
     design = f"{studies:,} studies were simulated for each point, through the study's own schedule (seed {seed})."
     part = reports.power_part(found, assumed.table, design, default_effect=effect is None)
     part.cautions += assumed.cautions
-    if question.groups and len(plan.study.groups) > 2:
-        part.cautions.append(
-            "This is for one pair of groups, without the correction for several pairs that the fit command makes."
-        )
-    tables = {"power": found.table, "sample_size": found.sample_sizes, "assumptions": assumed.table}
+    tables = {
+        "power": found.table,
+        "noise": found.noise,
+        "sample_size": found.sample_sizes,
+        "assumptions": assumed.table,
+    }
     reports.save(folder, "power", f"Power for the {task} task", part, tables)
     return Planned(folder.root / "report.html", tables, part)
 
 
-def _plan(task: Task, folder: Path, seed: int) -> Plan:
-    study = read_study(folder)
-    plan = Plan(study, read_events(folder, study, 1) if task == "belief" else (), seed)
-    if plan.trials(task) < 4:
-        raise UserError(f"{folder / FILE_NAME}: the primary outcome's session has too few trials to plan with.")
-    return plan
+def _with(added: Sequence[Any], model: Any) -> list[Any]:
+    """A model that is given in place of a name counts as added."""
+    return [*added] if model is None or isinstance(model, str) or model in added else [*added, model]
 
 
-def _lengths(task: Task, plan: Plan, trials: Sequence[int]) -> Sequence[int]:
+def _plan(task: TaskRecord, folder: str | Path | None, seed: int, added: Sequence[Any]) -> Plan:
+    study = Study(seed=seed) if folder is None else read_study(Path(folder))
+    root, visits = Path(folder) if folder else Path(__file__), range(1, study.visits + 1)
+    materials = [Materials(texts={}, **task.materials(root, study, visit, [])) for visit in visits]
+    return Plan(study, materials, models_of(task, added))
+
+
+def _with_outcome(task: TaskRecord, plan: Plan, model: Any, parameter: str | None) -> Plan:
+    known, parameter = task.modelling().outcomes_of(model), parameter or plan.study.primary.parameter(task.name)
+    if parameter not in known:
+        raise UserError(f"The {model.name} model has no parameter '{parameter}'. {did_you_mean(parameter, known)}")
+    chosen = {f"{task.name}_model": model.name, f"{task.name}_parameter": parameter}
+    return replace(plan, study=plan.study.model_copy(update={"primary": plan.study.primary.model_copy(update=chosen)}))
+
+
+def _scenario(
+    plan: Plan, contrast: str | None, effect: float | None, dropout: float, must_fit: bool = False
+) -> Scenario:
+    """Unless one is stated, the contrast is between the groups, or else the conditions, or else of the mean."""
+    study = plan.study
+    if effect is not None and not abs(effect) <= 100:
+        raise UserError("--effect must be from -100 to 100, in the units of the primary outcome.")
+    if not 0 <= dropout < 1 or (dropout and study.visits == 1):
+        raise UserError(
+            "--dropout is the share lost after each visit: from 0 to below 1, in a study with several visits."
+        )
+    usual = "condition" if len(simulation.conditions_of(plan)) > 1 else "mean"
+    contrast = contrast or study.primary.contrast or ("group" if len(study.groups) > 1 else usual)
+    asked = question(contrast, study.primary.adjust, randomised=study.assignment == "random")
+    if must_fit or effect is not None:
+        simulation.check_design(plan, asked)
+    return Scenario(asked, dropout=dropout)
+
+
+def _lengths(task: TaskRecord, plan: Plan, trials: Sequence[int]) -> Sequence[int]:
     """By default half, once and twice the study's own number, as far as its schedule allows."""
-    study, own = plan.study, plan.trials(task)
-    step = (
-        1 if task == "belief" else 2 if study.primary.judgement_session == "3" else len(study.judgement.session1_levels)
-    )
-    fixed = task == "belief" and study.belief.base_rates == "fixed"
-    most = sum(event.session == "main" for event in plan.events) if fixed else 5000
+    own, (_, _, step, most) = trials_in(task, plan), task.modelling().length(plan)
+    if own < 4:
+        raise UserError(f"{FILE_NAME}: the primary outcome's session has too few trials to plan with.", "settings")
     if any(count % step or not 4 <= count <= most for count in trials):
-        raise UserError(f"--trials must be from 4 to {most}{f', and multiples of {step}' * (step > 1)}.")
+        raise UserError(f"--trials must be from 4 to {most}, and multiples of {step}.")
     return trials or [count for count in (own // (2 * step) * step, own, 2 * own) if 4 <= count <= most]
 
 
 def _check_size(people: Sequence[int], trials: Sequence[int], studies: int) -> None:
-    if not FEWEST_FOR_HIERARCHY <= min(people) <= max(people) <= MOST_PEOPLE:
-        raise UserError(f"--people must be from {FEWEST_FOR_HIERARCHY} to {MOST_PEOPLE:,}.")
+    if not FEWEST_PEOPLE <= min(people) <= max(people) <= MOST_PEOPLE:
+        raise UserError(f"--people must be from {FEWEST_PEOPLE} to {MOST_PEOPLE:,}.")
     if not 1 <= studies <= MOST_STUDIES:
         raise UserError(f"--studies must be from 1 to {MOST_STUDIES:,}.")
-    if max(people) * max(trials) > MOST_TRIALS_A_STUDY:
-        raise UserError(f"People times trials is past the limit of {MOST_TRIALS_A_STUDY:,} for one study. Lower one.")
+    if min(trials) < 4 or max(people) * max(trials) > MOST_ROWS:
+        raise UserError(f"A study needs at least 4 trials a person, and at most {MOST_ROWS:,} in all. Change one.")

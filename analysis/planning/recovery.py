@@ -1,5 +1,6 @@
 """Parameter and model recovery: each model in turn makes the data, and the real analysis fits them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -7,109 +8,86 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ...stimuli.basics import Array, Task
-from ..belief.models import BY_NAME, MODELS
-from ..belief.participants import BeliefPopulation
-from ..fitting import Progress
-from ..judgement.fitting import ChoiceLikelihood, Ridge, fit_together, ridge_of
-from ..judgement.participants import JudgementPopulation
-from ..simulation import Population
-from .studies import Plan, in_parallel
+from ...stimuli.basics import derive_seed
+from ..inference.claims import judge
+from ..inference.contrasts import Question
+from ..population import Population
+from ..study.contrasts import stacked
+from ..study.fitting import Progress
+from ..task import DesignLimits, Plan, Recovered, TaskRecord
+from .simulation import Scenario, cast, cohorts_of, simulees, trials_of
+from .workers import in_parallel
 
 WELL, MODERATELY, INSEPARABLE = 0.9, 0.7, 0.95
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recovery:
-    task: Task
     lead: str  # the model of the study's primary outcome
+    added: list[str]
+    winner_of: str
     estimates: pd.DataFrame  # a row for each simulated person and parameter, on the fitted scale
     summary: pd.DataFrame
     trade_offs: pd.DataFrame
     confusion: pd.DataFrame
-    ridge: Ridge | None
+    limits: DesignLimits
 
 
 def recover(
-    task: Task, plan: Plan, population: Population, people: int, studies: int, workers: int | None, progress: Progress
+    task: TaskRecord,
+    plan: Plan,
+    population: Population,
+    people: int,
+    studies: int,
+    *,
+    seed: int,
+    workers: int | None,
+    progress: Progress,
 ) -> Recovery:
-    ridge = None
-    if isinstance(population, BeliefPopulation):
-        models = list(BY_NAME)
-        jobs = [partial(_belief, plan, replace(population, model=name), people, studies) for name in models]
-    else:
-        models = list(plan.judgement_models)
-        jobs = [
-            partial(_judgement, plan, population, name, people, number) for name in models for number in range(studies)
-        ]
-        ridge = expected_ridge(plan, population)
-    done = in_parallel(jobs, workers, progress)
-    estimates = pd.concat([frame for frames, _ in done for frame in frames], ignore_index=True)
-    winners = pd.DataFrame([pair for _, pairs in done for pair in pairs], columns=["model", "winner"])
-    shares = (
-        pd.crosstab(winners["model"], winners["winner"], normalize="index")
-        .reindex(index=models, columns=models)
-        .fillna(0)
-    )
-    trade_offs = _trade_offs(estimates)
-    summary = _summary(estimates, trade_offs, ridge)
-    confusion = shares.melt(ignore_index=False, var_name="winner", value_name="share").reset_index()
-    return Recovery(task, population.model, estimates, summary, trade_offs, confusion, ridge)
-
-
-def expected_ridge(plan: Plan, population: JudgementPopulation) -> Ridge | None:
-    """From the expected Fisher information of one person at the population's mean, without any prior."""
-    model, seeds = plan.judgement_models["lapse"], plan.seeds("ridge", 0, 1)
-    typical = replace(population, sds=dict.fromkeys(population.sds, 0.0)).draw(model, seeds)
-    return ridge_of(model, ChoiceLikelihood(model, plan.judgement_choices(model, typical, seeds)).curve(typical)[2])
-
-
-_Done = tuple[list[pd.DataFrame], list[tuple[str, str]]]
-
-
-def _belief(plan: Plan, population: BeliefPopulation, people: int, studies: int) -> _Done:
-    """People are fitted one by one, so a model wins or loses for each person."""
-    name, frames, winners = population.model, [], []
-    for number in range(studies):
-        updates, truth = plan.belief_updates(population, plan.seeds(name, number, people))
-        fits = {model.name: updates.fit(model) for model in MODELS}
-        best = np.argmax([fit.free_energy for fit in fits.values()], axis=0)
-        winners += [(name, MODELS[index].name) for index in best]
-        columns = truth, fits[name].mean, *fits[name].interval()
-        for index, parameter in enumerate(BY_NAME[name].priors):
-            frames.append(_frame(name, parameter, "", number, *(column[:, index] for column in columns)))
-    return frames, winners
-
-
-def _judgement(plan: Plan, population: JudgementPopulation, name: str, people: int, number: int) -> _Done:
-    """People are fitted together, so a model wins or loses for the whole study."""
-    model, seeds = plan.judgement_models[name], plan.seeds(name, number, people)
-    truth = population.draw(model, seeds)
-    choices = plan.judgement_choices(model, truth, seeds)
-    fits = {other.name: fit_together(other, choices) for other in plan.judgement_models.values()}
-    frames = [
-        _frame(
-            name,
-            parameter,
-            fits[name].parameter(parameter).scale,
-            number,
-            true,
-            *fits[name].fitted_intervals[parameter],
-        )
-        for parameter, true in model.outcomes(truth).items()
+    modelling = task.modelling()
+    plan = replace(plan, study=plan.study.model_copy(update={"visits": 1, "conditions": ()}))
+    cases = [(model, number) for model in modelling.recoverable(plan) for number in range(studies)]
+    jobs = [
+        partial(_one_study, task, plan, replace(population, model=model), people, derive_seed(seed, model.name, number))
+        for model, number in cases
     ]
-    return frames, [(name, min(fits, key=lambda other: fits[other].ibic()))]
+    frames, winners, claims = [], [], []
+    for (model, number), (found, claimed) in zip(cases, in_parallel(jobs, workers, progress), strict=True):
+        frames += [
+            frame.assign(model=model.name, study=number + 1, person=frame.index + 1) for frame in found.estimates
+        ]
+        winners += [(model.name, winner) for winner in found.winners]
+        claims.append((model.name, claimed))
+    columns = ["model", "parameter", "scale", "study", "person", "true", "estimate", "lower", "upper"]
+    estimates, won = pd.concat(frames, ignore_index=True)[columns], pd.DataFrame(winners, columns=["model", "winner"])
+    compared = won["model"].unique()
+    shares = (
+        pd.crosstab(won["model"], won["winner"], normalize="index").reindex(index=compared, columns=compared).fillna(0)
+    )
+    trade_offs, limits = _trade_offs(estimates), modelling.limits(plan, population)
+    claimed = pd.DataFrame(claims, columns=["model", "claimed"]).groupby("model")["claimed"].mean()
+    return Recovery(
+        lead=population.generating(plan).name,
+        added=[model.name for model in plan.added],
+        winner_of=modelling.winner_of,
+        estimates=estimates,
+        summary=_summary(estimates, trade_offs, limits.tied).join(claimed, on="model"),
+        trade_offs=trade_offs,
+        confusion=shares.melt(ignore_index=False, var_name="winner", value_name="share").reset_index(names="model"),
+        limits=limits,
+    )
 
 
-def _frame(model: str, parameter: str, scale: str, study: int, *columns: Array) -> pd.DataFrame:
-    labels = {
-        "model": model,
-        "parameter": parameter,
-        "scale": scale,
-        "study": study + 1,
-        "person": np.arange(len(columns[0])) + 1,
-    }
-    return pd.DataFrame(labels | dict(zip(("true", "estimate", "lower", "upper"), columns, strict=True)))
+def _one_study(task: TaskRecord, plan: Plan, population: Population, people: int, seed: int) -> tuple[Recovered, bool]:
+    """Also whether `fit` would claim that the primary outcome's mean differs from its null."""
+    modelling, scenario = task.modelling(), Scenario(Question())
+    who = cast(plan, scenario, [f"{number:04}" for number in range(people)], seed)
+    cohort = cohorts_of(task, trials_of(task, plan, population, scenario, who, [modelling.length(plan)[1]]))[0]
+    measure = modelling.measure(cohort, plan.study.primary, plan.added)
+    fitted = simulees(task, plan, scenario, who[who["participant"].isin(cohort.people)], 1)
+    return modelling.recover(plan, population, fitted, cohort), judge(
+        stacked([cohort], [measure]), measure, Question()
+    )[0].claimed
 
 
 def _trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
@@ -121,14 +99,15 @@ def _trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "parameter", "other", "error_correlation"])
 
 
-def _summary(estimates: pd.DataFrame, trade_offs: pd.DataFrame, ridge: Ridge | None) -> pd.DataFrame:
+def _summary(
+    estimates: pd.DataFrame, trade_offs: pd.DataFrame, tied_by_design: Sequence[tuple[str, str, str]]
+) -> pd.DataFrame:
     tied = [
         (row["model"], row["parameter"], row["other"])
         for row in trade_offs.to_dict("records")
         if abs(row["error_correlation"]) > INSEPARABLE
     ]
-    if ridge and ridge.confounded:
-        tied += [(model, "delta", "c_loss") for model in ("no_lapse", "lapse")]
+    tied += tied_by_design
     twins = {(model, a): b for model, *pair in tied for a, b in (pair, pair[::-1])}
     rows = []
     for (model, parameter, scale), some in estimates.groupby(["model", "parameter", "scale"], sort=False):
@@ -139,8 +118,11 @@ def _summary(estimates: pd.DataFrame, trade_offs: pd.DataFrame, ridge: Ridge | N
             verdict = f"cannot be told apart from {twins[model, parameter]}"
         elif not varies:
             verdict = "does not vary in this population"
+        elif r >= MODERATELY:
+            verdict = "recovers well" if r >= WELL else "recovers moderately"
         else:
-            verdict = f"recovers {'well' if r >= WELL else 'moderately' if r >= MODERATELY else 'poorly'}"
-        verdict += "; its intervals are too narrow" * bool(covered < 0.9)
+            verdict = "recovers poorly"
+        if covered < 0.9:
+            verdict += "; its intervals miss the truth too often"
         rows.append((model, parameter, scale, r, error.mean(), np.sqrt((error**2).mean()), covered, verdict))
     return pd.DataFrame(rows, columns=["model", "parameter", "scale", "r", "bias", "rmse", "coverage", "verdict"])

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure as Drawing
 from scipy.special import ndtr
 
 from ..formats.output import OutputFolder
-from ..judgement.cautions import ridge_sentence
-from ..report import plots, words
+from ..inference.classical import LEVEL
+from ..report import plots
 from ..report.document import Figure, Part, Section, Table, render
 from ..report.words import number, plain_table
 from .power import TARGETS, Power
@@ -17,35 +17,23 @@ _BANNER = "These are simulated people. The results are only as good as the assum
 
 
 def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
-    paper = (found.summary["model"] == "lapse") & found.summary["parameter"].isin(["delta", "c_loss"])
-    lead = (
-        pd.concat([found.summary[found.summary["model"] == found.lead], found.summary[paper]])
-        .drop_duplicates()
-        .to_dict("records")
-    )
+    summary, tied = found.summary, {name for _, *pair in found.limits.tied for name in pair}
+    shown = summary[summary["model"].isin([found.lead, *found.added])]
+    shown = pd.concat([shown, summary[summary["parameter"].isin(tied - set(shown["parameter"]))].tail(len(tied))])
     findings = [
         f"In the {row['model']} model, {row['parameter']} {row['verdict']} (r = {number(row['r'])}, bias "
         f"{number(row['bias'], 3)}, {row['coverage']:.0%} of intervals hold the truth)."
-        for row in lead
+        for row in shown.to_dict("records")
     ]
-    shares = (
-        found.confusion[found.confusion["model"] == found.lead]
-        .set_index("winner")["share"]
-        .sort_values(ascending=False)
-    )
-    unit, rival = "people" if found.task == "belief" else "studies", shares.drop(found.lead)
-    findings.append(
-        f"When the {found.lead} model made the data, it won for {shares[found.lead]:.0%} of {unit}"
-        + (f", and {rival.index[0]} for {rival.iloc[0]:.0%}." if rival.iloc[0] else ".")
-    )
-    cautions = [ridge_sentence(found.ridge)] if found.ridge and found.ridge.confounded else []
-    if found.ridge and not cautions:
+    shares = found.confusion[found.confusion["model"] == found.lead].set_index("winner")["share"]
+    if len(shares):
+        rival = shares.drop(found.lead).sort_values(ascending=False)
+        unit = "people" if found.winner_of == "person" else "studies"
+        other = f", and {rival.index[0]} for {rival.iloc[0]:.0%}" if rival.iloc[0] else ""
         findings.append(
-            "delta and c_loss can be told apart: one person's log c_loss has a standard error of "
-            f"{found.ridge.log_c_loss_se:.2f}."
+            f"When the {found.lead} model made the data, it won for {shares[found.lead]:.0%} of {unit}{other}."
         )
-    elif found.ridge:
-        cautions.append("A second contrast separates them: see low_contrast in study.toml.")
+    findings += found.limits.findings
     headings = {
         "model": "Model",
         "parameter": "Parameter",
@@ -60,7 +48,6 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
         "other": "With",
         "error_correlation": "Correlation of their errors",
     }
-    winning = "the highest evidence for a person" if found.task == "belief" else "the best iBIC for a study"
     details = [
         Section(
             "Parameters",
@@ -72,8 +59,10 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
                 ),
                 plain_table(
                     found.summary,
-                    headings | {"coverage": "Coverage", "verdict": "Verdict"},
-                    f"Each model fitted to its own data. Well is r of {WELL} or more, moderately {MODERATELY} or more.",
+                    headings | {"coverage": "Coverage", "verdict": "Verdict", "claimed": "Claimed"},
+                    f"Each model fitted to its own data. Well is r of {WELL} or more, moderately {MODERATELY} or "
+                    "more. Claimed is the share of its studies in which `fit` would claim a mean effect in the "
+                    "primary outcome.",
                 ),
             ],
         ),
@@ -85,93 +74,101 @@ def recovery_part(found: Recovery, assumed: pd.DataFrame, design: str) -> Part:
                 plain_table(found.trade_offs, pairs, "In every model", folded=True),
             ],
         ),
-        Section(
-            "Confusion between models", [Figure("confusion", _confusion(found), f"How often each model had {winning}.")]
-        ),
         _assumptions(assumed),
     ]
+    if len(found.confusion):
+        figure = Figure(
+            "confusion", _confusion(found), f"How often each model had the most evidence for a {found.winner_of}."
+        )
+        details.insert(2, Section("Confusion between models", [figure]))
     methods = (
         f"{design} Each model in turn made the data, through the study's own schedule, and every model was fitted "
         "as the fit command does."
     )
-    return Part("Recovery", findings, cautions, details=details, methods=methods)
+    return Part("Recovery", findings, list(found.limits.cautions), details=details, methods=methods)
 
 
 def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect: bool) -> Part:
-    question, table = found.question, found.table
-    outcome = f"{question.parameter} in {question.population.model}"
-    scale = {"sigma": "log ", "c_loss": "log ", "lapse": "logit "}.get(question.parameter, "")
-    what = (
-        f"a difference of {number(found.effect, 3)} in {scale}{outcome} between two equal groups"
-        if question.groups
-        else f"a mean {scale}{outcome} that lies {number(found.effect, 3)} from {question.null():g}"
-    )
-    planned = table[(table["people"] == found.planned_people) & (table["trials"] == found.planned_trials)].to_dict(
-        "records"
-    )
-
-    def share(row: dict) -> str:
-        return f"{row['power']:.1%} ({row['lower']:.1%} to {row['upper']:.1%})"
-
-    in_all = " in all" * question.groups
+    table, scenario = found.table, found.inquiry.scenario
+    at_plan = table[(table["people"] == found.planned_people) & (table["trials"] == found.planned_trials)]
+    planned, null = at_plan.iloc[0].to_dict(), at_plan.iloc[-1].to_dict()
+    lost = f", of whom {scenario.dropout:.0%} drop out after each visit," if scenario.dropout else ""
     findings = [
-        f"With {found.planned_people} people{in_all} and {found.planned_trials} trials, power is {share(planned[0])} "
-        f"for {what}."
+        f"With {found.planned_people} people in all{lost} and {found.planned_trials} trials, power is "
+        f"{_share(planned)} for {_effect(found)}."
     ]
-    valid = planned[-1]["lower"] < 2 * words.LEVEL  # a test that rejects far too often has no sample size
-    for row in found.sample_sizes.to_dict("records") if found.effect and valid else []:
-        if row["upper"] > 100_000:
-            findings.append(
-                f"Power is too low at these sizes to say where it reaches {row['power']:.0%}. Try larger --people."
-            )
-        else:
-            findings.append(
-                f"{row['power']:.0%} power needs {row['people']:.0f} people{in_all} ({row['lower']:.0f} to "
-                f"{row['upper']:.0f})."
-                + " That is outside what was simulated: confirm it with --people."
-                * row["extrapolated"]
-            )
+    if found.effect and null["lower"] < 2 * LEVEL:  # a test that rejects far too often has no sample size
+        findings += map(_sample_size, found.sample_sizes.to_dict("records"))
+    if len(found.noise) > 1:
+        lower, *_, higher = found.noise.to_dict("records")
+        findings.append(
+            f"If people's answers have half as much noise as assumed, power is {lower['power']:.0%}; with twice as "
+            f"much, {higher['power']:.0%}."
+        )
     findings.append(
-        f"With no effect, the test rejects in {share(planned[-1])} of studies; it should in {words.LEVEL:.0%}."
+        f"With no effect, one is claimed in {_share(null)} of studies; it should be in at most {LEVEL:.0%}."
     )
-    cautions = [
-        "No --effect was given, so this one is a default. State the smallest effect that you would not want to miss."
-    ] * default_effect
-    if planned[-1]["lower"] > 1.2 * words.LEVEL:
-        cautions.append("The test rejects too often with no effect, so its power overstates what it can show.")
-    if question.parameter == "A" and not question.groups:
+    cautions = []
+    if default_effect:
         cautions.append(
-            "This is the t test's power. A claim of asymmetry must also pass the artefact check in the study's report."
+            "No --effect was given, so this one is a default. State the smallest effect that you would not want to "
+            "miss."
         )
-    if question.parameter in ("delta", "c_loss"):
+    if null["lower"] > 1.2 * LEVEL:
         cautions.append(
-            "A rejection does not show which of delta and c_loss changed, unless the recover command can tell them "
-            "apart."
+            "An effect is claimed too often where there is none, so this power overstates what the study can show."
         )
-    rows = [(row["people"], row["trials"], number(row["effect"], 3), share(row)) for row in table.to_dict("records")]
+    rows = [
+        {
+            "People": row["people"],
+            "Trials": row["trials"],
+            "Effect": number(row["effect"], 3),
+            "Studies with a claim": _share(row),
+        }
+        for row in table.to_dict("records")
+    ]
     blocks = [
         Figure("power", _power(found), "Simulated power with 95% intervals. Dashed lines mark 80% and 90%."),
-        Table(pd.DataFrame(rows, columns=["People", "Trials", "Effect", "Studies that reject"])),
+        Table(rows),
     ]
-    test = (
-        "A t test"
-        if not question.groups
-        else "Welch's test"
-        if question.task == "belief"
-        else "A permutation test under one common prior"
-    )
     methods = (
-        f"{design} {test} was made at {words.LEVEL:.0%}, two-tailed, as in the fit command. Intervals are Wilson's. "
-        "Sample sizes come from a line through the probits of power against the root of the number of people, with a "
-        "bootstrap over studies."
+        f"{design} Each was fitted and judged as the fit command does, with every guard on a claim; with three or more "
+        "levels, power is that of the omnibus test. Intervals are Wilson's. Sample sizes come from a line through the "
+        "probits of power against the root of the number of people, with a bootstrap over studies."
     )
     return Part("Power", findings, cautions, details=[Section("Power", blocks), _assumptions(assumed)], methods=methods)
 
 
+def _share(row: dict) -> str:
+    return f"{row['power']:.1%} ({row['lower']:.1%} to {row['upper']:.1%})"
+
+
+def _effect(found: Power) -> str:
+    measure, size = found.inquiry.measure, number(found.effect, 3)
+    match found.inquiry.scenario.question.contrast.split(":"):
+        case ["mean"]:
+            return f"a mean {measure.name} that lies {size} from {measure.null:g}"
+        case ["group" | "visit" | "condition" as factor]:
+            return f"a difference of {size} in {measure.name} between two {factor}s"
+        case ["group", factor]:
+            return f"a change in {measure.name} between {factor}s that is {size} larger in one group than in another"
+        case other:
+            return f"a slope of {size} in {measure.name} for each SD of {other[0]}"
+
+
+def _sample_size(row: dict) -> str:
+    if row["upper"] > 100_000:
+        return f"Power is too low at these sizes to say where it reaches {row['power']:.0%}. Try larger --people."
+    beyond = " That is outside what was simulated: confirm it with --people." if row["extrapolated"] else ""
+    return (
+        f"{row['power']:.0%} power needs {row['people']:.0f} people ({row['lower']:.0f} to {row['upper']:.0f}).{beyond}"
+    )
+
+
 def save(out: OutputFolder, kind: str, title: str, part: Part, tables: dict[str, pd.DataFrame]) -> None:
-    out.text("report.html", render(title, [part], [_BANNER]))
+    out.add("report.html", render(title, [part], [_BANNER]))
     for figure in part.figures:
-        out.text(f"figures/{figure.name}.svg", figure.svg)
+        out.add(f"figures/{figure.name}.svg", figure.svg)
     for name, table in tables.items():
         out.table(name, table)
     out.save(kind)

@@ -1,56 +1,77 @@
-"""The sentences that both tasks' reports share."""
+"""A finding as a sentence that a psychologist can read. Only one that is claimed is stated as an effect."""
 
-import pandas as pd
+import numpy as np
 
-from ..testing import MOST_GROUPS, group_names
+from ..inference.claims import Finding
 from . import words
-from .document import Block, Caution
+from .words import capital, estimate, number
 
 
-def primary_findings(tests: pd.DataFrame, meaning: str, label: str) -> list[str]:
-    """The primary outcome against its null, between groups and between visits, and without the flagged people."""
-    primary = tests[tests["section"].isin(["primary", "primary groups"])]
-    everyone = primary[primary["sample"] == "all"].to_dict("records")
-    measure, null = everyone[0]["measure"], everyone[0]["comparison"].removeprefix("mean against ")
-    verdict = words.verdict(everyone[0], f"it differs from {null}", f"no clear difference from {null}")
-    findings = [f"{label}: {measure} ({meaning}). Its mean is {words.outcome(everyone[0])}{verdict}."]
-    for test in everyone[1:]:
-        verdict = words.verdict(
-            test, "the groups differ", "no clear difference, which does not show that they are equal"
+def sentence(finding: Finding) -> str:
+    if np.isnan(finding.result.p):
+        return _untested(finding)
+    claim = _claim(finding) if finding.claimed else f"No clear evidence that {_effect(finding)}"
+    doubt = f" That p value does not settle it: {finding.doubt}." if finding.doubt else ""
+    return f"{claim} ({figures(finding)}).{doubt}"
+
+
+def figures(finding: Finding) -> str:
+    row, result = finding.row(), finding.result
+    value = estimate(result.estimate, result.lower, result.upper)
+    if finding.question.contrast == "mean":
+        value = f"mean {value}"
+    elif finding.comparison.label:
+        value = f"{finding.comparison.label}: {value}"
+    else:
+        value = f"slope {value}"
+    parts = [] if finding.comparison.omnibus else [value]
+    corrected = " after Holm's correction" if finding.p_corrected != result.p else ""
+    parts += [words.statistic(row), words.p_equals(finding.p_corrected) + corrected]
+    if row["effect"]:
+        parts.append(f"d = {number(float(str(row['effect_size'])))}")
+    return ", ".join(parts)
+
+
+def _untested(finding: Finding) -> str:
+    result, noun = finding.result, finding.measure.meaning.noun
+    if result.test == "none":
+        return f"On average, {noun} is {estimate(result.estimate, result.lower, result.upper)}."
+    about = f" The estimate is {number(result.estimate, 3)}." if np.isfinite(result.estimate) else ""
+    return f"Whether {_effect(finding)} cannot be tested: there are too few people, or they do not differ.{about}"
+
+
+def _effect(finding: Finding) -> str:
+    """Without a direction."""
+    meaning, question, comparison = finding.measure.meaning, finding.question, finding.comparison
+    across = words.listed(comparison.between) or f"the levels of {question.between or 'condition'}"
+    along = words.listed(sorted(comparison.within)) or f"the {question.within}s"
+    if question.contrast == "mean":
+        return (
+            f"{meaning.above}, or the reverse"
+            if meaning.above
+            else f"{meaning.noun} differs from {finding.measure.null:g}"
         )
-        findings.append(f"Between groups ({test['comparison']}) the difference is {words.outcome(test)}{verdict}.")
-    for test in tests[tests["section"] == "visits"].to_dict("records"):
-        if test["measure"] == measure:
-            verdict = words.verdict(test, "it changed", "no clear change")
-            findings.append(
-                f"For the {words.people(test['n'])} with both visits, the change ({test['comparison']}) is "
-                f"{words.outcome(test)}{verdict}."
-            )
-        elif test["measure"].startswith(f"{measure}, visit"):
-            verdict = words.verdict(test, "the groups changed by different amounts", "no clear difference")
-            which = f"{test['measure'].removeprefix(f'{measure}, ')}; {test['comparison']}"
-            findings.append(f"The difference between the groups' changes ({which}) is {words.outcome(test)}{verdict}.")
-    if others := primary[primary["sample"] != "all"].to_dict("records"):
-        told = [
-            f"{'the mean' if test['test'] == 't' else test['comparison']} is {words.outcome(test)}" for test in others
-        ]
-        findings.append(f"Without the flagged people, {'; '.join(told)}.")
-    return findings
+    if question.within and question.between:
+        return f"{across} differ in how {meaning.noun} changes between {along}"
+    if comparison.within or (question.within and not comparison.between):
+        return f"{meaning.noun} differs between {along}"
+    if comparison.between or question.between == "group":
+        return f"{meaning.noun} differs between {across}"
+    return f"{meaning.noun} goes with {question.between}"
 
 
-def flagged_people(quality: pd.DataFrame) -> list[Block]:
-    flagged, names = quality[quality["flags"] != ""], group_names(quality["group"].to_numpy())
-    blocks: list[Block] = []
-    if len(names) > MOST_GROUPS:
-        blocks.append(Caution(f"There are {len(names)} groups. At most {MOST_GROUPS} are compared, so none were."))
-    elif names:
-        sizes = quality["group"].replace("", "no group").value_counts().sort_index()
-        blocks.append(f"Groups: {words.listed((f'{name} ({size})' for name, size in sizes.items()), 9)}.")
-    if flagged.empty:
-        return [*blocks, "Nobody is flagged."]
-    without = "; the main results are also given without them" * (len(flagged) < len(quality))
-    caption = (
-        f"Flagged: {words.people(len(flagged))}. A flag drops nobody{without}. To exclude someone, list them in "
-        "study.toml."
-    )
-    return [*blocks, words.plain_table(flagged.reset_index(), {"participant": "Person", "flags": "Why"}, caption)]
+def _claim(finding: Finding) -> str:
+    meaning, comparison, higher = finding.measure.meaning, finding.comparison, finding.result.statistic > 0
+    if comparison.omnibus:
+        return capital(_effect(finding))
+    if finding.question.contrast == "mean":
+        plain = meaning.above if higher else meaning.below
+        return capital(plain or f"{meaning.noun} is {'above' if higher else 'below'} {finding.measure.null:g}")
+    way = "higher" if higher else "lower"
+    if comparison.between and comparison.within:
+        (first, second), (later, earlier) = comparison.between, comparison.within
+        return f"From {earlier} to {later}, the change in {meaning.noun} is {way} in {first} than in {second}"
+    if levels := comparison.between or comparison.within:
+        place = "at" if finding.question.within == "visit" else "in"
+        return f"{capital(meaning.noun)} is {way} {place} {levels[0]} than {place} {levels[1]}"
+    return f"{capital(meaning.noun)} {'rises' if higher else 'falls'} with {finding.question.between}"

@@ -31,9 +31,10 @@ _STYLE: Any = {
     "errorbar.capsize": 2,
     "text.parse_math": False,
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,
     "svg.hashsalt": "valencelab",
 }
-_WIDTH_IN = 10.0
+_WIDTH_IN, COLUMN_IN = 10.0, 85 / 25.4  # a page, and a journal's column
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -48,6 +49,17 @@ def svg(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, str]:
         return text.getvalue()
 
     return drawn
+
+
+def for_print(draw: Callable[[], Figure]) -> tuple[str, bytes, bytes]:
+    """As SVG, PDF and PNG."""
+    with mpl.rc_context(_STYLE | {"font.size": 8}):
+        figure, files = draw(), []
+        for kind, undated in (("svg", {"Date": None}), ("pdf", {"CreationDate": None}), ("png", {})):
+            content = io.BytesIO()
+            figure.savefig(content, format=kind, dpi=300, metadata=undated)
+            files.append(content.getvalue())
+    return files[0].decode(), files[1], files[2]
 
 
 def panels(
@@ -101,7 +113,7 @@ def dots(
     if reference is not None:
         axes.axhline(reference, color=LIGHT, linewidth=1, zorder=0)
     crowded = len(labels) > 2 and max(len(word) for label in labels for word in label.split("\n")) > 9
-    axes.set_xticks(range(len(labels)), labels, rotation=20 * crowded, fontsize=8)
+    axes.set_xticks(range(len(labels)), labels, rotation=20 if crowded else 0, fontsize=8)
     axes.set_xlim(-0.6, len(labels) - 0.4)
 
 

@@ -1,21 +1,18 @@
-"""What a report says about how the runs went: settings really used, interruptions and timing."""
+"""What a report says about how the runs went: settings really used, and interruptions."""
 
 from collections.abc import Callable, Sequence
 
-import pandas as pd
-
+from ...stimuli.study import Study
 from ..formats.records import RunRecord
-from ..formats.study import Study
-from ..judgement.cohort import mistimed
 from . import words
 from .document import Block, Caution
 
 UNKNOWN = "The data came without run records, so the settings of their collection are not known."
 
 
-def used(runs: Sequence[RunRecord], setting: Callable[[Study], object]) -> str:
+def used(studies: Sequence[Study], setting: Callable[[Study], object]) -> str:
     """A setting as the runs had it; all of its values if they differ."""
-    values = (setting(run.settings) for run in runs)
+    values = (setting(study) for study in studies)
     return " or ".join(dict.fromkeys(f"{value:g}" if isinstance(value, float) else str(value) for value in values))
 
 
@@ -34,28 +31,19 @@ def interruptions(runs: Sequence[RunRecord]) -> list[Block]:
             for run in resumed
         ]
         blocks.append(f"Interrupted and resumed: {words.listed(told, 20)}.")
-    logs = {run.participant: [note.what for sitting in run.sittings for note in sitting.log] for run in runs}
+    logs: dict[str, list[str]] = {}
+    for run in runs:
+        logs.setdefault(run.participant, []).extend(note.what for sitting in run.sittings for note in sitting.log)
     if unfocused := [person for person, log in logs.items() if "lost focus" in log]:
         blocks.append(f"The window lost focus, which put the task on hold, for {words.listed(unfocused, 20)}.")
-    if overridden := [run.participant for run in runs if run.group_overridden]:
+    if cut_off := [person for person, log in logs.items() if any(what.startswith("lost the recorder") for what in log)]:
+        blocks.append(
+            Caution(f"The recorder was lost for a while, so markers are missing, for {words.listed(cut_off, 20)}.")
+        )
+    if slow := dict.fromkeys(run.participant for run in runs if any(not attempt.passed for attempt in run.attempts)):
+        blocks.append(f"Needed a second go at a comprehension question or the practice: {words.listed(slow, 20)}.")
+    if overridden := dict.fromkeys(run.participant for run in runs if run.group_overridden):
         blocks.append(
             Caution(f"The assistant chose the group of {words.listed(overridden, 20)}: it was not randomised.")
         )
     return blocks
-
-
-def timing(trials: pd.DataFrame) -> list[Block]:
-    """The flashes as they were really shown."""
-    timed = trials[trials["duration_ms"].notna()]
-    if timed.empty:
-        return []
-    rates = sorted(set(timed["refresh_hz"].dropna().round()))
-    how = [f"by counting frames at {words.listed(f'{rate:.0f}' for rate in rates)} Hz"] * bool(rates)
-    how += ["by the clock, on a screen without vertical sync"] * bool((timed["timed_by"] == "clock").any())
-    duration, flags = timed["duration_ms"], timed["timing_flag"]
-    return [
-        f"Timing: {words.count(len(timed), 'flash', 'flashes')}, timed {' and '.join(how) or 'by other software'}. "
-        f"They lasted {duration.mean():.1f} ms on average (SD {words.number(duration.std(), 1)}, range "
-        f"{duration.min():.1f} to {duration.max():.1f}) by the software's own clock. {(flags == 'long').sum()} were "
-        f"long and {(flags == 'short').sum()} short, of which {mistimed(timed).sum()} too far off to be fitted."
-    ]

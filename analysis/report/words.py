@@ -1,5 +1,6 @@
 """Numbers and test results as a reader sees them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,13 +9,11 @@ import pandas as pd
 
 from .document import Table
 
-LEVEL = 0.05
-
 
 def number(value: float, decimals: int = 2) -> str:
-    if not np.isfinite(value):
+    if not math.isfinite(value):
         return "–"
-    text = f"{value:.1e}" if abs(value) >= 1e6 else f"{round(value, decimals) + 0.0:.{decimals}f}"
+    text = f"{value:.1e}" if abs(value) >= 1e6 else f"{round(float(value), decimals) + 0.0:.{decimals}f}"
     return text.replace("-", "−")
 
 
@@ -25,12 +24,14 @@ def decimals_for(low: float, high: float) -> int:
 
 def estimate(value: float, low: float, high: float) -> str:
     decimals = decimals_for(low, high)
-    interval = f" [{number(low, decimals)}, {number(high, decimals)}]" if np.isfinite(low) else ""
+    interval = f" [{number(low, decimals)}, {number(high, decimals)}]" if math.isfinite(low) else ""
     return number(value, decimals) + interval
 
 
 def p_value(p: float) -> str:
-    return "–" if np.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    if np.isnan(p):
+        return "–"
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def p_equals(p: float) -> str:
@@ -61,43 +62,34 @@ def statistic(test: Mapping[Any, Any]) -> str:
         return f"sign: {test['statistic']:.0f} of {test['n']} above"
     if test["test"] == "permutation":
         return f"permuted t = {number(test['statistic'])}"
+    if test["test"] == "F":
+        return f"F({test['df_tested']:g}, {round(test['df'], 1):g}) = {number(test['statistic'])}"
     return f"{'χ²' if test['test'] == 'Friedman' else 't'}({round(test['df'], 1):g}) = {number(test['statistic'])}"
 
 
-def outcome(test: Mapping[Any, Any]) -> str:
-    """A test inside a sentence."""
-    value = estimate(test["estimate"], test["lower"], test["upper"])
-    if np.isnan(test["estimate"]):
-        return "unknown, for want of data"
-    if np.isnan(test["p"]):
-        return value if test["test"] == "none" else f"{value}, which cannot be tested ({statistic(test)})"
-    corrected = " after Holm's correction (the interval has none)" if test["p_corrected"] != test["p"] else ""
-    size = f"{test['effect']} = {number(test['effect_size'])}"
-    return f"{value}, {statistic(test)}, {p_equals(test['p_corrected'])}{corrected}, {size}"
-
-
-def verdict(test: Mapping[Any, Any], found: str, not_found: str) -> str:
-    return "" if np.isnan(test["p"]) else f": {found if test['p_corrected'] < LEVEL else not_found}"
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def tests_table(tests: pd.DataFrame, caption: str = "", folded: bool = False) -> Table:
-    rows = [
-        {
-            "Measure": test["measure"],
-            "Comparison": test["comparison"],
-            "People": "all" if test["sample"] == "all" else "not flagged",
-            "n": test["n"],
-            "Estimate": estimate(test["estimate"], test["lower"], test["upper"]),
-            "Test": statistic(test),
-            "p": p_value(test["p"]),
-            "Holm p": p_value(test["p_corrected"]),
-            "Effect size": f"{test['effect']} = " * bool(test["effect"])
-            + estimate(test["effect_size"], test["effect_lower"], test["effect_upper"]),
-        }
-        for test in tests.to_dict("records")
-    ]
-    idle = ["People"] * bool((tests["sample"] == "all").all()) + ["Holm p"] * tests["p"].equals(tests["p_corrected"])
-    return Table(pd.DataFrame(rows).drop(columns=idle, errors="ignore"), caption, folded)
+    """The papers' tests, or rows of the contrast step."""
+    rows = []
+    for test in tests.to_dict("records"):
+        effect = estimate(test["effect_size"], test["effect_lower"], test["effect_upper"])
+        row = {"Measure": test.get("measure", test.get("outcome")), "Comparison": test["comparison"]}
+        if "contrast" in test:
+            row["Comparison"] = ": ".join(filter(None, [test["contrast"].replace(":", " × "), test["comparison"]]))
+        if "sample" in test and tests["sample"].nunique() > 1:
+            row["People"] = "all" if test["sample"] == "all" else "not flagged"
+        row |= {"n": test["n"], "Estimate": estimate(test["estimate"], test["lower"], test["upper"])}
+        row |= {"Test": statistic(test), "p": p_value(test["p"])}
+        if not tests["p"].equals(tests["p_corrected"]):
+            row["Holm p"] = p_value(test["p_corrected"])
+        row["Effect size"] = f"{test['effect']} = {effect}" if test["effect"] else ""
+        if "claimed" in test:
+            row["Claimed"] = "yes" if test["claimed"] else "no"
+        rows.append(row)
+    return Table(rows, caption, folded)
 
 
 def plain_table(table: pd.DataFrame, headings: Mapping[str, str], caption: str = "", folded: bool = False) -> Table:
@@ -106,4 +98,5 @@ def plain_table(table: pd.DataFrame, headings: Mapping[str, str], caption: str =
     for name in shown.select_dtypes("float"):
         shown[name] = shown[name].map(p_value if name == "p" or str(name).startswith("p_") else number)
     shown = shown.loc[:, ~shown.isin(["", "–"]).all()]
-    return Table(shown.rename(columns=dict(headings)), caption, folded)
+    rows: Any = shown.rename(columns=dict(headings)).to_dict("records")
+    return Table(rows, caption, folded)

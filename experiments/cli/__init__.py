@@ -10,6 +10,7 @@ import typer
 
 from ...stimuli.errors import UserError
 from . import analysing, displays, managing, running
+from .shared import tell_the_launcher
 
 app = typer.Typer(
     add_completion=False,
@@ -38,12 +39,13 @@ def launch(
 def main() -> None:
     gc.set_threshold(20_000)  # collecting as often as Python does costs a fifth of the time to import
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a redirected Windows console has no minus sign or Greek
-            stream.reconfigure(errors="replace")
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would have no minus sign or Greek
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="valencelab")
+        app(prog_name="valencelab", windows_expand_args=False)
     except UserError as error:
         print(error, file=sys.stderr)
+        tell_the_launcher("action", error.action)
         sys.exit(2)
     except OSError as error:
         print(

@@ -1,7 +1,7 @@
 """The commands that fit, simulate, plan and export."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -18,18 +18,50 @@ Seed = Annotated[int, typer.Option(min=0)]
 Workers = Annotated[int | None, typer.Option(min=1, max=256, help="By default one for each core.")]
 
 
+Contrast = Annotated[
+    str | None,
+    typer.Option(
+        metavar="C", help="mean, group, visit, condition, group:visit, group:condition or a covariate's name."
+    ),
+]
+Dropout = Annotated[float, typer.Option(help="The share of people lost after each visit.")]
+
+
+def _repeatable(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{meaning} It can be given several times.")
+
+
 @app.command()
 def fit(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Study folders, or CSV or .xlsx files.")],
     out: OutDir,
     include_pilots: Pilots = False,
-    column: Annotated[list[str] | None, typer.Option(metavar="OURS=THEIRS", help="As participant=subject.")] = None,
+    study: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For files: use this study's plan of analysis.")
+    ] = None,
+    covariates: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="In place of the study's covariates.csv.")
+    ] = None,
+    contrast: Contrast = None,
+    adjust: Annotated[list[str] | None, _repeatable("NAME", "A covariate to allow for, or baseline.")] = None,
+    separate_priors: Annotated[
+        bool, typer.Option("--separate-priors", help="Add the second paper's own group tests, which decide no claim.")
+    ] = False,
+    column: Annotated[list[str] | None, _repeatable("OURS=THEIRS", "As participant=subject.")] = None,
+    where: Annotated[list[str] | None, _repeatable("COLUMN=VALUE", "Only rows that have this value.")] = None,
+    value: Annotated[list[str] | None, _repeatable("COLUMN:THEIRS=OURS", "As choice:f=REW.")] = None,
+    missing: Annotated[list[str] | None, _repeatable("CODE", "What stands for no answer.")] = None,
+    ignore: Annotated[list[str] | None, _repeatable("COLUMN", "A column to pass over.")] = None,
+    scale: Annotated[str, typer.Option(metavar="LOW,HIGH", help="The ends of the answer scale; by default 1,99.")] = "",
 ) -> None:
     """Fit the models, and write the report, figures and tables."""
-    from ...analysis import fit
+    from ...analysis.api import fit
 
+    lists = {"column": column, "where": where, "value": value, "missing": missing, "ignore": ignore, "adjust": adjust}
+    options: Any = {name: given or () for name, given in lists.items()} | {"scale": _counts("--scale", scale)}
+    asked: Any = {"study": study, "covariates": covariates, "contrast": contrast, "separate_priors": separate_priors}
     with shared.progress() as advance:
-        fitted = fit(paths, out, include_pilots, shared.pairs("--column", column), progress=advance)
+        fitted = fit(paths, out, include_pilots, progress=advance, **asked, **options)
     shared.summarise(fitted.parts, fitted.report, fitted.notes)
 
 
@@ -39,19 +71,19 @@ def simulate(
     participants: Annotated[int, typer.Option(metavar="N")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv")],
     seed: Seed = 1,
-    study: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this study's design and groups.")] = None,
+    study: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this study's design.")] = None,
     model: Annotated[str | None, typer.Option(help="The model that answers: by default m2_alpha+A, or lapse.")] = None,
     stated: Stated = None,
+    effect: Annotated[float | None, typer.Option(help="A true effect of this size on the contrast.")] = None,
+    contrast: Contrast = None,
+    dropout: Dropout = 0,
 ) -> None:
     """Write the trials of simulated participants."""
-    from ...analysis import BeliefPopulation, JudgementPopulation, simulate
-    from ...analysis.formats.study import Study, read_study
-    from ...analysis.planning.population import assume
-    from ...analysis.simulation import save
+    from ...analysis.planning.api import simulate
+    from ...analysis.planning.simulation import save
 
-    model = model or (BeliefPopulation if task == "belief" else JudgementPopulation).model
-    assumed = assume(task, read_study(study) if study else Study(seed=seed), model, _numbers(stated))
-    trials = simulate(task, participants, seed, study, assumed.population)
+    truth: Any = {"stated": _numbers(stated), "effect": effect, "contrast": contrast, "dropout": dropout}
+    trials = simulate(task, participants, seed, study, model=model, **truth)
     save(trials, out)
     print(f"Wrote {len(trials):,} trials: {out}")
 
@@ -71,10 +103,12 @@ def recover(
     workers: Workers = None,
 ) -> None:
     """Find out which parameters and models the design can recover."""
-    from ...analysis import recover
+    from ...analysis.planning.api import recover
 
     with shared.progress() as advance:
-        planned = recover(task, study, out, people, studies, seed, _numbers(stated), pilot_fit, workers, advance)
+        planned = recover(
+            task, study, out, people, studies, seed=seed, **_shared(stated, pilot_fit, workers), progress=advance
+        )
     shared.summarise([planned.part], planned.report)
 
 
@@ -83,28 +117,36 @@ def power(
     task: TaskName,
     out: OutDir,
     study: StudyDir = HERE,
-    effect: Annotated[
-        float | None, typer.Option(help="In the primary outcome: between groups, or from its null.")
-    ] = None,
+    effect: Annotated[float | None, typer.Option(help="On the contrast, in the units of the primary outcome.")] = None,
     test: Annotated[
-        Literal["mean", "groups"] | None, typer.Option(help="By default groups, if the study has any.")
+        Literal["mean", "groups"] | None, typer.Option(help="Short for --contrast mean, or --contrast group.")
     ] = None,
+    contrast: Contrast = None,
+    dropout: Dropout = 0,
     people: Annotated[str, typer.Option(metavar="N,N,...", help="Sample sizes, all groups together.")] = "",
     trials: Annotated[str, typer.Option(metavar="N,N,...", help="By default half, once and twice the study's.")] = "",
-    studies: Annotated[int | None, typer.Option(min=1, help="Simulated for each point: 1000 (belief) or 200.")] = None,
+    studies: Annotated[int | None, typer.Option(min=1, help="Simulated for each point: by default 200.")] = None,
     seed: Seed = 1,
     stated: Stated = None,
     pilot_fit: PilotFit = None,
     workers: Workers = None,
 ) -> None:
     """Find the power of the primary test, and the sample size."""
-    from ...analysis import power
+    from ...analysis.planning.api import power
 
-    sizes = _counts("--people", people), _counts("--trials", trials)
-    groups = None if test is None else test == "groups"
+    sizes: Any = {"people": _counts("--people", people), "trials": _counts("--trials", trials), "studies": studies}
+    asked: Any = {"groups": None if test is None else test == "groups", "contrast": contrast, "dropout": dropout}
     with shared.progress() as advance:
         planned = power(
-            task, study, out, effect, groups, *sizes, studies, seed, _numbers(stated), pilot_fit, workers, advance
+            task,
+            study,
+            out,
+            effect,
+            **asked,
+            **sizes,
+            seed=seed,
+            **_shared(stated, pilot_fit, workers),
+            progress=advance,
         )
     shared.summarise([planned.part], planned.report)
 
@@ -119,12 +161,16 @@ def export(
         bool, typer.Option("--include-excluded", help="Keep excluded people's answers.")
     ] = False,
 ) -> None:
-    """Write one tidy table for each task, with a codebook."""
-    from ...analysis.export.tidy import export
+    """Write one tidy table for each task, with a codebook, fit to publish."""
+    from ...analysis.study.export import export
 
     for note in export(study, out, bids, include_pilots, include_excluded):
         say(note, "! ")
     print(f"Exported to {out}")
+
+
+def _shared(stated: list[str] | None, pilot_fit: Path | None, workers: int | None) -> dict[str, Any]:
+    return {"stated": _numbers(stated), "pilot_fit": pilot_fit, "workers": workers}
 
 
 def _numbers(stated: list[str] | None) -> dict[str, float]:
@@ -138,4 +184,4 @@ def _counts(option: str, given: str) -> list[int]:
     try:
         return [int(count) for count in given.replace(",", " ").split()]
     except ValueError:
-        raise UserError(f"{option} needs whole numbers with commas between them, as 20,40,60.") from None
+        raise UserError(f"{option} needs whole numbers with commas between them.") from None

@@ -28,12 +28,12 @@ def calibrate(
     no_browser: NoBrowser = False,
 ) -> None:
     """Measure this computer's display, step by step."""
-    from ...analysis.formats.study import read_study
-    from ...analysis.timing.luminance import read_readings
+    from ...analysis.display.luminance import read_readings
+    from ...analysis.formats.settings import read_study
     from ...stimuli.keys import KeyMap
-    from ..devices.lab import Lab
-    from ..display import calibration
-    from ..display.photometry import Source
+    from ..calibration import steps
+    from ..calibration.photometry import Source
+    from ..devices.lab import Lab, require_windows
 
     if readings and psychopy_monitor:
         raise UserError("Give either --readings or --psychopy-monitor.")
@@ -41,13 +41,14 @@ def calibrate(
         Source("photometer", f"photometer readings from {readings.name}", read_readings(readings)) if readings else None
     )
     if psychopy_monitor:
+        require_windows()
         from ..devices.monitor_center import readings_of
 
         source = Source("psychopy", f"PsychoPy's calibration of '{psychopy_monitor}'", readings_of(psychopy_monitor))
-    profile, page = calibration.calibrate(Lab(), name, screen, read_study(study).keys if study else KeyMap(), source)
+    profile, page = steps.calibrate(Lab(), name, screen, read_study(study).keys if study else KeyMap(), source)
     if not profile.refresh.steady:
         say(
-            "The refresh is not steady, so a real judgement run may be refused. The timing pilot gives the remedy.",
+            "The refresh is not steady, so a real run with flashes may be refused. The timing pilot gives the remedy.",
             "! ",
         )
     print(f"Saved the profile '{profile.name}'. Next: valencelab timing --out timing\nReport: {page}")
@@ -66,20 +67,22 @@ def timing(
         bool, typer.Option("--sensor-patch", help="Light the top left corner for a sensor.")
     ] = False,
     trace: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Add a sensor's trace to the pilot in --out.")
+        Path | None,
+        typer.Option(metavar="CSV", help="Add a sensor's trace, or a timing box's list, to the pilot in --out."),
     ] = None,
     display: DisplayName = None,
     screen: ScreenNumber = None,
 ) -> None:
     """Pilot the timing of the flash. Exit status 1 is a fail."""
+    from ...analysis.display.checks import TimingPilot
+    from ...analysis.display.report import write_timing
+    from ...analysis.display.sensor import read_sensor
     from ...analysis.formats.files import read_json
     from ...analysis.formats.output import OutputFolder
-    from ...analysis.formats.study import Study, read_study
-    from ...analysis.timing import sensor
-    from ...analysis.timing.checks import TimingPilot
-    from ...analysis.timing.report import write_timing
+    from ...analysis.formats.settings import read_study
+    from ...stimuli.study import Study
+    from ..calibration.timing import note_verdict, pilot_timing
     from ..devices.lab import Lab
-    from ..display.timing import pilot_timing
 
     folder, physical = OutputFolder(out), None
     if trace:
@@ -89,14 +92,13 @@ def timing(
                 "--trace."
             )
         measured = read_json(out / "timing.json", TimingPilot)
-        physical = sensor.durations_ms(sensor.read_trace(trace), measured.planned_ms)
+        physical = read_sensor(trace, measured.planned_ms, measured.refresh.hz)
     else:
         settings = read_study(study) if study else Study(seed=0)
-        design = settings.judgement.model_copy(update={"sensor_patch": sensor_patch or settings.judgement.sensor_patch})
-        measured = pilot_timing(
-            Lab(), settings.model_copy(update={"judgement": design}), flashes, pilot, by_hand, display, screen
-        )
+        how = {"pilot": pilot, "by_hand": by_hand, "sensor_patch": sensor_patch}
+        measured = pilot_timing(Lab(), settings, flashes, **how, display=display, screen_number=screen)
     checks = write_timing(measured, physical, folder)
+    note_verdict(measured, all(check.passed for check in checks))
     for check in checks:
         say(f"{check.name}: {check.found}.", "pass  " if check.passed else "FAIL  ")
     remedies = dict.fromkeys(check.remedy for check in checks if not check.passed)
@@ -104,3 +106,18 @@ def timing(
         say(remedy, "! ")
     print(f"{'Fail' if remedies else 'Pass'}. Report: {out / 'report.html'}")
     raise typer.Exit(bool(remedies))
+
+
+@app.command()
+def keys(
+    study: Annotated[Path | None, typer.Option(metavar="DIR", help="Try this study's response keys.")] = None,
+    screen: ScreenNumber = None,
+) -> None:
+    """Try each response key."""
+    from ...analysis.formats.settings import read_study
+    from ...stimuli.keys import KeyMap
+    from ..calibration.steps import try_keys
+    from ..devices.lab import Lab
+
+    try_keys(Lab(), read_study(study).keys if study else KeyMap(), screen or 1)
+    print("Every response key works.")

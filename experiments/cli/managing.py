@@ -1,27 +1,60 @@
 """The commands that look after a study and its people."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ...stimuli.errors import UserError
+from ...stimuli.tasks import TASK_NAMES
 from . import shared
 from .shared import HERE, Age, Group, Hand, Id, Notes, Sex, StudyDir, say
 
 app = typer.Typer()
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. No names.")]
 
 
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     groups: Annotated[str, typer.Option(help="Separated by commas, as pleasant,unpleasant.")] = "",
+    assignment: Annotated[
+        Literal["random", "given"] | None,
+        typer.Option(case_sensitive=False, help="Whether groups are dealt out, or people belong to them already."),
+    ] = None,
+    visits: Annotated[int | None, typer.Option(min=1, help="By default 1, or one for each condition.")] = None,
+    conditions: Annotated[str, typer.Option(help="For a crossover, as drug,placebo.")] = "",
+    contrast: Annotated[str, typer.Option(metavar="C", help="The study's question, as group:visit.")] = "",
+    tasks: Annotated[str, typer.Option(help="Separated by commas; by default all.")] = "",
+    preset: Annotated[
+        Literal["paper", "classic"], typer.Option(case_sensitive=False, help="The belief task's protocol.")
+    ] = "paper",
     language: Annotated[str, typer.Option(help="en, de, or one that you will translate into.")] = "en",
 ) -> None:
     """Make a study folder with a commented study.toml."""
+    from ...stimuli.study import PRESETS
     from ..study.creation import create_study
 
-    create_study(folder, groups=[group.strip() for group in groups.split(",") if group.strip()], language=language)
+    if _listed(groups) and assignment is None:
+        question = (
+            "Are people dealt into these groups at random, or do they belong to them already, as with a diagnosis"
+        )
+        if sys.stdin.isatty():
+            assignment = _choose(question, ["random", "given"])  # type: ignore
+        else:
+            say("Groups will be dealt out at random. If people belong to them already, use --assignment given.", "! ")
+    create_study(
+        folder,
+        **PRESETS[preset],
+        groups=_listed(groups),
+        assignment=assignment or "random",
+        visits=visits or len(_listed(conditions)) or 1,
+        conditions=_listed(conditions),
+        tasks=_listed(tasks) or TASK_NAMES,
+        primary={"contrast": contrast},
+        language=language,
+    )
     print(f"Made {folder / 'study.toml'}. Read it through before the first participant.")
 
 
@@ -31,7 +64,11 @@ def texts(study: StudyDir = HERE) -> None:
     from ...analysis.formats.folder import StudyFolder
     from ..study.creation import copy_texts
 
-    print("The study now uses these files:", *copy_texts(StudyFolder(study)), sep="\n")
+    print(
+        "The study's texts are in these files. Any ours.toml is only there to compare with.",
+        *copy_texts(StudyFolder(study)),
+        sep="\n",
+    )
 
 
 @app.command()
@@ -48,9 +85,36 @@ def enrol(
     from ...analysis.formats.folder import StudyFolder
     from ..study import enrolment
 
+    folder = StudyFolder(study)
+    settings = folder.settings()
+    if settings.assignment == "given" and group is None and sys.stdin.isatty():
+        group = _choose("Which group does this person belong to", list(settings.groups))
     print(
-        enrolment.enrol(StudyFolder(study), participant, group, shared.details(age, sex, handedness, notes)).described
+        enrolment.enrol(folder, participant, group, shared.details(age, sex, handedness, notes)).described(
+            settings.blind
+        )
     )
+
+
+@app.command()
+def regroup(
+    participant: Id, group: Annotated[str, typer.Argument(metavar="GROUP")], reason: Reason, study: StudyDir = HERE
+) -> None:
+    """Correct someone's group. The report states the change."""
+    from ...analysis.formats.folder import StudyFolder
+    from ..study import enrolment
+
+    print(enrolment.regroup(StudyFolder(study), participant, group, reason).described())
+
+
+@app.command()
+def exclude(participant: Id, reason: Reason, study: StudyDir = HERE) -> None:
+    """Leave someone out of every fit, and free their place. Their data stay."""
+    from ...analysis.formats.folder import StudyFolder
+    from ..study import enrolment
+
+    enrolment.exclude(StudyFolder(study), participant, reason)
+    print(f"{participant} is listed under [excluded] in study.toml.")
 
 
 @app.command()
@@ -84,35 +148,69 @@ def no_show(participant: Id, study: StudyDir = HERE) -> None:
 
 @app.command()
 def status(study: StudyDir = HERE) -> None:
-    """Who is complete, partial, flagged or owed a debriefing."""
+    """Who is complete, partial, flagged or owed a debriefing, and what is wrong with the files."""
     from ...analysis.formats.folder import StudyFolder
-    from ...analysis.status import overview
+    from ...analysis.study.status import overview
 
     found = overview(StudyFolder(study))
-    slots = [task + f" {visit}" * (found.study.visits > 1) for task, visit in found.slots]
-    rows = [["ID", "State", "Group", "WIN side", *slots, "Pay"]]
+    slots, blind = found.slots, found.study.blind
+
+    def cell(of: Any) -> list[str]:
+        return ["", of.win_side, ""] if blind else [of.group, of.win_side, ", ".join(of.order)]
+
+    headings = [f"{task} {visit}" if found.study.visits > 1 else task for task, visit in slots]
+    rows = [
+        [one.participant, one.state, *cell(one.cell), *(one.progress(*slot) for slot in slots), found.pay(one)]
+        for one in found.standings
+    ]
+    if rows:
+        _table(["ID", "State", "Group", "WIN side", "Order", *headings, "Pay"], rows)
+    else:
+        print("Nobody is enrolled yet.\n")
+    if not blind:
+        counts = [[*cell(place), *map(str, numbers)] for place, numbers in found.balance().items()]
+        _table(["Group", "WIN side", "Order", "Places held", "Complete"], counts)
+    problems, flags = found.inspect()
     for one in found.standings:
-        rows.append(
-            [one.participant, one.state, *one.cell, *(one.progress(*slot) for slot in found.slots), found.pay(one)]
-        )
-    _table(rows) if found.standings else print("Nobody is enrolled yet.\n")
-    _table(
-        [
-            ["Group", "WIN side", "Places held", "Complete"],
-            *([*cell, *map(str, counts)] for cell, counts in found.balance().items()),
-        ]
-    )
-    flags = found.flags()
-    for one in found.standings:
-        lines = [f"is owed a debriefing: {', '.join(one.owed)}"] * bool(one.owed)
+        lines = [f"is owed a debriefing: {', '.join(one.owed)}"] if one.owed else []
         if one.person:
+            lines += [f"{alert} (ALERT)" for alert in one.alerts]
             lines += [f"is flagged in {flag}" for flag in flags.get(one.participant, [])]
-            lines += [f"is excluded: {found.study.exclusion(one.participant)}"] * (one.state == "excluded")
             lines += [f"has the note: {text}" for text in one.person.details.notes]
+        if one.state == "excluded":
+            lines.append(f"is excluded: {found.study.exclusion(one.participant)}")
         for line in lines:
             say(f"{one.participant} {line}", "- ")
-    for change in found.changes():
-        say(change, "! ")
+    for path in found.contents.ignored:
+        say(f"{path} is a copy, or holds no answers, and is ignored.", "- ")
+    for problem in problems:
+        say(problem.text, "! ")
+
+
+@app.command()
+def payments(
+    study: StudyDir = HERE,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write payments.csv there.")] = None,
+    paid: Annotated[str | None, typer.Option(metavar="ID", help="Record that this person has had their money.")] = None,
+) -> None:
+    """What each person earned, for the accounts. It is never part of an export."""
+    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.formats.output import OutputFolder, csv_text
+    from ...analysis.study.export import payments
+    from ..study import enrolment
+
+    folder = StudyFolder(study)
+    if paid:
+        print(f"Recorded: {folder.settings().payment.money(enrolment.note_payment(folder, paid))} to {paid}.")
+    elif out:
+        output = OutputFolder(out)
+        if "export" in output.owners().values():
+            raise UserError(f"{out} holds an export, which must stay fit to publish. Choose another folder.")
+        output.table("payments", payments(study))
+        output.save("payments")
+        print(f"Wrote {out / 'payments.csv'}")
+    else:
+        print(csv_text(payments(study)), end="")
 
 
 @app.command()
@@ -121,40 +219,32 @@ def withdraw(
     study: StudyDir = HERE,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Delete someone's answers and reports, at their request."""
-    from ...analysis.formats.folder import StudyFolder, owed_debriefings
+    """Delete someone's answers from everything that we wrote, at their request."""
+    from ...analysis.formats.folder import StudyFolder
     from ..study import withdrawal
 
     folder = StudyFolder(study)
-    found = withdrawal.plan(folder, participant)
-    print(
-        f"This deletes {participant}'s details and notes, and:",
-        *found.files,
-        *(f"the fit in {path}" for path in found.own_fits),
-        sep="\n  ",
-    )
-    if owed_debriefings(found.runs):
-        say(f"{participant} is still owed a debriefing, and nothing will remind you afterwards.", "! ")
+    print(withdrawal.describe(folder, participant))
     if not yes and not typer.confirm("Only the ID, date, cell and amount paid are kept. Delete for good?"):
         raise UserError("Nothing was deleted.")
-    done = withdrawal.withdraw(folder, participant)
-    print(f"{participant} is withdrawn. Remember your backups.")
-    if done.to_remake:
-        print(
-            "These fits and exports may still hold their answers. Make each again, or delete it:",
-            *done.to_remake,
-            sep="\n  ",
-        )
-    if folder.settings().exclusion(participant):
-        print("study.toml still gives a reason for excluding them. Remove that line.")
+    print(withdrawal.report(folder, participant, withdrawal.withdraw(folder, participant)))
 
 
-def _table(rows: list[list[str]]) -> None:
-    widths = {
-        index: max(len(row[index]) for row in rows)
-        for index in range(len(rows[0]))
-        if any(row[index] for row in rows[1:])
-    }
-    print(
-        *("  ".join(row[index].ljust(width) for index, width in widths.items()).rstrip() for row in rows), "", sep="\n"
-    )
+def _listed(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def _choose(question: str, answers: list[str]) -> str:
+    spelled = {answer.casefold(): answer for answer in answers}
+    while (typed := typer.prompt(f"{question} ({' or '.join(answers)})").strip().casefold()) not in spelled:
+        print("Please type one of those.")
+    return spelled[typed]
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> None:
+    """A column that is empty is left out."""
+    used = [index for index in range(len(headings)) if any(row[index] for row in rows)]
+    widths = {index: max(len(row[index]) for row in (headings, *rows)) for index in used}
+    for row in (headings, *rows):
+        print("  ".join(row[index].ljust(width) for index, width in widths.items()).rstrip())
+    print()

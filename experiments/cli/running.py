@@ -1,10 +1,11 @@
 """The commands that put a participant in front of a window."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...stimuli.tasks import TASK_NAMES, Task
 from . import shared
 from .shared import (
     HERE,
@@ -31,23 +32,23 @@ Auto = Annotated[bool, typer.Option("--auto", help="A pilot run in which a simul
 
 @app.command()
 def demo(
-    task: Annotated[
-        Literal["belief", "judgement"] | None, typer.Argument(case_sensitive=False, help="By default both.")
-    ] = None,
+    task: Annotated[Task | None, typer.Argument(case_sensitive=False, help="By default each.")] = None,
     auto: Auto = False,
     out: shared.OutDir = Path("valencelab-demo"),
     no_browser: NoBrowser = False,
 ) -> None:
     """A few minutes of each task, then its report."""
     from ...analysis.formats.folder import StudyFolder
-    from ...analysis.formats.study import FILE_NAME
-    from ...stimuli.basics import TASKS
+    from ...analysis.formats.settings import FILE_NAME
+    from ...stimuli.study import DEMO
+    from ..devices.lab import require_windows
     from ..study.admission import Request
-    from ..study.creation import DEMO, create_study, free_pilot_id
+    from ..study.creation import create_study, free_pilot_id
 
+    require_windows()
     folder = StudyFolder(out) if (out / FILE_NAME).is_file() else create_study(out, **DEMO)
     participant = free_pilot_id(folder, "demo")
-    tasks = (task,) if task else TASKS
+    tasks = (task,) if task else TASK_NAMES
     reports = [_conduct(Request(name, folder, participant, pilot=True, auto=auto)) for name in tasks]
     for report in reports:
         if report and not auto and not no_browser:
@@ -82,22 +83,21 @@ def run(
     from ..study.admission import Request
 
     details = shared.details(age, sex, handedness, notes)
-    report = _conduct(
-        Request(
-            task,
-            StudyFolder(study),
-            participant,
-            group,
-            visit,
-            pilot or auto,
-            auto,
-            resume,
-            new,
-            details,
-            display,
-            screen,
-        )
+    request = Request(
+        task,
+        StudyFolder(study),
+        participant,
+        group=group,
+        visit=visit,
+        pilot=pilot or auto,
+        auto=auto,
+        resume=resume,
+        new=new,
+        details=details,
+        display=display,
+        screen=screen,
     )
+    report = _conduct(request)
     if report and not auto and not no_browser:
         shared.show_in_browser(report)
 
@@ -108,33 +108,46 @@ def debrief(
     study: StudyDir = HERE,
     given: Annotated[bool, typer.Option("--given", help="Only record that it was given in another way.")] = False,
     end: Annotated[bool, typer.Option("--end", help="End the person's unfinished runs for good.")] = False,
+    page: Annotated[
+        Path | None, typer.Option("--print", metavar="FILE.html", help="Only write it as a page to print.")
+    ] = None,
     screen: ScreenNumber = None,
 ) -> None:
-    """Show the debriefing that someone is still owed."""
+    """Show the debriefing that someone is owed, or show it again."""
     from ...analysis.formats.folder import StudyFolder
     from ..devices.lab import Lab
-    from ..session import debrief_apart
+    from ..sitting.closing import debrief_apart, print_debriefing
+    from ..tasks import SCRIPTS
 
-    done = debrief_apart(StudyFolder(study), participant, None if given else Lab(), end, screen)
+    if page:
+        print_debriefing(StudyFolder(study), participant, SCRIPTS, page)
+        print(f"Wrote {page}. Once they have read it, record that with --given.")
+        return
+    done = debrief_apart(StudyFolder(study), participant, SCRIPTS, None if given else Lab(), end, screen)
     say(f"{participant} has been debriefed about: {', '.join(done)}." if done else "No debriefing was given.")
 
 
 def _conduct(request: "Request") -> Path | None:
     """A paused run shows no results, since the participant may still be there."""
-    from ...analysis import fit
+    from ...analysis.api import fit  # now, so that the report follows the last key at once
+    from ...analysis.questionnaires.scores import alerts
+    from ...analysis.study.tasks import TASKS
     from ..devices.lab import Lab
-    from ..session import conduct
+    from ..sitting.conduct import conduct
+    from ..tasks import SCRIPTS
 
-    record = conduct(request, Lab(), lambda change: say(change, "! "))
-    data = request.folder.trials_file(record)
+    TASKS[request.task].modelling()
+    record = conduct(request, Lab(), SCRIPTS, lambda notice: say(notice, "! "))
+    data, report = request.folder.trials_file(record), None
     print(f"Saved {record.trials_saved} of {record.planned_trials} trials: {data}")
     if record.status == "started":
         say("The run is on pause. To continue, here or on another computer, repeat the command with --resume.")
-        return None
-    try:
-        fitted = fit(data, request.folder.reports / record.stem, keep_excluded=True)
-    except Exception as error:  # whatever went wrong, the session did not
-        say(f"The data are safe, but there is no report: {error}")
-        return None
-    shared.summarise(fitted.parts, fitted.report, fitted.notes)
-    return fitted.report
+    else:
+        try:
+            fitted = fit(data, request.folder.reports / record.stem, keep_excluded=True)
+            shared.summarise(fitted.parts, report := fitted.report, fitted.notes)
+        except Exception as error:  # whatever went wrong, the session did not
+            say(f"The data are safe, but there is no report: {error}")
+    for alert in alerts(record):
+        say(f"For the experimenter, before {record.participant} leaves: they {alert}.", "ALERT ")
+    return report

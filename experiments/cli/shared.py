@@ -1,5 +1,6 @@
 """Options that several commands have, and how results and progress reach the terminal."""
 
+import os
 import shutil
 import sys
 import textwrap
@@ -13,18 +14,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ...stimuli.errors import UserError
+from ...stimuli.tasks import TASK_NAMES, Task
 
 if TYPE_CHECKING:
     from ...analysis.formats.records import Details
     from ...analysis.report.document import Part
 
-TaskName = Annotated[
-    Literal["belief", "judgement"], typer.Argument(case_sensitive=False, metavar="TASK", help="belief or judgement.")
-]
+TaskName = Annotated[Task, typer.Argument(case_sensitive=False, metavar="TASK", help=f"{' or '.join(TASK_NAMES)}.")]
 StudyDir = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
 OutDir = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Id = Annotated[str, typer.Argument(metavar="ID")]
-Group = Annotated[str | None, typer.Option(help="Choose the group yourself. This is recorded.")]
+Group = Annotated[str | None, typer.Option(help="The person's group. In a randomised study, this overrides the draw.")]
 Age = Annotated[int | None, typer.Option(min=1, max=120)]
 Sex = Annotated[Literal["female", "male", "other"] | None, typer.Option(case_sensitive=False)]
 Hand = Annotated[Literal["left", "right", "ambidextrous"] | None, typer.Option(case_sensitive=False)]
@@ -49,6 +49,12 @@ def pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (entry.partition("=") for entry in given or ())}
 
 
+def tell_the_launcher(name: str, value: str) -> None:
+    """A line that only the launcher gets, so that it need not search the words of a message."""
+    if value and "VALENCELAB_LAUNCHER" in os.environ:
+        print(f"\x1f{name}\x1f{value}", file=sys.stderr)
+
+
 def say(text: str, bullet: str = "") -> None:
     width = min(shutil.get_terminal_size().columns, 110) - 1
     indents = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
@@ -56,11 +62,11 @@ def say(text: str, bullet: str = "") -> None:
 
 
 def summarise(parts: Sequence["Part"], report: Path, notes: Sequence[str] = ()) -> None:
-    for part in parts:
+    for part in (part for part in parts if part.findings):
         print(f"\n{part.title}")
         for finding in part.findings:
             say(finding, "  - ")
-        for caution in part.cautions:
+        for caution in part.every_caution:
             say(caution, "  ! ")
     for note in notes:
         say(note, "! ")

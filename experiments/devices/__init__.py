@@ -1,1 +1,1 @@
-"""The screen and the keys: the only code that imports PsychoPy."""
+"""The screen, keys and recorders, and this computer's display profiles. Only this folder imports PsychoPy."""

@@ -30,6 +30,12 @@ class Screen(Protocol):
         """True once for each time that someone tried to close the window."""
         ...
 
+    def typed(self) -> list[KeyEvent]:
+        """The keys that the window itself was sent since the last call: named as they are printed, but roughly
+        timed.
+        """
+        ...
+
     def close(self) -> None: ...
 
 
@@ -37,3 +43,17 @@ class Keys(Protocol):
     def poll(self, scene: Scene) -> list[KeyEvent]:
         """Every press and release since the last call, in order. Only a simulated participant reads the scene."""
         ...
+
+
+class Recorder(Protocol):
+    """Whatever takes the markers."""
+
+    def send(self, code: int) -> None:
+        """Returns at once, and never fails."""
+        ...
+
+    def fault(self) -> str:
+        """Why markers are not arriving, after trying to connect again; "" if they are."""
+        ...
+
+    def close(self) -> None: ...

@@ -8,12 +8,14 @@ from psychopy.hardware import keyboard
 from ...stimuli.errors import UserError
 from ...stimuli.keys import KeyEvent
 from ...stimuli.scenes.elements import Scene
+from .interface import Screen
+from .key_names import NO_KEYBOARD, Merger
 
 _WINDOWS_KEYPAD_POINT = 110  # PsychoPy has no name for it
 
 
 class Keyboard:
-    def __init__(self) -> None:
+    def __init__(self, screen: Screen) -> None:
         if not keyboard.havePTB:
             raise UserError(
                 "Psychtoolbox did not load, and PsychoPy's other keyboards lose keys. Install valencelab again."
@@ -21,14 +23,17 @@ class Keyboard:
         try:
             # Muting would also drop releases. The stage ignores presses made without focus.
             self._device: Any = keyboard.KeyboardDevice(backend="ptb", muteOutsidePsychopy=False)
-        except OSError as error:
-            raise UserError(
-                "The keyboard cannot be read. On macOS, allow your terminal under System Settings, Privacy & Security, "
-                f"Input Monitoring, then open the terminal again. ({error})"
-            ) from None
+        except Exception as error:  # Psychtoolbox raises nothing more particular
+            raise UserError(f"{NO_KEYBOARD} ({error})") from None
+        if not self._device._buffers:
+            raise UserError(NO_KEYBOARD)
+        self._screen, self._keys = screen, Merger()
         self._held: list[Any] = []
 
     def poll(self, scene: Scene) -> list[KeyEvent]:
+        return self._keys.merge(self._timed(), self._screen.typed(), self._screen.now())
+
+    def _timed(self) -> list[KeyEvent]:
         # The first call misses a tap that began and ended since the last poll; the second repeats earlier presses.
         presses = [*self._device.getKeys(waitRelease=False), *self._device.getKeys(waitRelease=True)]
         events = []

@@ -5,8 +5,19 @@ import subprocess
 import sys
 from functools import cached_property
 from importlib.metadata import version
+from importlib.util import find_spec
 
-from .interface import Keys, Screen
+from ...stimuli.errors import UserError
+from ...stimuli.markers import MarkerSettings
+from .interface import Keys, Recorder, Screen
+
+
+def require_windows() -> None:
+    if find_spec("psychopy") is None:
+        raise UserError(
+            f"This needs a window, and PsychoPy comes only with Python 3.11 (this is {platform.python_version()}). In "
+            "a clone of valencelab, run: uv tool install --python 3.11 --compile-bytecode ."
+        )
 
 
 class Lab:
@@ -21,19 +32,26 @@ class Lab:
         return platform.node()
 
     def count_screens(self) -> int:
+        require_windows()
         from .window import count_screens
 
         return count_screens()
 
     def open_screen(self, number: int, unattended: bool = False) -> Screen:
+        require_windows()
         from .window import Window
 
         return Window(number, unattended)
 
-    def open_keys(self) -> Keys:
+    def open_keys(self, screen: Screen) -> Keys:
         from .keyboard import Keyboard
 
-        return Keyboard()
+        return Keyboard(screen)
+
+    def open_recorder(self, settings: MarkerSettings) -> Recorder:
+        from .recorders import open_recorder
+
+        return open_recorder(settings)
 
     def software(self) -> dict[str, str]:
         packages = {name: version(name) for name in ("valencelab", "psychopy", "psychtoolbox", "numpy")}

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from psychopy import logging, monitors
 
+from ...analysis.display.luminance import FEWEST_LEVELS, BadReading, check_readings
 from ...analysis.formats.profile import Reading
-from ...analysis.timing.luminance import FEWEST_LEVELS, BadReading, check_readings
 from ...stimuli.errors import UserError, did_you_mean
 
 
@@ -24,10 +24,10 @@ def readings_of(name: str) -> list[Reading]:
     if levels is not None and lights is not None and len(levels) >= FEWEST_LEVELS and max(levels) == 255:
         greys, light = np.array(levels, float), np.atleast_2d(lights)[0]
     else:
-        grid = monitor.getGammaGrid()
-        black, white, gamma = (
-            grid[0][:3] if grid is not None and grid[0][2] != 1 else (0, 1, np.mean(monitor.getGamma() or 1))
-        )
+        grid, guns = monitor.getGammaGrid(), monitor.getGamma()
+        black, white, gamma = 0, 1, 1 if guns is None else _of_grey(np.atleast_1d(guns), grid)
+        if grid is not None and grid[0][2] != 1:  # its first row is for grey itself
+            black, white, gamma = grid[0][:3]
         if gamma == 1:
             raise UserError(
                 f"The monitor '{name}' has no gamma calibration in PsychoPy. Calibrate without --psychopy-monitor."
@@ -46,3 +46,13 @@ def readings_of(name: str) -> list[Reading]:
     except BadReading as bad:
         raise UserError(f"PsychoPy's monitor '{name}': {bad}") from None
     return readings
+
+
+def _of_grey(gammas: Any, grid: Any) -> float:
+    """From one gamma, or one for each gun: the gamma of their summed light at half drive."""
+    if len(gammas) == 1:
+        return float(gammas[0])
+    shares = [0.2126, 0.7152, 0.0722]  # as in sRGB, unless they were measured
+    if grid is not None and np.ptp(grid[1:, 1]) > 0:
+        shares = grid[1:, 1] - grid[1:, 0]
+    return round(float(-np.log2(np.average(0.5 ** gammas[-3:].astype(float), weights=shares))), 6)

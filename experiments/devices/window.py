@@ -1,15 +1,18 @@
 """The PsychoPy window. Every element arrives as an image, and gamma is already in its pixels."""
 
+import ctypes
 import platform
 import sys
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
+from functools import partial
 from typing import Any
 
 from psychopy import logging, prefs
 
 from ...analysis.formats.profile import ScreenFacts
 from ...stimuli.errors import UserError
+from ...stimuli.keys import KeyEvent
 from ...stimuli.scenes.elements import Canvas, Element, Pixels, Scene, Theme
 from .monitors import monitor_at
 
@@ -27,6 +30,7 @@ except Exception as error:  # pyglet has its own kinds for no display, no OpenGL
     ) from None
 
 
+_ON_TOP, _NOT_ON_TOP, _ONLY_THE_ORDER = -1, -2, 0x13  # for SetWindowPos
 _KEPT_IMAGES = 128  # enough for every number of the answer scale
 
 
@@ -65,14 +69,19 @@ class Window:
             tuple(map(int, size)) for size in (self._window.clientSize, self._window.frameBufferSize)
         )
         self.facts = ScreenFacts(number=number, monitor=monitor, window_px=window_px, framebuffer_px=framebuffer_px)
-        self._focused, self._closing = True, False
+        self._focused, self._closing, self._unattended = True, False, unattended
+        self._typed: deque[KeyEvent] = deque(maxlen=1000)
         self._window.winHandle.push_handlers(
             on_activate=lambda: self._focus(True),
             on_deactivate=lambda: self._focus(unattended),
             on_mouse_press=lambda *_: self._window.winHandle.activate(),  # not every window manager does it
             on_close=self._on_close,
-            on_key_press=lambda key, _: self._on_close() if unattended and key == pyglet.window.key.ESCAPE else None,
+            on_key_press=partial(self._on_key, down=True),
+            on_key_release=partial(self._on_key, down=False),
         )
+        if sys.platform == "win32" and not unattended:  # where a new window often does not get the focus
+            self._window.winHandle.activate()
+            self._focus(ctypes.windll.user32.GetForegroundWindow() == self._window.winHandle._hwnd)
         self._images: dict[bool, OrderedDict[tuple[Element, Canvas], Any]] = {True: OrderedDict(), False: OrderedDict()}
         self.use(Theme())
         if sys.platform == "win32":  # elsewhere a higher priority needs root, or can starve the window server
@@ -105,6 +114,9 @@ class Window:
     def asked_to_close(self) -> bool:
         asked, self._closing = self._closing, False
         return asked
+
+    def typed(self) -> list[KeyEvent]:
+        return [self._typed.popleft() for _ in range(len(self._typed))]
 
     def close(self) -> None:
         if sys.platform == "win32":
@@ -139,6 +151,20 @@ class Window:
     def _focus(self, focused: bool) -> None:
         self._focused = focused
         self._window.mouseVisible = not focused
+        if sys.platform == "win32":  # pyglet keeps a full screen on top, where it would hide whatever took the focus
+            place = ctypes.c_void_p(_ON_TOP if focused else _NOT_ON_TOP)
+            handle = ctypes.c_void_p(self._window.winHandle._hwnd)
+            ctypes.windll.user32.SetWindowPos(handle, place, 0, 0, 0, 0, _ONLY_THE_ORDER)
+            if not focused and (other := ctypes.windll.user32.GetForegroundWindow()):
+                ctypes.windll.user32.SetWindowPos(handle, ctypes.c_void_p(other), 0, 0, 0, 0, _ONLY_THE_ORDER)
+
+    def _on_key(self, symbol: int | None, modifiers: int, down: bool) -> None:
+        key = pyglet.window.key
+        if self._unattended and symbol == key.ESCAPE and down:
+            self._on_close()
+        name = key.symbol_string(symbol).lower().lstrip("_") if symbol else ""
+        num_lock = sys.platform == "darwin" or bool(modifiers & key.MOD_NUMLOCK)  # a Mac's keypad has only digits
+        self._typed.append(KeyEvent(name, self.now(), down, num_lock))
 
     def _on_close(self) -> bool:
         self._closing = True

@@ -4,9 +4,11 @@ import os
 import sys
 
 from ...stimuli.errors import UserError
+from ..devices.lab import require_windows
 
 
 def launch() -> None:
+    require_windows()
     # Qt would abort the whole process instead.
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
         raise UserError("The launcher needs a screen, and there is none. For the commands, see: valencelab --help")

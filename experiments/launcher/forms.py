@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QWidget
 
 from ...analysis.formats.records import Details
@@ -18,9 +19,10 @@ def ask(parent: QWidget, heading: str, fields: Mapping[str, Sequence[str]]) -> d
     """A field with choices is a list, and one without is typed. There are no answers if it is cancelled."""
     dialog = QDialog(parent)
     dialog.setWindowTitle("Session")
-    dialog.setMinimumWidth(460)
+    dialog.setMinimumWidth(520)
     form, title = QFormLayout(dialog), QLabel(heading)
     title.setWordWrap(True)
+    title.setTextFormat(Qt.TextFormat.PlainText)
     form.addRow(title)
     inputs = {label: QComboBox() if choices else QLineEdit() for label, choices in fields.items()}
     for label, widget in inputs.items():

@@ -8,48 +8,38 @@ from typing import Literal
 
 from PyQt6.QtCore import QObject, QProcess, QProcessEnvironment
 
-_BUTTONS = {
-    r"--resume": "Resume",
-    r"add --pilot": "press Pilot",
-    r"add --visit": "set Visit",
-    r"([Rr]un:? )?`?valencelab calibrate`?": "press Calibrate",
-    r"valencelab timing( --out timing)?": "press Timing pilot",
-    r"valencelab enrol \S+": "press Enrol",
-    r"valencelab init DIR": "press New study",
-}
+_TOLD = re.compile("\x1f(\\w+)\x1f(.*?)\r?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    how: Literal["finished", "refused", "crashed"]
+    how: Literal["finished", "failed", "refused", "crashed"]  # a timing pilot that ran can have failed
     said: str
     errors: str
+    action: str = ""
 
 
-def start(parent: QObject, arguments: Sequence[object], then: Callable[[Outcome], None]) -> QProcess:
+def start(parent: QObject, module: str, arguments: Sequence[object], then: Callable[[Outcome], None]) -> QProcess:
     process, environment = QProcess(parent), QProcessEnvironment.systemEnvironment()
-    environment.insert("PYTHONUTF8", "1")
+    environment.insert("VALENCELAB_LAUNCHER", "1")
     environment.insert("COLUMNS", "200")
     process.setProcessEnvironment(environment)
 
     def ended(status: int, exit_status: QProcess.ExitStatus) -> None:
         streams = process.readAllStandardOutput(), process.readAllStandardError()
-        said, errors = (stream.data().decode(errors="replace").strip() for stream in streams)
-        status = status if exit_status == QProcess.ExitStatus.NormalExit else -1
-        failed_pilot = status == 1 and arguments[0] == "timing" and "Traceback" not in errors
-        then(
-            Outcome(
-                "finished" if status == 0 or failed_pilot else "refused" if status == 2 else "crashed", said, errors
-            )
-        )
+        said, errors = (stream.data().decode(errors="replace") for stream in streams)
+        told, errors = dict(_TOLD.findall(errors)), _TOLD.sub("", errors).strip()
+        if exit_status != QProcess.ExitStatus.NormalExit or status not in (0, 1, 2) or "Traceback" in errors:
+            then(Outcome("crashed", said.strip(), errors))
+        else:
+            then(Outcome(("finished", "failed", "refused")[status], said.strip(), errors, told.get("action", "")))
+
+    def faulted(error: QProcess.ProcessError) -> None:
+        if error == QProcess.ProcessError.FailedToStart:  # after which Qt never says that it has finished
+            cause = f"{process.program()} could not be started ({process.errorString()}). Install valencelab again."
+            then(Outcome("refused", "", cause))
 
     process.finished.connect(ended)
-    process.start(sys.executable, ["-m", "valencelab.experiments", *map(str, arguments)])
+    process.errorOccurred.connect(faulted)
+    process.start(sys.executable, ["-m", module, *map(str, arguments)])
     return process
-
-
-def with_buttons(message: str) -> str:
-    """Messages advise commands, and the launcher has buttons for them."""
-    for command, button in _BUTTONS.items():
-        message = re.sub(command, button, message)
-    return message

@@ -1,139 +1,96 @@
-"""What the launcher's buttons do."""
+"""What the launcher's buttons do. Each method is named as its button."""
 
 import webbrowser
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QProcess
-from PyQt6.QtGui import QCloseEvent
+from PyQt6.QtCore import QUrl
+from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QFileDialog
 
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import RunRecord
-from ...analysis.status import Overview, Standing, overview
+from ...analysis.formats.settings import FILE_NAME
+from ...analysis.study.status import Slot, Standing
 from ...stimuli.errors import UserError
-from ..display.profiles import home
-from ..study import enrolment
+from ...stimuli.study import PRESETS
+from ...stimuli.tasks import Task
+from ..sitting.closing import print_debriefing
+from ..study import enrolment, withdrawal
 from ..study.creation import create_study, free_pilot_id
 from ..study.recording import now
-from . import forms, job
-from .view import View
+from ..tasks import SCRIPTS
+from . import day, forms, job
+from .base import Base
 
-_ASSIGNED, _REFUSED = "(as assigned)", "That did not work."
-_CRASHED = "That stopped unexpectedly. Every finished trial is saved: press Resume to continue a run."
-_WITH_A_WINDOW = ("run", "debrief", "calibrate", "timing")
+_DEALT = "(as dealt out)"
+_ASSIGNMENTS = {"": "", "People are dealt into them at random": "random", "People belong to them already": "given"}
 
 
-class Launcher(View):
-    def __init__(self) -> None:
-        super().__init__()
-        self._found: Overview | None = None
-        self._process: QProcess | None = None
-        self._told = "", ""
-        self._memory = home() / "last-study.txt"
-        self._root = Path(self._memory.read_text(encoding="utf-8")) if self._memory.is_file() else None
-        for name, button in self.buttons.items():
-            action = getattr(self, name.lower().replace(" ", "_").replace("-", "_"))
-            button.clicked.connect(lambda _, action=action: self._attempt(action))
-        self.staff.toggled.connect(self._on_staff_view)
-        self.table.itemSelectionChanged.connect(self._on_selection)
-        self._attempt(self.refresh)
+class Launcher(Base):
+    # The study
 
-    def open_study(self, root: Path | None = None) -> None:
-        if chosen := root or QFileDialog.getExistingDirectory(self, "Choose the study's folder"):
-            StudyFolder(Path(chosen)).settings()  # a wrong folder leaves the open study open
-            self._root = Path(chosen).resolve()
-            self._tell("")
-            self.refresh()
-            self._memory.parent.mkdir(parents=True, exist_ok=True)
-            self._memory.write_text(str(self._root), encoding="utf-8")
+    def open_study(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Choose the study's folder"):
+            if not (Path(chosen) / FILE_NAME).is_file():  # a wrong folder leaves the open study open
+                raise UserError(f"{chosen} has no {FILE_NAME}, so it is no study's folder. Choose another.")
+            self._open(Path(chosen))
 
     def new_study(self) -> None:
-        fields = {"Groups, with commas between": (), "Language": ("en", "de")}
-        answers = forms.ask(self, "A new study with the papers' settings. You choose its folder next.", fields)
-        if answers and (chosen := QFileDialog.getSaveFileName(self, "Name the study's folder")[0]):
-            groups, language = answers.values()
-            create_study(
-                Path(chosen), groups=[name.strip() for name in groups.split(",") if name.strip()], language=language
-            )
-            self.open_study(Path(chosen))
-            self._tell("The study is made. Its settings are in study.toml, which any text editor opens.")
-
-    def refresh(self, participant: str | None = None) -> None:
-        """Read the folder again, and offer this ID or the next free one."""
-        self._found = None
-        try:
-            if self._root:
-                self._found = overview(StudyFolder(self._root))
-                self.participant.setText(participant or enrolment.suggest_id(self._found.folder))
-        finally:
-            self.display(self._found, busy=False)
-
-    def next_id(self) -> None:
-        self.refresh()
-        self.task.setCurrentIndex(0)
-        self.visit.setValue(1)
-        self._tell("")
-
-    def start(self) -> None:
-        standing = self._standing(self._id)
-        if standing and standing.person:
-            self._run(self._id)
-        elif forms.confirm(self, f"{self._id} is not enrolled. Is this a new person? They will get the next place."):
-            self._run(self._id, "--new")  # refused if another computer has taken the ID since we looked
-
-    def resume(self) -> None:
-        run = self._run_record()
-        self._run(self._id, "--resume", *["--pilot"] * run.pilot)
-
-    def pilot(self) -> None:
-        name = free_pilot_id(self._folder, "pilot")
-        question = f"Try the task out as {name}? Its data are not part of the study. For a participant, use Start."
-        if forms.confirm(self, question):
-            self._run(name, "--pilot")
-
-    def open_report(self) -> None:
-        run = self._run_record()
-        report = self._folder.reports / run.stem / "report.html"
-        if run.status != "started" and report.is_file():
-            webbrowser.open(report.as_uri())
-        else:
-            self._command(["fit", self._folder.trials_file(run), "--out", report.parent], report)
-
-    def enrol(self) -> None:
-        participant, groups = self._id, self._study.study.groups
-        heading = f"Enrol {participant}. Everything here is optional."
-        if answers := forms.ask(self, heading, forms.DETAILS | ({"Group": (_ASSIGNED, *groups)} if groups else {})):
-            group = answers.get("Group", _ASSIGNED)
-            try:
-                person = enrolment.enrol(
-                    self._folder, participant, None if group == _ASSIGNED else group, forms.details(answers)
-                )
-            finally:
-                self.refresh(participant)
-            self.staff.setChecked(True)
-            self._tell(f"{participant} is enrolled.", f"{person.described} Turn off Staff view before they come in.")
-
-    def add_details(self) -> None:
-        if answers := forms.ask(self, f"Record for {self._id}. Empty fields change nothing.", forms.DETAILS):
-            enrolment.add_details(self._folder, self._id, forms.details(answers))
-            self._tell(f"Recorded for {self._id}.")
-
-    def no_show(self) -> None:
-        if forms.confirm(self, f"Did {self._id} not come? The next person will get their place."):
-            enrolment.mark_no_show(self._folder, self._id)
-            self._tell(f"{self._id} is a no-show.")
-            self.refresh()
-
-    def debrief(self) -> None:
-        ways = "Show it on the screen now", "It was given in another way"
-        if answers := forms.ask(
-            self, f"Debrief {self._id}. This ends any unfinished run of theirs for good.", {"How": ways}
+        fields = {
+            "Groups, with commas between": (),
+            "Those groups": list(_ASSIGNMENTS),
+            "Protocol": list(PRESETS),
+            "Language": ("en", "de"),
+        }
+        if not (
+            answers := forms.ask(self, "A new study with the papers' settings. You choose its folder next.", fields)
         ):
-            self._command(
-                ["debrief", self._id, "--study", self._folder.root, "--end", *["--given"] * (answers["How"] == ways[1])]
+            return
+        names, how, preset, language = answers.values()
+        groups = [name.strip() for name in names.split(",") if name.strip()]
+        if groups and not how:
+            raise UserError(
+                "Say whether people are dealt into the groups or belong to them already. No study was made."
             )
+        if chosen := QFileDialog.getSaveFileName(self, "Name the study's folder")[0]:
+            assignment = _ASSIGNMENTS[how] if groups else "random"
+            create_study(Path(chosen), **PRESETS[preset], groups=groups, assignment=assignment, language=language)
+            self._open(Path(chosen))
+            self.tell("The study is made. Read its settings through before the first participant.", "settings")
+
+    def settings(self) -> None:
+        path, self.editing = self.folder.root / FILE_NAME, True
+        opened = QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+        self.tell(
+            ("" if opened else f"Open {path} in a text editor. ") + "The settings are checked when you come back here."
+        )
+
+    def show_problems(self) -> None:
+        self.check_settings()
+
+    def show_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.folder.root)))
+        self.refresh()
+
+    def study_report(self) -> None:
+        if self._alone():
+            out = self.folder.root / "results"
+            self.command(["fit", self.folder.root, "--out", out], out / "report.html")
+
+    def export(self) -> None:
+        self.command(["export", "--study", self.folder.root, "--out", self.folder.root / "export", "--bids"])
+
+    def payments(self) -> None:
+        self.command(["payments", "--study", self.folder.root, "--out", self.folder.root / "payments"])
+
+    def try_a_task(self) -> None:
+        name = free_pilot_id(self.folder, "pilot")
+        tasks: dict[str, Task] = {SCRIPTS[task].label: task for task in self.study.study.tasks}
+        if answers := forms.ask(
+            self, f"Try a task out as {name}. Its data are not part of the study.", {"Task": list(tasks)}
+        ):
+            self.chosen = name, True
+            self._run(name, (tasks[answers["Task"]], 1), "--pilot")
+
+    # This computer
 
     def calibrate(self) -> None:
         sources = {
@@ -148,124 +105,191 @@ class Launcher(View):
                 value = QFileDialog.getOpenFileName(self, "Choose the readings")[0]
             if sources[source] and not value:
                 raise UserError("Nothing was chosen as the source of the luminance.")
-            options = [*["--name", name] * bool(name), *[sources[source], value] * bool(sources[source])]
-            self._command(["calibrate", *options, *(["--study", self._folder.root] if self._found else [])])
+            options = [
+                f"{option}={given}"
+                for option, given in (("--name", name), (sources[source], value))
+                if option and given
+            ]
+            self.command(["calibrate", *options, *self._with_study, *self.on_screen])
 
     def timing_pilot(self) -> None:
-        out = self._folder.root / "timing" / f"{now():%Y-%m-%d_%H-%M-%S}"
-        self._command(["timing", "--study", self._folder.root, "--out", out], out / "report.html")
+        out = self.folder.root / "timing" / f"{now():%Y-%m-%d_%H-%M-%S}"
+        self.command(["timing", *self._with_study, "--out", out, *self.on_screen], out / "report.html")
 
-    def study_report(self) -> None:
-        out = self._folder.root / "results"
-        self._command(["fit", self._folder.root, "--out", out], out / "report.html")
+    def try_the_keys(self) -> None:
+        def passed(_: job.Outcome) -> None:
+            self.keys_tried = True
+            self.refresh()
 
-    def export(self) -> None:
-        self._command(["export", "--study", self._folder.root, "--out", self._folder.root / "export", "--bids"])
+        self.keys_tried = False
+        self.command(["keys", *self._with_study, *self.on_screen], then=passed)
 
-    def closeEvent(self, a0: QCloseEvent | None) -> None:
-        if self._process and a0:  # closing would kill it
-            a0.ignore()
+    # The chosen person
 
-    @property
-    def _study(self) -> Overview:
-        assert self._found, "without a study, the buttons that need one are off"
-        return self._found
+    def new_person(self) -> None:
+        self.chosen = None
+        self.tell("")
+        self.refresh()
 
-    @property
-    def _folder(self) -> StudyFolder:
-        return self._study.folder
+    def next_step(self) -> None:
+        if self.found is None:
+            self.open_study()
+            return
+        shown = day.next_step(self.found, self.standing)
+        self.refresh()
+        step = day.next_step(self.study, self.standing)
+        if step is None or step != shown:
+            self.tell("This person has moved on at another computer. Look at their card again.")
+        elif step.kind == "enrol":
+            self._enrol()
+        elif step.slot:
+            options = (["--resume"] if step.kind == "resume" else []) + ([] if self._one.person else ["--pilot"])
+            self._run(self._one.participant, step.slot, *options)
+        elif step.kind == "debrief":
+            self.debrief_now()
+        elif forms.confirm(self, f"Has {self._one.participant} been given {step.note}?"):
+            enrolment.note_payment(self.folder, self._one.participant)
+            self._say_what_is_next()
 
-    @property
-    def _id(self) -> str:
-        return self.participant.text().strip()
+    def other_task(self) -> None:
+        """For a study whose people do not all meet the tasks in the same order."""
+        slots = {
+            step.label: step.slot for step in day.steps(self.study, self._one) if step.kind == "start" and step.slot
+        }
+        if not slots:
+            raise UserError(f"{self._one.participant} has begun every task.")
+        if answers := forms.ask(
+            self, f"Start {self._one.participant} on a task out of its usual order.", {"Task": list(slots)}
+        ):
+            self._run(self._one.participant, slots[answers["Task"]])
 
-    def _standing(self, participant: str) -> Standing | None:
-        return next((one for one in self._study.standings if one.participant == participant), None)
+    def add_note_or_details(self) -> None:
+        if answers := forms.ask(
+            self, f"Record for {self._one.participant}. Empty fields change nothing.", forms.DETAILS
+        ):
+            enrolment.add_details(self.folder, self._one.participant, forms.details(answers))
+            self._done(f"Recorded for {self._one.participant}.")
 
-    def _run_record(self) -> RunRecord:
-        self.refresh(self._id)
-        standing = self._standing(self._id)
-        run = standing.runs.get((self.task.currentData(), self.visit.value())) if standing else None
-        if run is None:
-            raise UserError(
-                f"{self._id} has not begun this task and visit. Click the person in the table, and check the task."
-            )
-        return run
+    def debrief_now(self) -> None:
+        one, ways = self._one, {"Show it on the screen now": [], "It was given in another way": ["--given"]}
+        unfinished = any(step.slot and not step.done for step in day.steps(self.study, one))
+        warning = " They have tasks left: any that is on pause is ended for good." if unfinished else ""
+        if answers := forms.ask(self, f"Debrief {one.participant}.{warning}", {"How": list(ways)}):
+            command = ["debrief", one.participant, *self._with_study, "--end", *ways[answers["How"]], *self.on_screen]
+            self.command(command, then=lambda _: self._say_what_is_next())
 
-    def _run(self, participant: str, *options: str) -> None:
-        slot, new = (self.task.currentData(), self.visit.value()), "--new" in options
+    def print_debriefing(self) -> None:
+        path = self.folder.root / "debriefing.html"
+        print_debriefing(self.folder, self._one.participant, SCRIPTS, path)
+        webbrowser.open(path.as_uri())
+        self.tell("Print it from the browser. Once they have read it, choose Debrief now, given in another way.")
 
-        def afterwards(refused: bool) -> None:
-            standing = self._standing(participant)
-            if refused and new and standing:
-                self.refresh()
-            elif not refused and standing and slot in standing.runs:
-                paused = standing.runs[slot].status == "started"
-                told = (
-                    f"{participant} is on pause. Click their row and Resume to continue."
-                    if paused
-                    else f"{participant} is done."
-                )
-                self._tell(
-                    told
-                    + "\nThe settings have changed during the study. Tell the researcher." * bool(self._study.changes())
-                )
-
-        where = ["--study", self._folder.root, f"--participant={participant}", "--visit", slot[1]]
-        self._command(["run", slot[0], *where, *options], afterwards=afterwards)
-
-    def _command(
-        self, arguments: list[object], report: Path | None = None, afterwards: Callable[[bool], None] | None = None
-    ) -> None:
-        def report_back(outcome: job.Outcome) -> None:
-            self._process = None
-            self.showNormal()
-            if outcome.how == "refused":
-                self._tell(_REFUSED, outcome.errors)
-            elif outcome.how == "crashed":
-                self._tell(_CRASHED, outcome.errors[-1500:])
-            elif arguments[0] in ("timing", "calibrate"):
-                self._tell(outcome.said)
-            else:
-                self._tell("Done.", f"Report: {report}" if report else outcome.said * (arguments[0] != "run"))
-            self.refresh(self._id)
-            if outcome.how == "finished" and report and report.is_file():
+    def open_report(self) -> None:
+        runs = {day.slot_label(self.study, slot): run for slot, run in self._one.runs.items() if run.trials_saved}
+        if not runs:
+            raise UserError(f"{self._one.participant} has no trials yet.")
+        if answers := forms.ask(
+            self, "Has the participant left? Results must not open in front of them.", {"Task": list(runs)}
+        ):
+            run = runs[answers["Task"]]
+            report = self.folder.reports / run.stem / "report.html"
+            if run.status != "started" and report.is_file():
                 webbrowser.open(report.as_uri())
-            if afterwards and outcome.how != "crashed":
-                afterwards(outcome.how == "refused")
+            else:
+                self.command(["fit", self.folder.trials_file(run), "--out", report.parent], report)
 
-        self.staff.setChecked(False)
-        self._process = job.start(self, arguments, lambda outcome: self._attempt(partial(report_back, outcome)))
-        self.display(self._found, busy=True)
-        self._tell("Working…")
-        if arguments[0] in _WITH_A_WINDOW:
-            self.showMinimized()
+    def no_show(self) -> None:
+        if forms.confirm(self, f"Did {self._one.participant} not come? The next person will get their place."):
+            enrolment.mark_no_show(self.folder, self._one.participant)
+            self._done(f"{self._one.participant} is a no-show.")
 
-    def _on_selection(self) -> None:
-        if self._found and (rows := self.table.selectedItems()):
-            one = self._found.standings[rows[0].row()]
-            self.participant.setText(one.participant)
-            to_do = [slot for slot in self._found.slots if slot not in one.runs or one.runs[slot].status == "started"]
-            task, visit = (
-                min(to_do, key=lambda slot: slot not in one.runs)
-                if to_do and one.person
-                else next(iter(one.runs), self._found.slots[0])
+    def correct_group(self) -> None:
+        if self.study.study.blind or not self.study.study.groups:
+            raise UserError("This study has no groups, or hides them here. The researcher can use: valencelab regroup")
+        fields = {"Group": self.study.study.groups, "Reason": ()}
+        if answers := forms.ask(self, f"Correct the group of {self._one.participant}. The report will say so.", fields):
+            enrolment.regroup(self.folder, self._one.participant, *answers.values())
+            self._done(f"The group of {self._one.participant} is corrected.")
+
+    def exclude(self) -> None:
+        heading = (
+            f"Leave {self._one.participant} out of every fit. Their data stay, and their place is dealt out again."
+        )
+        if answers := forms.ask(self, heading, {"Reason (no names)": ()}):
+            enrolment.exclude(self.folder, self._one.participant, *answers.values())
+            self._done(f"{self._one.participant} is excluded.")
+
+    def withdraw(self) -> None:
+        name = self._one.participant
+        lines = withdrawal.describe(self.folder, name).replace(str(self.folder.root), "").splitlines()
+        shown = "\n".join(lines if len(lines) < 16 else [*lines[:12], f"  and {len(lines) - 13} more", lines[-1]])
+        if answers := forms.ask(self, f"{shown}\n\nThis cannot be undone.", {"Type the ID to confirm": ()}):
+            if list(answers.values()) != [name]:
+                raise UserError("That was not their ID, so nothing was deleted.")
+            try:
+                self.tell(withdrawal.report(self.folder, name, withdrawal.withdraw(self.folder, name)))
+            finally:
+                self.refresh(thorough=True)
+
+    @property
+    def _one(self) -> Standing:
+        if self.standing is None:
+            raise UserError("Click a person in the list first.")
+        return self.standing
+
+    @property
+    def _with_study(self) -> list[object]:
+        return ["--study", self.folder.root] if self.found else []
+
+    def _open(self, root: Path) -> None:
+        self.remember(root)
+        self.tell("")
+        self.refresh(thorough=True)
+
+    def _alone(self) -> bool:
+        shows = " It also shows everyone's group." if self.study.study.blind else ""
+        return forms.confirm(self, f"Have all participants left? Results must not open in front of them.{shows}")
+
+    def _enrol(self) -> None:
+        study, one = self.study.study, self.standing
+        free = one.participant if one else enrolment.suggest_id(self.folder)
+        fields: dict[str, tuple[str, ...]] = {} if one else {f"ID, if not {free}": ()}
+        if study.assignment == "given":
+            fields["Group"] = ("", *study.groups)
+        elif study.groups and not study.blind and self.staff.isChecked():
+            fields["Group"] = (_DEALT, *study.groups)
+        if answers := forms.ask(
+            self, f"Enrol {free}. Age, sex, handedness and the note can wait.", fields | forms.DETAILS
+        ):
+            group = answers.get("Group", "").replace(_DEALT, "") or None
+            if study.assignment == "given" and not group:
+                raise UserError("Choose the group that this person belongs to. Nobody was enrolled.")
+            person = enrolment.enrol(
+                self.folder, answers.get(f"ID, if not {free}") or free, group, forms.details(answers)
             )
-            self.task.setCurrentIndex(max(self.task.findData(task), 0))
-            self.visit.setValue(visit)
+            self.chosen = person.participant, False
+            hint = (
+                " Staff view shows their group."
+                if study.groups and not study.blind and not self.staff.isChecked()
+                else ""
+            )
+            self._done(f"{person.participant} is enrolled.{hint}")
 
-    def _on_staff_view(self) -> None:
-        self._tell(*self._told)
-        self.display(self._found, busy=False)
+    def _run(self, participant: str, slot: Slot, *options: str) -> None:
+        where = [f"--participant={participant}", "--visit", slot[1], *self._with_study, *self.on_screen]
+        self.command(["run", slot[0], *where, *options, "--no-browser"], then=self._after_run)
 
-    def _attempt(self, action: Callable[[], None]) -> None:
-        try:
-            action()
-        except (UserError, OSError) as error:
-            self._tell(_REFUSED, str(error))
+    def _after_run(self, _outcome: job.Outcome) -> None:
+        self._say_what_is_next()
+        if self.study.changes():
+            self.tell(f"{self.message.toPlainText()}\nThe settings have changed during the study. Tell the researcher.")
 
-    def _tell(self, text: str, for_staff: str = "") -> None:
-        """Errors are for staff too: they can name the study, a task or a group."""
-        self._told = text, for_staff
-        hidden = for_staff if self.staff.isChecked() else "Turn on Staff view to read more." * bool(for_staff)
-        self.message.setPlainText(job.with_buttons("\n".join(filter(None, [text, hidden]))))
+    def _say_what_is_next(self) -> None:
+        self.refresh()
+        one, step = self._one, day.next_step(self.study, self.standing)
+        told = f"Next for {one.participant}: {step.button}." if step else f"{one.participant} is done."
+        self.tell(told + ("\nBefore they leave, read their card in the staff view." if one.alerts else ""))
+
+    def _done(self, text: str) -> None:
+        self.tell(text)
+        self.refresh(thorough=bool(self.problems))

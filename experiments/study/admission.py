@@ -1,18 +1,19 @@
 """Which run is asked for, and whether it may start. Everything here is settled before a window opens."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 
-from ...analysis.formats.files import read_json
 from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.materials import read_materials
 from ...analysis.formats.records import Details, RunRecord, run_stem
-from ...analysis.formats.study import FILE_NAME
+from ...analysis.formats.settings import FILE_NAME
+from ...analysis.study import protocols
+from ...analysis.study.materials import as_it_began, read_materials, shipped
+from ...analysis.study.tasks import TASKS
 from ...stimuli.assignment import next_place
-from ...stimuli.basics import Task, derive_seed
+from ...stimuli.basics import derive_seed
 from ...stimuli.errors import UserError
+from ...stimuli.tasks import Task
 from . import enrolment
-from .recording import Recording
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Request:
     task: Task
     folder: StudyFolder
     participant: str
+    _: KW_ONLY
     group: str | None = None
     visit: int | None = None
     pilot: bool = False
@@ -34,34 +36,43 @@ class Request:
 def new_record(request: Request) -> RunRecord:
     """With a pilot's cell, which takes no place in the assignment. A real run's comes at enrolment."""
     folder, participant, task, visit = request.folder, request.participant, request.task, request.visit or 1
-    study = folder.settings()
+    earlier = folder.latest_runs()
+    study = as_it_began(folder.settings(), earlier)
     if task not in study.tasks:
         raise UserError(f"This study has no {task} task. Add it to tasks in {folder.root / FILE_NAME}.")
     if not 1 <= visit <= study.visits:
         raise UserError(
             f"--visit {visit}: this study has visits = {study.visits}. Raise it in {folder.root / FILE_NAME}."
         )
-    if request.new and (folder.person(participant) or folder.files(participant)):
+    if request.new and enrolment.is_taken(folder, participant):
         raise UserError(f"The ID {participant} exists already. The next free one is {enrolment.suggest_id(folder)}.")
     if not request.pilot:
         enrolment.check_admission(folder, study, participant, request.group)
     refuse_existing(request)
     _refuse_out_of_order(request, visit)
-    cell = next_place(
-        study.groups, derive_seed(study.seed, "pilot", participant), [], enrolment.known_group(study, request.group)
-    )
-    return RunRecord(
+    pilot_seed = derive_seed(study.seed, "pilot", participant)
+    cell = next_place(study.cells, pilot_seed, [], enrolment.known_group(study, request.group))
+    record = RunRecord(
         participant=participant,
         task=task,
         visit=visit,
         pilot=request.pilot,
         simulated=request.auto,
         seed=study.run_seed(participant, task, visit),
-        **cell._asdict(),
-        earlier_rates=_earlier_rates(request),
-        settings=study,
-        materials=read_materials(folder.root, study, task, visit),
+        group=cell.group,
+        win_side=cell.win_side,
+        condition=cell.condition(visit),
+        # Other people's reasons for exclusion do not belong in this person's record.
+        settings=study.model_copy(update={"excluded": dict.fromkeys(study.excluded, "-")}),
+        materials=read_materials(folder.root, study, task, visit, earlier),
     )
+    return _with_schedule(record)
+
+
+def _with_schedule(record: RunRecord) -> RunRecord:
+    """Stored, so that no later release can change a run half way."""
+    record.schedule = [asdict(trial) for trial in TASKS[record.task].schedule(record)]
+    return record
 
 
 def refuse_existing(request: Request) -> None:
@@ -73,7 +84,8 @@ def refuse_existing(request: Request) -> None:
             )
             remedy = "Continue it with --resume" if unfinished else "For a later visit add --visit"
             raise UserError(
-                f"{path} exists already, and nothing overwrites a run. {remedy}; for someone else, use another ID."
+                f"{path} exists already, and nothing overwrites a run. {remedy}; for someone else, use another ID.",
+                "resume" if unfinished else "",
             )
 
 
@@ -83,13 +95,16 @@ def _refuse_out_of_order(request: Request, visit: int) -> None:
         if run.task == request.task and run.status == "started":
             raise UserError(
                 f"{run.participant} has not finished visit {run.visit} of this task. Resume it, and finish it or end "
-                "it for good."
+                "it for good.",
+                "resume",
             )
     if visit > 1 and not request.pilot and not any(run.visit < visit for run in runs):
         raise UserError(f"{request.participant} has had no earlier visit. Check the ID, or begin with visit 1.")
 
 
 def record_to_resume(request: Request) -> RunRecord:
+    if request.participant.casefold() in request.folder.contents(request.participant).withdrawn:
+        raise UserError(f"{request.participant} has withdrawn, so nothing of theirs can be resumed.")
     runs = [
         run
         for run in request.folder.runs(request.participant)
@@ -114,32 +129,29 @@ def record_to_resume(request: Request) -> RunRecord:
     if request.group is not None and request.group.casefold() != unfinished[0].group.casefold():
         raise UserError("A resumed run keeps its group. Leave out --group.")
     person = request.folder.person(request.participant)
-    if person and person.state == "withdrawn" and not request.pilot:
-        raise UserError(
-            f"{request.participant} has withdrawn. Finish deleting with: valencelab withdraw {request.participant}"
-        )
     if person and person.state == "no-show" and not request.pilot:
         raise UserError(f"{request.participant} was a no-show, and gave back their place. Enrol them under a new ID.")
-    return unfinished[0]
+    return _with_schedule(unfinished[0])
 
 
-def changes(folder: StudyFolder, record: RunRecord) -> list[str]:
+def notices(folder: StudyFolder, record: RunRecord) -> list[str]:
     """How today's protocol differs from that of the run being resumed, or else from that of the latest real run."""
+    found = []
+    if lacking := sorted(
+        shipped("en").keys() - record.materials.texts.keys() - shipped(record.settings.language).keys()
+    ):
+        found.append(f"These texts have no translation, and are shown in English if needed: {', '.join(lacking)}.")
     with contextlib.suppress(UserError):  # a fault elsewhere in the study must not stop this run
-        earlier = sorted(
-            folder.data.glob(f"[!.]*_{record.task}_visit{record.visit}.json"), key=lambda path: path.stat().st_mtime
+        latest = folder.latest_runs()
+        alike = (
+            [record]
+            if record.sittings
+            else [run for run in latest if (run.task, run.visit) == (record.task, record.visit)]
         )
-        found = folder.changes_since(
-            [record] if record.sittings else [read_json(path, RunRecord) for path in earlier[-1:]]
-        )
-        return found + ["This run keeps the settings that it began with."] * bool(found and record.sittings)
-    return []
-
-
-def _earlier_rates(request: Request) -> dict[str, int]:
-    rates = {}
-    for run in request.folder.runs(request.participant):
-        if request.task == run.task == "belief" and run.pilot == request.pilot:
-            shown = [*Recording(request.folder, run).trials.values(), run.open_trial or {}]
-            rates |= {str(trial["event"]): int(trial["br"] or 0) for trial in shown if trial.get("br")}
-    return rates
+        study = as_it_began(folder.settings(), alike or latest)
+        materials = read_materials(folder.root, study, record.task, record.visit, latest)
+        today = {"new runs": protocols.protocol(study, materials, record.task, record.visit)}
+        then = "This run keeps what it began with." if record.sittings else f"A fit will need pool in {FILE_NAME}."
+        differing = protocols.differences(protocols.of_runs(alike) | today)
+        found += [f"{difference.told} {then}" for difference in differing if difference.name not in study.pool]
+    return found

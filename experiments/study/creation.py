@@ -5,18 +5,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ...analysis.formats import disk
 from ...analysis.formats.files import validate
 from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.study import FILE_NAME, Study, commented_toml
+from ...analysis.formats.settings import FILE_NAME, commented_toml
 from ...stimuli.errors import UserError
-from ...stimuli.wording import SHIPPED
-from .disk import write_synced
+from ...stimuli.study import Study
+from ...stimuli.wording import shipped_texts
+from .enrolment import is_taken
 
-DEMO: dict[str, Any] = {
-    "belief": {"trials": 20, "practice_trials": 2, "funnel": False},
-    "judgement": {"practice_trials": 4, "session1_trials": 30, "session2_trials": 4, "session3_trials": 40},
-    "mood": {"affect_grid": False, "items": "none"},
-}
 _GERMAN: dict[str, Any] = {"payment": {"stake_format": "{} ct", "total_format": "{} €"}}
 
 
@@ -27,28 +24,36 @@ def create_study(root: Path, **settings: Any) -> StudyFolder:
     study = validate({"seed": secrets.randbelow(10**9), **local, **settings}, Study, root / FILE_NAME)
     if (root / FILE_NAME).exists():
         raise UserError(f"{root / FILE_NAME} exists already. Edit it, or name a new folder.")
-    root.mkdir(parents=True, exist_ok=True)
-    write_synced(root / FILE_NAME, commented_toml(study).encode(), "xb")
+    disk.make_folder(root)
+    disk.write_synced(root / FILE_NAME, commented_toml(study).encode(), "xb")
     return StudyFolder(root)
 
 
 def copy_texts(folder: StudyFolder) -> list[Path]:
-    """Ours in the study's language, or in English for translating. Files that are there already stay."""
-    language = folder.settings().language
-    source, target = SHIPPED / (language if (SHIPPED / language).is_dir() else "en"), folder.root / "texts" / language
-    target.mkdir(parents=True, exist_ok=True)
-    paths = [target / name for name in ("screens.toml", "events.csv")]
-    for path in paths:
-        if not path.exists():
-            # The byte-order mark makes a spreadsheet read umlauts rightly.
-            path.write_text(
-                (source / path.name).read_text(encoding="utf-8"),
-                encoding="utf-8-sig" if path.suffix == ".csv" else "utf-8",
-            )
-    return paths
+    """What the study shows now, or our English for translating. A file that is there already stays."""
+    import pandas as pd
+
+    from ...analysis.formats.output import csv_text
+    from ...analysis.study.tasks import TASKS
+
+    study = folder.settings()
+    source = study if shipped_texts(study.language) else study.model_copy(update={"language": "en"})
+    target = folder.root / "texts" / study.language
+    texts = "\n".join(path.read_text(encoding="utf-8") for path in shipped_texts(source.language))
+    # Beside a study's own texts, ours are put to compare with.
+    files = {"ours.toml" if (target / "screens.toml").exists() else "screens.toml": texts}
+    if not study.belief.events and not (target / "events.csv").exists():
+        earlier = folder.latest_runs()
+        for task in TASKS.values():
+            lists = task.materials(folder.root, source, 1, [run for run in earlier if run.task == task.name])
+            if events := lists.get("events"):
+                table = pd.DataFrame(event.model_dump(exclude_defaults=True) for event in events)
+                # The byte-order mark makes a spreadsheet read umlauts rightly.
+                files["events.csv"] = "\ufeff" + csv_text(table.rename(columns={"text": "event"}))
+    for name, content in files.items():
+        disk.replace_file(target / name, content.encode())
+    return sorted(path for path in target.glob("*.*") if path.name in (*files, "screens.toml", "events.csv"))
 
 
 def free_pilot_id(folder: StudyFolder, prefix: str) -> str:
-    return next(
-        name for number in count(1) if not folder.files(name := f"{prefix}{number}") and not folder.person(name)
-    )
+    return next(name for number in count(1) if not is_taken(folder, name := f"{prefix}{number}"))

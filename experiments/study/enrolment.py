@@ -1,18 +1,20 @@
 """IDs, and each person's place in the study's assignment."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 
+from ...analysis.formats import disk
 from ...analysis.formats.files import read_json
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import Details, Person
-from ...analysis.formats.study import FILE_NAME, Study
-from ...analysis.formats.tables import SUMMARIES
+from ...analysis.formats.folder import StudyFolder, total_paid
+from ...analysis.formats.records import Debriefing, Details, Person, Regrouping
+from ...analysis.formats.rows import SUMMARIES
+from ...analysis.formats.settings import FILE_NAME, read_study, with_exclusion
 from ...stimuli.assignment import next_place
 from ...stimuli.errors import UserError, did_you_mean
-from .disk import enrolment_lock, save_json
+from ...stimuli.study import Study
+from .locks import enrolment_lock
 
 # Windows has no files of these names, and our reader takes a summary's name for no person.
 _RESERVED = re.compile("|".join([r"con|prn|aux|nul|com\d|lpt\d", *SUMMARIES]), re.IGNORECASE)
@@ -37,13 +39,17 @@ def check_id(folder: StudyFolder, participant: str) -> None:
             )
 
 
+def is_taken(folder: StudyFolder, participant: str) -> bool:
+    """By a person, even one whose file is damaged, or by a pilot."""
+    return folder.person_file(participant).exists() or bool(folder.files(participant))
+
+
 def suggest_id(folder: StudyFolder) -> str:
     """One more than the highest number so far, in the lab's own style."""
-    people = folder.people()
-    found = filter(None, (re.fullmatch(r"(.*?)(\d+)", person.participant) for person in people.values()))
+    found = filter(None, (re.fullmatch(r"(.*?)(\d+)", person.participant) for person in folder.people().values()))
     prefix, digits = max((match.groups() for match in found), key=lambda parts: int(parts[1]), default=("p", "000"))
     number = int(digits) + 1
-    while folder.files(suggestion := f"{prefix}{number:0{len(digits)}}"):  # a pilot has it
+    while is_taken(folder, suggestion := f"{prefix}{number:0{len(digits)}}"):
         number += 1
     return suggestion
 
@@ -54,7 +60,7 @@ def known_group(study: Study, group: str | None) -> str | None:
     spelled = {name.casefold(): name for name in study.groups}
     if group.strip().casefold() not in spelled:
         remedy = did_you_mean(group, study.groups) if study.groups else f"List the groups in {FILE_NAME} first."
-        raise UserError(f"--group: the study has no group '{group}'. {remedy}")
+        raise UserError(f"The study has no group '{group}'. {remedy}")
     return spelled[group.strip().casefold()]
 
 
@@ -64,6 +70,7 @@ def enrol(
     """Someone new, or a no-show without runs who has come after all. Without an ID they get the next one."""
     study = folder.settings()
     group = known_group(study, group)
+    _refuse_without_group(study, group)
     with enrolment_lock(folder):
         participant = suggest_id(folder) if participant is None else participant
         check_id(folder, participant)
@@ -76,16 +83,22 @@ def enrol(
 def check_admission(folder: StudyFolder, study: Study, participant: str, group: str | None) -> None:
     """Refuse a real run of this person before anything is written."""
     person, group = folder.person(participant), known_group(study, group)
+    if person is None:
+        _refuse_without_group(study, group)
     if study.exclusion(participant):
         raise UserError(f"{participant} is excluded in {FILE_NAME}. Remove that line, or use another ID.")
-    if person and person.state == "withdrawn":
+    if participant.casefold() in folder.contents(participant).withdrawn:
         raise UserError(
             f"{participant} has withdrawn, and an ID is never used twice. The next is {suggest_id(folder)}."
         )
     if person and person.state == "no-show":
-        raise UserError(f"{participant} was a no-show and gave back their place. First: valencelab enrol {participant}")
+        raise UserError(
+            f"{participant} was a no-show and gave back their place. First: valencelab enrol {participant}", "enrol"
+        )
     if person and group not in (None, person.group) and folder.real_runs(participant):
-        raise UserError(f"{participant} has data in another group already. Leave out --group.")
+        raise UserError(
+            f"{participant} has data in another group already. Leave out --group, or use `valencelab regroup`."
+        )
 
 
 def admit(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details | None) -> Person:
@@ -102,7 +115,7 @@ def admit(folder: StudyFolder, study: Study, participant: str, group: str | None
 
 def mark_no_show(folder: StudyFolder, participant: str) -> None:
     with _changing(folder, participant) as person:
-        if any(run.trials_saved or run.open_trial or run.mood for run in folder.real_runs(participant)):
+        if any(run.trials_saved or run.open_trial or run.answers for run in folder.real_runs(participant)):
             raise UserError(
                 f"{participant} has data, so was no no-show. Exclude them in {FILE_NAME}, or withdraw them."
             )
@@ -114,14 +127,59 @@ def add_details(folder: StudyFolder, participant: str, details: Details) -> None
         person.details = _merged(person.details, details)
 
 
+def regroup(folder: StudyFolder, participant: str, group: str, reason: str) -> Person:
+    """Their finished runs stay as they are, and are read as belonging to the new group."""
+    study = read_study(folder.root)
+    new = known_group(study, group) or ""
+    if not reason.strip():
+        raise UserError("Give the reason for the change: the report states it.")
+    with _changing(folder, participant) as person:
+        if new == person.group:
+            raise UserError(f"{participant} is in that group already.")
+        person.regrouped.append(Regrouping(day=date.today(), before=person.group, reason=reason.strip()))
+        person.group = new
+    return person
+
+
+def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
+    """This works whatever state their files are in."""
+    check_spelling(participant)
+    if not is_taken(folder, participant):
+        raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
+    if read_study(folder.root).exclusion(participant):
+        raise UserError(
+            f"{participant} is excluded already. To undo that, remove their line from {FILE_NAME}.", "settings"
+        )
+    with enrolment_lock(folder):
+        disk.replace_file(folder.root / FILE_NAME, with_exclusion(folder.root, participant, reason).encode())
+        folder.note_plan(read_study(folder.root), folder.contents().runs)
+
+
+def note_run(folder: StudyFolder, participant: str, stem: str) -> None:
+    with _changing(folder, participant) as person:
+        person.runs = sorted({*person.runs, stem})
+
+
+def note_debriefings(folder: StudyFolder, participant: str, given: Sequence[Debriefing]) -> None:
+    with _changing(folder, participant) as person:
+        person.debriefings += given
+
+
+def note_payment(folder: StudyFolder, participant: str) -> int:
+    """Everything that they have earned so far has been handed over. Returns what that added."""
+    with _changing(folder, participant) as person:
+        before, person.handed_over = person.handed_over, total_paid(folder.runs(participant)) or 0
+    return person.handed_over - before
+
+
 def save_person(folder: StudyFolder, person: Person) -> Person:
-    save_json(folder.person_file(person.participant), person)
+    disk.save_json(folder.person_file(person.participant), person)
     return person
 
 
 @contextmanager
 def _changing(folder: StudyFolder, participant: str) -> Iterator[Person]:
-    folder.settings()
+    read_study(folder.root)
     with enrolment_lock(folder):
         check_id(folder, participant)
         person = folder.person(participant)
@@ -134,11 +192,19 @@ def _changing(folder: StudyFolder, participant: str) -> Iterator[Person]:
 def _place(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details) -> Person:
     others = [person for person in folder.people().values() if person.participant != participant]
     held = [person.cell for person in others if person.state == "enrolled" and not study.exclusion(person.participant)]
-    cell = next_place(study.groups, study.seed, held, group)
+    cell = next_place(study.cells, study.seed, held, group)
+    chosen = bool(group) and study.assignment == "random"
     person = Person(
-        participant=participant, since=date.today(), **cell._asdict(), group_overridden=bool(group), details=details
+        participant=participant, since=date.today(), **cell._asdict(), group_overridden=chosen, details=details
     )
     return save_person(folder, person)
+
+
+def _refuse_without_group(study: Study, group: str | None) -> None:
+    if study.assignment == "given" and group is None:
+        raise UserError(
+            f"This study does not deal out its groups. Add --group, with one of: {', '.join(study.groups)}.", "enrol"
+        )
 
 
 def _merged(old: Details, new: Details | None) -> Details:

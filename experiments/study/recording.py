@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
-from ...analysis.formats import trials
-from ...analysis.formats.columns import TRIALS, names
-from ...analysis.formats.folder import StudyFolder, finished_rows
+from ...analysis.formats import disk
+from ...analysis.formats.checksums import Checksums, sha256
+from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.records import Row, RunRecord, Value
-from ...analysis.formats.tables import as_text, read_table
-from ...stimuli.errors import UserError
-from ...stimuli.payment import Payment, pay
-from .disk import replace_file, save_json, write_synced
+from ...analysis.formats.tables import as_text
+from ...analysis.study.tasks import TASKS
+from ...analysis.study.verification import read_run
 
 
 def now() -> datetime:
@@ -26,24 +26,29 @@ class Recording:
 
     def __init__(self, folder: StudyFolder, record: RunRecord) -> None:
         self.record, self.path, self._record_path = record, folder.trials_file(record), folder.record_file(record)
-        self._set_aside, self._columns = folder.set_aside, names(TRIALS[record.task])
-        self._content = bytearray(_line(self._columns))
+        self._set_aside, task = folder.set_aside, TASKS[record.task]
+        wanted = task.optional_columns(record.settings)
+        self._columns = [column.name for column in task.columns if not column.optional or column.name in wanted]
+        saved: list[Any] = []
+        if found := read_run(self.path, record):
+            table, trials = found
+            # A run keeps the columns that it began with.
+            self._columns = [name for name in self._columns if name in table]
+            saved = trials.astype(object).where(trials.notna(), None).to_dict("records")
+        self._content, self._checksums = bytearray(_line(self._columns)), Checksums()
         self._left: tuple[int, int] | None = None  # the file's size and time when we last wrote it
-        self.trials: dict[tuple[str, int], Row] = {}  # by session and number: what later trials depend on
-        if self.path.exists():
-            self._read()
-        if len(self.trials) < record.trials_saved:
-            raise UserError(
-                f"{self.path} holds {len(self.trials)} trials, but the run saved {record.trials_saved}. Put the file "
-                "back, or wait until the folder has finished syncing."
-            )
+        self.trials: dict[tuple[str, int], Row] = {}  # by session and number
+        for row in saved:
+            self.add(row)
 
     def add(self, row: Row) -> None:
-        self._content += _line(row.get(name) for name in self._columns)
-        self._remember(row)
+        cells = [_cell(row.get(name)) for name in self._columns]
+        self._content += _line(cells)
+        self._checksums.add(dict(zip(self._columns, cells, strict=True)))
+        self.trials[_place(row)] = {name: value for name, value in row.items() if value is not None}
 
     def close_open_trial(self) -> None:
-        """A trial that stopped after its base rate appeared counts as missing: an event never gets two rates."""
+        """A trial that stopped after its point of no return is saved as it stood, and not shown again."""
         row = self.record.open_trial
         if row and _place(row) not in self.trials:
             self.add(row)
@@ -52,55 +57,32 @@ class Recording:
         """For good. With every trial done, the run is complete even if its last pages were not read."""
         self.close_open_trial()
         self.record.status = "complete" if len(self.trials) >= self.record.planned_trials else "ended"
-        if self.record.task == "judgement":
-            self.settle_payment()
-
-    def settle_payment(self) -> Payment:
-        study = self.record.settings
-        outcomes = {place: int(trial.get("outcome") or 0) for place, trial in self.trials.items()}
-        self.record.payment = pay(study.payment, study.judgement, self.record.seed, outcomes)
-        return self.record.payment
 
     def save(self) -> None:
         if not self._record_path.exists():  # first, so that no CSV ever stands without it
-            save_json(self._record_path, self.record)
+            self._save_record()
         self._save_trials()
-        self.record.trials_saved = len(self.trials)
-        save_json(self._record_path, self.record)
+        self._checksums.file = sha256(self._content)
+        self.record.trials_saved, self.record.checksums = len(self.trials), self._checksums.model_copy(deep=True)
+        self._save_record()
 
-    def _remember(self, row: Row) -> None:
-        kept = {name: row[name] for name in ("event", "ebr", "e1", "br", "e2", "outcome") if row.get(name) is not None}
-        self.trials[_place(row)] = kept
-
-    def _read(self) -> None:
-        content = self.path.read_bytes()
-        ours = content.startswith(self._content) or self._content.startswith(content)
-        if ours and len(finished_rows(content)) <= len(self._content):
-            return
-        table = read_table(self.path, trials.KNOWN, content=finished_rows(content) if ours else content)
-        table.require(self._columns, "Put back the file that the run wrote.")
-        frame = trials.combine([trials.clean(table, self.record.task, own=True)]).sort_values("row")
-        for row in frame.astype(object).where(frame.notna(), None).to_dict("records"):
-            row = {str(name): value for name, value in row.items()}
-            # A spreadsheet may have saved it meanwhile, and turned 007 into 7. That copy will be set aside.
-            self._remember(row) if ours else self.add(row | {"participant": self.record.participant})
-        if ours:
-            self._content = bytearray(finished_rows(content))
+    def _save_record(self) -> None:
+        self.record.seal = self.record.sealed
+        disk.save_json(self._record_path, self.record)
 
     def _save_trials(self) -> None:
         found = self._stamp()
         if found and found == self._left:
             saved = found[0]
         else:  # the first save, a failed one before, or another program's doing
-            on_disk = self.path.read_bytes() if found else b""
-            saved = len(on_disk)
-            if not found or not self._content.startswith(on_disk):
+            on_disk = disk.patiently(self.path.read_bytes) if found else b""
+            if not self._content.startswith(on_disk):
                 self._keep_apart(on_disk)
-                replace_file(self.path, bytes(self._content))
-                saved = len(self._content)
+            disk.replace_file(self.path, bytes(self._content))  # which also makes it ours, if another login wrote it
+            saved = len(self._content)
         self._left = None
         if saved < len(self._content):
-            write_synced(self.path, bytes(self._content[saved:]), "ab")
+            disk.write_synced(self.path, bytes(self._content[saved:]), "ab")
         self._left = self._stamp()
 
     def _stamp(self) -> tuple[int, int] | None:
@@ -113,17 +95,20 @@ class Recording:
         """A torn last row, or a whole file that something else has changed."""
         if foreign := on_disk.removeprefix(self._content):
             paths: Iterable[Path] = (self._set_aside / f"{self.record.stem}.{number}.txt" for number in count(1))
-            replace_file(next(path for path in paths if not path.exists()), foreign)
+            disk.replace_file(next(path for path in paths if not path.exists()), foreign)
 
 
 def _place(row: Row) -> tuple[str, int]:
     return str(row["session"]), int(row["trial"] or 0)
 
 
-def _line(values: Iterable[Value]) -> bytes:
-    def cell(value: Value) -> str:
-        return "" if value is None else as_text(value) if isinstance(value, str) else f"{value:.10g}"
+def _cell(value: Value) -> str:
+    if value is None:
+        return ""
+    return as_text(value) if isinstance(value, str) else f"{value:.10g}"
 
+
+def _line(cells: Iterable[str]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(map(cell, values))
+    csv.writer(text, lineterminator="\n").writerow(cells)
     return text.getvalue().encode()

@@ -1,65 +1,104 @@
 """Withdrawing a person: the only thing that ever deletes data."""
 
 import contextlib
-import re
-import shutil
-from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 
+from ...analysis.formats import disk
 from ...analysis.formats.files import read_json
-from ...analysis.formats.folder import StudyFolder, is_run_record, total_paid
-from ...analysis.formats.output import OutputFolder, derived_folders, person_page
+from ...analysis.formats.folder import RUN_NAME, StudyFolder, owed_debriefings, total_paid
+from ...analysis.formats.output import MANIFEST, OutputFolder, forget_folders
 from ...analysis.formats.records import Person, RunRecord
-from ...stimuli.basics import TASKS
+from ...analysis.formats.settings import read_study
+from ...analysis.study.traces import Traces, find_traces, rows_without
 from ...stimuli.errors import UserError
-from .disk import enrolment_lock, person_lock
 from .enrolment import check_spelling, save_person
+from .locks import enrolment_lock, lock_file, person_lock
 
 
-@dataclass(frozen=True)
-class Withdrawal:
-    files: list[Path]
-    own_fits: list[Path]  # folders that hold a fit of this person alone
-    to_remake: list[Path]  # folders of other fits and of exports, which may still hold the person's answers
-    runs: list[RunRecord]
-
-
-def plan(folder: StudyFolder, participant: str) -> Withdrawal:
-    """Goes by file names, so that damaged files, conflicting copies and pilot runs under this ID go too."""
-    folder.settings()
+def plan(folder: StudyFolder, participant: str) -> Traces:
+    """Goes by files, so that damaged ones, conflicting copies and pilot runs under this ID go too."""
+    read_study(folder.root)
     check_spelling(participant)
-    person = folder.person(participant)
-    theirs = re.compile(rf"\.?{participant}_({'|'.join(TASKS)})_visit\d", re.IGNORECASE)
-    places = folder.data, folder.set_aside, folder.reports
-    files = [path for place in places for path in place.glob("*") if theirs.match(path.name)]
-    if not person and not files:
+    found = find_traces(folder, participant)
+    if not folder.person_file(participant).exists() and not found.reachable:
         raise UserError(f"Nobody in {folder.root} has the ID {participant}. See who is there with: valencelab status")
+    return found
+
+
+def describe(folder: StudyFolder, participant: str) -> str:
+    """What a withdrawal would do, for whoever must agree to it."""
+    found = plan(folder, participant)
+    lines = [f"This deletes {participant}'s details and notes, and:", *(f"  {path}" for path in found.deleted)]
+    lines += [f"  the whole fit in {root}, which rests on their answers" for root in found.fits]
+    lines += [f"  their rows in {path}" for path in found.tables]
+    if owed_debriefings(_readable_runs(folder, participant)):
+        lines.append(f"{participant} is still owed a debriefing, and nothing will remind you afterwards.")
+    return "\n".join(lines)
+
+
+def report(folder: StudyFolder, participant: str, done: Traces) -> str:
+    """What is left for the researcher to do."""
+    left = [*done.unreachable, "Backups, a synced folder's version history, and copies that you made yourself"]
+    if read_study(folder.root).exclusion(participant):
+        left.append("study.toml still gives a reason for excluding them. Remove that line")
+    again = [f"Fit again: {root}" for root in done.fits if root.parent != folder.reports.resolve()]
+    return "\n".join([f"{participant} is withdrawn.", *again, "Out of our reach:", *(f"  {text}." for text in left)])
+
+
+def _readable_runs(folder: StudyFolder, participant: str) -> list[RunRecord]:
     runs = []
-    for path in filter(is_run_record, files):
-        with contextlib.suppress(UserError):
-            runs.append(read_json(path, RunRecord))
-    # A folder whose parent is gone may be on another computer.
-    derived = {path: who for path, who in derived_folders(folder).items() if path.exists() or not path.parent.exists()}
-    own = [path for path, who in derived.items() if who.casefold() == participant.casefold() and path.exists()]
-    shared = [
-        path for path, who in derived.items() if who.casefold() in ("", participant.casefold()) and path not in own
-    ]
-    pages = (path / person_page(person.participant if person else participant) for path in shared)
-    outside = [path for path in own if path not in [file.resolve() for file in files]]
-    return Withdrawal(sorted([*files, *(page for page in pages if page.is_file())]), outside, shared, runs)
+    for path in folder.files(participant):
+        if path.suffix == ".json" and RUN_NAME.fullmatch(path.stem):
+            with contextlib.suppress(UserError):
+                runs.append(read_json(path, RunRecord))
+    return runs
 
 
-def withdraw(folder: StudyFolder, participant: str) -> Withdrawal:
+def withdraw(folder: StudyFolder, participant: str) -> Traces:
     """The person is marked first. If the deleting is cut short, no fit uses what is left, and it can be repeated."""
     plan(folder, participant)
     with person_lock(folder, participant), enrolment_lock(folder):
-        found, person = plan(folder, participant), folder.person(participant)
-        if person and person.state != "withdrawn":
-            kept = {"participant": person.participant, **person.cell._asdict(), "paid": total_paid(found.runs)}
-            save_person(folder, Person(state="withdrawn", since=date.today(), **kept))
-        for path in found.own_fits:
-            OutputFolder(path).save("fit")  # an empty fit takes the last one's files away, and no others
-        for path in found.files:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        found = find_traces(folder, participant)
+        _mark(folder, participant)
+        try:
+            _erase(folder, participant, found)
+        except OSError as error:
+            raise UserError(
+                f"{error.filename} could not be changed ({error.strerror}), so the withdrawal of {participant} is not "
+                "finished. Close any program that has it open, then withdraw them again."
+            ) from None
+    with contextlib.suppress(OSError):
+        lock_file(folder, participant).unlink()
     return found
+
+
+def _mark(folder: StudyFolder, participant: str) -> None:
+    runs, path = _readable_runs(folder, participant), folder.person_file(participant)
+    if not path.exists():  # only pilots had this ID
+        return
+    history = folder.history()
+    if participant.casefold() not in history.withdrawn:
+        history.withdrawn.append(participant.casefold())
+        disk.save_json(folder.history_file, history)
+    try:
+        person = read_json(path, Person)
+    except UserError:
+        cell = {"group": runs[0].group, "win_side": runs[0].win_side} if runs else {"group": "", "win_side": "left"}
+        person = Person.model_validate({"participant": participant, "since": date.today(), **cell})
+    if person.state != "withdrawn":
+        kept = {"participant": person.participant, **person.cell._asdict(), "handed_over": person.handed_over}
+        save_person(folder, Person(state="withdrawn", since=date.today(), paid=total_paid(runs), **kept))
+
+
+def _erase(folder: StudyFolder, participant: str, found: Traces) -> None:
+    for path in [*found.deleted, *(path for paths in found.fits.values() for path in paths)]:
+        disk.remove(path)
+    for path in found.tables:
+        if (text := rows_without(path, participant.casefold())) is not None:
+            disk.replace_file(path, text.encode())
+    for root in found.folders:
+        output = OutputFolder(root)
+        output.forget_missing()
+        if [path.name for path in root.iterdir()] == [MANIFEST]:
+            disk.remove(root)
+    forget_folders(folder, [root for root in found.folders if not root.exists()])

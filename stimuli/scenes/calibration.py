@@ -16,7 +16,10 @@ def entry(question: str, typed: str, problem: str, footer: str, grey: int | None
         elements = [Text(question, y=0.2, height=0.36), Text(f"{typed}_", y=-0.06, size=0.06, colour="accent")]
         elements.append(Text(problem, y=-0.25, height=0.2, size=0.028))
         return Scene("entry", (*elements, hint(footer)), {"question": question, "typed": typed})
-    elements = [Box(0, 0, 0.44, 0.44, (grey, grey, grey)), Text(question, y=0.39, height=0.16, size=0.028)]
+    elements = [
+        Box(width=0.44, height=0.44, colour=(grey, grey, grey)),
+        Text(question, y=0.39, height=0.16, size=0.028),
+    ]
     elements += [
         Text(f"{typed}_", y=-0.28, height=0.07, size=0.05, colour="accent"),
         Text(problem, y=-0.36, height=0.085, size=0.024),
@@ -26,35 +29,39 @@ def entry(question: str, typed: str, problem: str, footer: str, grey: int | None
 
 def card(unit_px: float, footer: str, width_px: int, height_px: int) -> Scene:
     text = "Hold a bank card flat against the screen, and make the rectangle exactly as large."
-    box = Box(0, -0.02, width_px / unit_px, height_px / unit_px, "accent")
+    box = Box(y=-0.02, width=width_px / unit_px, height=height_px / unit_px, colour="accent")
     return Scene("card", (box, Text(text, y=0.42, height=0.12), hint(footer)), {"width": width_px, "height": height_px})
 
 
 def level(footer: str) -> Scene:
-    lines: list[Element] = [Box(x, 0, 0.002, 2, "faint" if x else "accent") for x in (-0.62, 0, 0.62)]
-    lines += [Box(0, y, 4, 0.002, "faint" if y else "accent") for y in (-0.38, 0, 0.38)]
+    lines: list[Element] = [
+        Box(x=x, width=0.002, height=2, colour="faint" if x else "accent") for x in (-0.62, 0, 0.62)
+    ]
+    lines += [Box(y=y, width=4, height=0.002, colour="faint" if y else "accent") for y in (-0.38, 0, 0.38)]
     text = (
         "Level the monitor. Hang a plumb line in front of the upright yellow line, or hold a spirit level along the "
         "flat one, and turn the monitor until they agree."
     )
     why = "The task's tilts are tiny: 1 mm off over the height of the screen is already 0.2 degrees."
     texts = (
-        Text(text, -0.31, 0.19, 0.54, 0.32, 0.028, align="left"),
-        Text(why, 0.31, 0.19, 0.54, 0.32, 0.028, align="left"),
+        Text(text, x=-0.31, y=0.19, width=0.54, height=0.32, size=0.028, align="left"),
+        Text(why, x=0.31, y=0.19, width=0.54, height=0.32, size=0.028, align="left"),
     )
-    return Scene("page", (*lines, *texts, Text(footer, -0.31, -0.44, 0.56, 0.08, 0.026, "faint")))
-
-
-def match(unit_px: float, question: str, footer: str, dark: int, light: int, grey: int) -> Scene:
-    """Alternate rows of two greys give their mean luminance from afar, whatever the gamma."""
-    elements = _stripes(round(0.25 * unit_px) * 2, dark, light), Box(0, 0, 0.2, 0.2, (grey, grey, grey))
     return Scene(
-        "match",
-        (*elements, Text(question, y=0.38, height=0.2, size=0.028), hint(footer)),
-        {"dark": dark, "light": light, "grey": grey},
+        "page", (*lines, *texts, Text(footer, x=-0.31, y=-0.44, width=0.56, height=0.08, size=0.026, colour="faint"))
     )
+
+
+def match(unit_px: float, question: str, greys: tuple[int, int], stripe_px: int, grey: int) -> Scene:
+    """Alternate rows of two greys give their mean luminance from afar, whatever the gamma."""
+    elements = (
+        _stripes(round(0.25 * unit_px / stripe_px), greys, stripe_px),
+        Box(width=0.2, height=0.2, colour=(grey, grey, grey)),
+    )
+    texts = Text(question, y=0.38, height=0.2, size=0.028), hint("↑ brighter     ↓ darker     Enter: confirm")
+    return Scene("match", (*elements, *texts), {"dark": greys[0], "light": greys[1], "grey": grey})
 
 
 @lru_cache(maxsize=1)
-def _stripes(side_px: int, dark: int, light: int) -> Pixels:
-    return Pixels(np.tile(np.array([[dark], [light]], np.uint8), (side_px // 2, side_px)))
+def _stripes(pairs: int, greys: tuple[int, int], stripe_px: int) -> Pixels:
+    return Pixels(np.tile(np.array(greys, np.uint8).repeat(stripe_px)[:, None], (pairs, 2 * pairs * stripe_px)))

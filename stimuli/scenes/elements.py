@@ -5,17 +5,16 @@ Text is drawn here with Pillow, so that it wraps in the same way on every system
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..basics import Array
-from ..gabor import luminance
 
 Rgb = tuple[int, int, int]
 Colour = Rgb | Literal["background", "ink", "faint", "accent", "win", "loss"]
@@ -36,7 +35,7 @@ class Theme:
 
     @classmethod
     def on_grey(cls, grey: int, font: Path = DEFAULT_FONT) -> "Theme":
-        """Every screen of the judgement task has the Gabor's mean luminance, so that the eye stays adapted."""
+        """For a task whose every screen has its stimulus's mean luminance, so that the eye stays adapted."""
         return cls((grey, grey, grey), (10, 10, 10), (65, 65, 65), (0, 50, 170), (0, 95, 40), (165, 10, 10), font)
 
     def rgb(self, colour: Colour) -> Rgb:
@@ -74,6 +73,7 @@ class Text:
     """Wrapped to its box, and made smaller until it fits. Boxes that do not overlap keep texts apart."""
 
     text: str
+    _: KW_ONLY
     x: float = 0
     y: float = 0
     width: float = 1.2
@@ -105,10 +105,10 @@ class Text:
         return canvas.place(image, self.x, self.y)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Box:
-    x: float
-    y: float
+    x: float = 0
+    y: float = 0
     width: float
     height: float
     colour: Colour = "ink"
@@ -129,23 +129,6 @@ class Corner:
         return Sprite(Image.new("RGB", _SWATCH, "white" if self.lit else "black"), 0, 0, side, side)
 
 
-@dataclass(frozen=True)
-class Example:
-    """A small Gabor for the instructions, faded into whatever background it stands on."""
-
-    x: float
-    y: float
-    size: float
-    tilt_deg: float
-
-    def sprite(self, canvas: Canvas) -> Sprite:
-        axis = np.linspace(-3.5, 3.5, round(self.size * canvas.unit_px))
-        grey = canvas.theme.background[0]
-        light = luminance(axis, -axis, self.tilt_deg, 1, 1, 1)
-        greys = np.minimum(grey * (2 * light) ** (1 / 2.2), 255).round().astype(np.uint8)
-        return canvas.place(Image.fromarray(greys).convert("RGB"), self.x, self.y)
-
-
 @dataclass(frozen=True, eq=False)
 class Pixels:
     """Grey levels that reach the screen bit for bit, top row first."""
@@ -157,7 +140,8 @@ class Pixels:
         return canvas.place(Image.fromarray(self.greys).convert("RGB"), 0, self.y)
 
 
-Element = Text | Box | Corner | Example | Pixels
+class Element(Protocol):
+    def sprite(self, canvas: Canvas) -> Sprite: ...
 
 
 @dataclass(frozen=True)

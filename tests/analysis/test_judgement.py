@@ -7,11 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
 from valencelab.analysis import JudgementModel, JudgementPopulation, Parameter, fit, fit_judgement, simulate
-from valencelab.analysis.formats.study import Study
 from valencelab.analysis.formats.trials import from_frame
 from valencelab.analysis.judgement.cohort import gather
 from valencelab.analysis.judgement.fitting import fit_together
 from valencelab.analysis.judgement.models import models_for
+from valencelab.stimuli.study import Study
 
 
 @pytest.fixture(scope="module")

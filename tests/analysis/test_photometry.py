@@ -4,17 +4,17 @@ from command import valencelab
 from fakes import FakeLab
 
 from valencelab.analysis import UserError
+from valencelab.analysis.display.luminance import BadReading, check_readings, fit_curve, read_readings
+from valencelab.analysis.display.report import write_timing
+from valencelab.analysis.display.sensor import Trace, durations_ms
 from valencelab.analysis.formats.output import OutputFolder
 from valencelab.analysis.formats.profile import Reading
-from valencelab.analysis.formats.study import Study
-from valencelab.analysis.timing.luminance import BadReading, check_readings, fit_curve, read_readings
-from valencelab.analysis.timing.report import write_timing
-from valencelab.analysis.timing.sensor import Trace, durations_ms
-from valencelab.experiments.display.photometry import PATCHES
-from valencelab.experiments.display.timing import pilot_timing
-from valencelab.stimuli import gabor
+from valencelab.experiments.calibration.photometry import PATCHES
+from valencelab.experiments.calibration.timing import pilot_timing
 from valencelab.stimuli.display import Display
-from valencelab.stimuli.judgement_design import JudgementDesign
+from valencelab.stimuli.judgement import gabor
+from valencelab.stimuli.judgement.design import JudgementDesign
+from valencelab.stimuli.study import Study
 
 X = np.arange(256) / 255
 SHAPES = {

@@ -7,11 +7,11 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from valencelab.analysis import BeliefPopulation, JudgementPopulation, fit, power, recover, simulate
-from valencelab.analysis.formats.study import Study
 from valencelab.analysis.planning.recovery import expected_ridge
 from valencelab.analysis.planning.studies import Plan
 from valencelab.experiments.study.creation import create_study
-from valencelab.stimuli.judgement_design import JudgementDesign, stimuli
+from valencelab.stimuli.judgement.design import JudgementDesign, stimuli
+from valencelab.stimuli.study import Study
 
 QUIET = {"noise_sd": 0.1, "noise_growth": 0, "rounding": 0}
 

@@ -7,8 +7,9 @@ from fakes import short_study
 
 from valencelab.analysis import UserError, fit, read_trials, simulate
 from valencelab.analysis.formats import files, trials
-from valencelab.analysis.formats.materials import read_materials
-from valencelab.analysis.formats.study import Study, commented_toml, read_study
+from valencelab.analysis.formats.settings import commented_toml, read_study
+from valencelab.analysis.study.materials import read_materials
+from valencelab.stimuli.study import Study
 
 BELIEF = "participant,trial,ebr,e1,br,e2\n007,1,35,20,50,28.5\n007,2,60,70,41,\nZoë,1,10,5,3,4\n"
 JUDGEMENT = "participant,trial,ambiguity,win,loss,choice\n007,1,-0.25,40,75,SAFE\n007,2,0.5,0,60,REW\nZoë,1,1,50,50,\n"

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from valencelab.analysis import BeliefPopulation, JudgementPopulation
 from valencelab.analysis.belief.models import MODELS, BeliefTrials
-from valencelab.analysis.formats.study import Study
 from valencelab.analysis.judgement.fitting import fit_alone, fit_together
 from valencelab.analysis.planning.studies import Plan
+from valencelab.stimuli.study import Study
 
 
 def cpu(label, job, repeats=5):

@@ -12,14 +12,15 @@ from valencelab.analysis import fit
 from valencelab.analysis.formats.profile import Refresh
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.devices.window import Window, visual
-from valencelab.experiments.flash import Flasher
-from valencelab.experiments.session import conduct
-from valencelab.experiments.stage import Stage
+from valencelab.experiments.sitting.conduct import conduct
+from valencelab.experiments.sitting.flash import Flasher
+from valencelab.experiments.sitting.stage import Stage
 from valencelab.experiments.study.admission import Request
 from valencelab.experiments.study.creation import create_study
 from valencelab.experiments.study.recording import Recording
+from valencelab.experiments.tasks import SCRIPTS
 from valencelab.stimuli.display import Display
-from valencelab.stimuli.judgement_design import JudgementDesign
+from valencelab.stimuli.judgement.design import JudgementDesign
 
 
 def work_for_a_frame():
@@ -62,7 +63,11 @@ def memory_over_a_long_run(folder):
         memory[len(recording.trials)] = psutil.Process().memory_info().rss / 1e6
 
     Recording.add = measured
-    conduct(Request("judgement", create_study(folder / "long", judgement=design), "a", pilot=True, auto=True), Lab())
+    conduct(
+        Request("judgement", create_study(folder / "long", judgement=design), "a", pilot=True, auto=True),
+        Lab(),
+        SCRIPTS,
+    )
     Recording.add = add
     print("Memory after trial", ", ".join(f"{trial}: {memory[trial]:.0f} MB" for trial in (340, 1000, 2000, 3400)))
 
@@ -70,7 +75,7 @@ def memory_over_a_long_run(folder):
 def wait_for_the_report(folder):
     study = create_study(folder / "usual", judgement={"flash_ms": 10.0})
     for task in ("belief", "judgement"):
-        record = conduct(Request(task, study, "a", pilot=True, auto=True), Lab())
+        record = conduct(Request(task, study, "a", pilot=True, auto=True), Lab(), SCRIPTS)
         fit(study.data / f"{record.stem}.csv", study.reports / record.stem)
         print(
             f"From the last answer to the {task} report: "

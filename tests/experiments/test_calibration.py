@@ -7,8 +7,8 @@ import pytest
 from fakes import assistant, light
 
 from valencelab.analysis import UserError
-from valencelab.experiments.display import profiles
-from valencelab.experiments.display.calibration import calibrate
+from valencelab.experiments.calibration.steps import calibrate
+from valencelab.experiments.devices import profiles
 from valencelab.stimuli.keys import KeyMap
 
 
@@ -72,7 +72,7 @@ MONITOR_CENTER = """
 import numpy as np
 from psychopy import monitors
 from valencelab.analysis import UserError
-from valencelab.analysis.timing.luminance import fit_curve
+from valencelab.analysis.display.luminance import fit_curve
 from valencelab.experiments.devices.monitor_center import readings_of
 
 levels = np.linspace(0, 255, 18)

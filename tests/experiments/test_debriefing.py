@@ -4,7 +4,8 @@ from fakes import FakeLab, calibrated, quit_at, short_study, sit
 
 from valencelab.analysis import UserError
 from valencelab.analysis.formats.folder import owed_debriefings
-from valencelab.experiments.session import debrief_apart
+from valencelab.experiments.sitting.closing import debrief_apart
+from valencelab.experiments.tasks import SCRIPTS
 
 BELIEF, JUDGEMENT, FUNNEL = "not real statistics", "About the task with the stripes", "four short questions"
 
@@ -44,15 +45,15 @@ def test_an_owed_debriefing_can_be_given_later(tmp_path):
     sit(folder, "belief", react=quit_at("e2", trial=2))
     lab = FakeLab(folder.settings())
     with pytest.raises(UserError, match="unfinished run"):
-        debrief_apart(folder, "p1", lab, end=False)
-    assert debrief_apart(folder, "p1", lab, end=True) == ["belief"] and told(lab.screen) == [BELIEF]
+        debrief_apart(folder, "p1", SCRIPTS, lab, end=False)
+    assert debrief_apart(folder, "p1", SCRIPTS, lab, end=True) == ["belief"] and told(lab.screen) == [BELIEF]
     assert [run.status for run in folder.runs()] == ["ended"] and not owed_debriefings(folder.runs())
 
 
 def test_a_run_is_ended_before_its_debriefing_can_be_glimpsed(tmp_path):
     folder = short_study(tmp_path)
     sit(folder, "belief", react=quit_at("e2", trial=2))
-    assert debrief_apart(folder, "p1", FakeLab(folder.settings(), quit_at("page")), end=True) == []
+    assert debrief_apart(folder, "p1", SCRIPTS, FakeLab(folder.settings(), quit_at("page")), end=True) == []
     assert [run.status for run in folder.runs()] == ["ended"] and owed_debriefings(folder.runs()) == ["belief"]
 
 

@@ -6,12 +6,12 @@ import pytest
 from fakes import FakeLab, calibrated, facts, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, fit
+from valencelab.analysis.display.report import write_timing
 from valencelab.analysis.formats.output import OutputFolder
-from valencelab.analysis.formats.study import Study
-from valencelab.analysis.timing.report import write_timing
-from valencelab.experiments.display.timing import pilot_timing
+from valencelab.experiments.calibration.timing import pilot_timing
 from valencelab.experiments.study import recording
 from valencelab.stimuli.scenes.elements import Corner, Pixels
+from valencelab.stimuli.study import Study
 
 RUN = "p1_judgement_visit1"
 

@@ -25,14 +25,14 @@ def at_first(kind, act):
 
 def test_a_key_from_before_the_screen_is_no_answer(folder):
     def act(elapsed, now):
-        return [KeyEvent("up", now - 1), KeyEvent("return", now - 1)] if elapsed < 0.2 else ["down", "return"]
+        return [KeyEvent("up", now - 1), KeyEvent("return", now - 1)] if elapsed < 0.4 else ["down", "return"]
 
     sit(folder, "belief", react=at_first("ebr", act))
     assert rows(folder, "p1_belief_visit1")[0]["ebr"] == "49"
 
 
 def test_a_key_that_is_held_when_the_menu_opens_stops_moving_the_number(folder):
-    script = [(0, lambda now: [KeyEvent("up", now)]), (0.1, lambda now: ["escape"]), (5, lambda now: ["return"])]
+    script = [(0.4, lambda now: [KeyEvent("up", now)]), (0.5, lambda now: ["escape"]), (5, lambda now: ["return"])]
 
     def act(elapsed, now):
         return script.pop(0)[1](now) if script and elapsed >= script[0][0] else []
@@ -64,7 +64,7 @@ def test_onsets_count_from_the_pulse_and_a_pulse_is_never_an_answer(tmp_path):
         if scene.kind == "pulse":
             pulses.append(screen.time)
             return ["1"] if len(pulses) < 50 else ["t"]
-        return ["t", *lab._autopilot.keys_for(scene.kind, scene.facts)]
+        return ["t", *lab.autopilot.keys_for(scene.kind, scene.facts)]
 
     lab.react = react
     sit(folder, "belief", lab=lab)

@@ -117,7 +117,7 @@ def test_judgement_choices_are_the_keys_that_were_pressed(desk, tmp_path):
     ]
     assert float(saved[1]["rt"]) > 0.8
     assert {(row["timed_by"], row["frames"]) for row in saved} == {("clock", "")}
-    assert [(answer.scale, answer.response) for answer in record.mood[:2]] == [("valence", 7), ("activation", 4)]
+    assert [(answer.scale, answer.response) for answer in record.answers[:2]] == [("valence", 7), ("activation", 4)]
     assert [note.what for note in record.sittings[0].log] == ["lost focus"]
 
 

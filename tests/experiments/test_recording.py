@@ -6,7 +6,7 @@ import pytest
 from fakes import Crash, FakeLab, calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, read_trials, simulate
-from valencelab.experiments.study import disk, recording
+from valencelab.analysis.formats import disk
 
 BELIEF, ANSWERS = "p1_belief_visit1", ("session", "trial", "event", "ebr", "e1", "br", "e2", "p_good")
 
@@ -153,8 +153,7 @@ def test_a_full_disk_pauses_the_task_and_loses_nothing(folder, unbroken, monkeyp
             return ["return"]
         return None
 
-    for module in (disk, recording):
-        monkeypatch.setattr(module, "write_synced", half_written)
+    monkeypatch.setattr(disk, "write_synced", half_written)
     _, screen = sit(folder, "belief", react=react)
     assert state["messages"] == 2 and "No space left on device" in screen.texts()
     assert answers(folder) == unbroken
@@ -184,7 +183,7 @@ def test_mood_and_payment_survive_any_number_of_crashes(tmp_path):
         with pytest.raises(Crash):
             sit(broken, "judgement", react=react, resume=bool(resume))
     record, screen = sit(broken, "judgement", resume=True)
-    asked = [(answer.point, answer.scale, answer.item) for answer in record.mood]
+    asked = [(answer.point, answer.scale, answer.item) for answer in record.answers]
     assert len(asked) == len(set(asked)) == 3 * 22
     assert record.payment == expected.payment and f"£{record.payment.total / 100:.2f}" in screen.texts()
     outcomes = {(row["session"], int(row["trial"])): int(row["outcome"]) for row in rows(broken, record.stem)}
@@ -196,6 +195,6 @@ def test_mood_and_payment_survive_any_number_of_crashes(tmp_path):
 def test_a_newer_format_is_refused_by_name(folder):
     sit(folder, "belief", react=quit_at("e1"))
     path = folder.data / f"{BELIEF}.json"
-    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"format": 3}))
     with pytest.raises(UserError, match="newer valencelab"):
         sit(folder, "belief", resume=True)

@@ -7,7 +7,7 @@ from fakes import rows, sit
 
 from valencelab.analysis import fit
 from valencelab.analysis.formats.folder import StudyFolder
-from valencelab.experiments.display import profiles
+from valencelab.experiments.devices import profiles
 
 
 def test_a_study_and_a_profile_in_format_1_open_resume_and_fit(tmp_path, monkeypatch):

@@ -9,10 +9,10 @@ from scipy import stats
 from valencelab.analysis import BeliefPopulation, JudgementPopulation
 from valencelab.analysis.belief import artefact
 from valencelab.analysis.belief.models import BY_NAME, M1, M2
-from valencelab.analysis.formats.study import Study
 from valencelab.analysis.inference.classical import permutation_test, spread_test, t_test, welch_test
 from valencelab.analysis.judgement.fitting import fit_alone, fit_together
 from valencelab.analysis.planning.studies import Plan
+from valencelab.stimuli.study import Study
 
 PLAN = Plan(Study(seed=1), (), 1)
 EVEN = {"noise_sd": 3, "noise_growth": 0, "rounding": 0}

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from valencelab.analysis.belief.participants import BeliefPopulation, play
-from valencelab.stimuli.base_rates import BaseRates
-from valencelab.stimuli.belief_design import BeliefDesign
+from valencelab.stimuli.belief.base_rates import BaseRates
+from valencelab.stimuli.belief.design import BeliefDesign
 
 
 def played(people, **design):

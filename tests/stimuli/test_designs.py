@@ -6,16 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from valencelab.stimuli.assignment import cells, next_place, places
-from valencelab.stimuli.judgement_design import JudgementDesign, JudgementTrial, schedule
+from valencelab.stimuli.judgement.design import JudgementDesign
+from valencelab.stimuli.judgement.payment import PaymentRules, pay
+from valencelab.stimuli.judgement.schedule import JudgementTrial
 from valencelab.stimuli.keys import Dial, KeyEvent
-from valencelab.stimuli.payment import PaymentRules, pay
 
 DESIGN, seeds = JudgementDesign(), st.integers(0, 10**9)
 
 
 @given(seeds)
 def test_session_3_is_the_papers(seed):
-    trials = schedule(DESIGN, "3", seed, 1)
+    trials = session_schedule(DESIGN, "3", seed, 1)
     shown = Counter((trial.ambiguity, trial.win, trial.loss) for trial in trials)
     assert len(trials) == 250 and shown == Counter((-t.ambiguity, t.win, t.loss) for t in trials)
     assert sum(abs(trial.ambiguity) <= 0.25 for trial in trials) == 2 * 88
@@ -23,18 +24,18 @@ def test_session_3_is_the_papers(seed):
     assert all(
         t.win + t.loss > 0 and not {t.win, t.loss} & set(range(51, 60)) and max(t.win, t.loss) <= 100 for t in trials
     )
-    assert schedule(DESIGN, "3", seed, 2) == trials
+    assert session_schedule(DESIGN, "3", seed, 2) == trials
 
 
 def test_session_1_has_each_level_equally_often_and_a_coin_at_vertical():
-    people = [schedule(DESIGN, "1", 1, seed) for seed in range(100)]
+    people = [session_schedule(DESIGN, "1", 1, seed) for seed in range(100)]
     assert Counter(trial.ambiguity for trial in people[0]) == dict.fromkeys([-1, -0.25, 0, 0.25, 1], 14)
     assert [trial.ambiguity for trial in people[0]] != [trial.ambiguity for trial in people[1]]
     assert 0.45 < sum(t.leans_to_win for person in people for t in person if t.ambiguity == 0) / 1400 < 0.55
 
 
 def test_two_contrasts_are_interleaved_and_alike_in_difficulty():
-    trials = schedule(JudgementDesign(low_contrast=0.1), "3", 1, 1)
+    trials = session_schedule(JudgementDesign(low_contrast=0.1), "3", 1, 1)
     counts = Counter((trial.contrast, abs(trial.ambiguity) <= 0.25) for trial in trials)
     assert counts[1, True] == counts[0.1, True] and abs(counts[1, False] - counts[0.1, False]) <= 8
     assert len({trial.contrast for trial in trials[:12]}) == 2
@@ -67,11 +68,11 @@ def test_every_paid_trial_is_as_likely_as_another():
 @given(seeds, st.lists(st.integers(0, 23), unique=True, max_size=8))
 def test_blocks_are_balanced_and_freed_places_are_dealt_first(seed, freed):
     groups = ["a", "b", "c"]
-    dealt = list(islice(places(groups, seed), 24))
+    dealt = list(islice(places(cells(groups), seed), 24))
     assert all(sorted(dealt[start : start + 6]) == sorted(cells(groups)) for start in range(0, 24, 6))
     held = [cell for index, cell in enumerate(dealt) if index not in freed]
     for _ in freed:
-        held.append(next_place(groups, seed, held))
+        held.append(next_place(cells(groups), seed, held))
     assert Counter(held) == Counter(dealt)
 
 
@@ -79,7 +80,7 @@ def test_blocks_are_balanced_and_freed_places_are_dealt_first(seed, freed):
     ("held_s", "low", "high"), [(0, 2, 2), (0.25, 2, 2), (0.6, 4, 8), (2.5, 60, 90), (3.1, 99, 99)]
 )
 def test_a_tap_is_one_step_and_a_hold_crosses_the_scale_in_three_seconds(held_s, low, high):
-    dial = Dial(1, 1, 99, "up", "down")
+    dial = Dial(1, (1, 99), "up", "down")
     dial.feed(KeyEvent("up", 10))
     dial.feed(KeyEvent("up", 10 + held_s, down=False))
     assert low <= dial.value(60) <= high

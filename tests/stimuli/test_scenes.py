@@ -6,10 +6,10 @@ import pytest
 from fakes import FakeLab, calibrated, quit_at, short_study, sit
 
 from valencelab.analysis.formats.files import flatten, read_toml
-from valencelab.analysis.formats.materials import read_events
-from valencelab.analysis.formats.study import Study
+from valencelab.analysis.study.materials import read_events
 from valencelab.stimuli.scenes.elements import Canvas, Example, Text, Theme
 from valencelab.stimuli.scenes.pages import page
+from valencelab.stimuli.study import Study
 from valencelab.stimuli.wording import PLACEHOLDER, SHIPPED
 
 

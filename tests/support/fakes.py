@@ -7,17 +7,20 @@ from datetime import date
 import numpy as np
 
 from valencelab.analysis.formats.profile import Luminance, Profile, Refresh, ScreenFacts
-from valencelab.analysis.formats.study import Study
-from valencelab.experiments.autopilot import Autopilot
+from valencelab.experiments.devices import profiles
 from valencelab.experiments.devices.lab import Lab
-from valencelab.experiments.display import profiles
-from valencelab.experiments.session import conduct
+from valencelab.experiments.sitting.autopilot import Autopilot, steps
+from valencelab.experiments.sitting.conduct import conduct
 from valencelab.experiments.study.admission import Request
 from valencelab.experiments.study.creation import create_study
-from valencelab.stimuli.keys import KeyEvent
+from valencelab.stimuli.basics import generator
+from valencelab.stimuli.keys import KeyEvent, KeyMap
+from valencelab.stimuli.study import Study
 
 SHORT = {
     "seed": 5,
+    "comprehension": False,
+    "debriefing": "task",
     "belief": {"trials": 6, "practice_trials": 2, "base_rate_s": 0.05, "interval_s": [0.01, 0.01]},
     "judgement": {
         "practice_trials": 2,
@@ -50,7 +53,7 @@ class FakeScreen:
 
     def __init__(self, hz=60, drop_every=0, screen_facts=None, late=lambda: 0, watcher=lambda scene: None):
         self.facts, self.hz, self.drop_every, self.late = screen_facts or facts(), hz, drop_every, late
-        self.watcher = watcher
+        self.watcher, self.changed = watcher, 0.0
         self.time, self.film, self.focused, self.closing = 0.0, [], True, False
 
     def show(self, scene):
@@ -59,6 +62,8 @@ class FakeScreen:
             dropped = bool(self.drop_every) and (len(self.film) + 1) % self.drop_every == 0
             refresh = math.floor(self.time * self.hz + 1e-6) + 1 + dropped
         self.time = refresh / self.hz + self.late() if self.hz else self.time + 0.004
+        if not self.film or self.film[-1][1] != scene:
+            self.changed = self.time
         self.film.append((refresh, scene))
         self.watcher(scene)
         return self.time
@@ -89,6 +94,9 @@ class FakeScreen:
         asked, self.closing = self.closing, False
         return asked
 
+    def typed(self):
+        return []
+
     def use(self, theme):
         self.theme = theme
 
@@ -100,7 +108,10 @@ class FakeScreen:
 
 
 class FakeLab(Lab):
-    """`react(scene, screen)` gives key names or events, or None to leave the scene to a simulated participant."""
+    """`react(scene, screen)` gives key names or events, or None to leave the scene to a simulated participant.
+
+    Keys given by name wait until the screen can have been seen. Events keep their own times.
+    """
 
     def __init__(self, study=None, react=lambda scene, screen: None, computer="booth", seed=1, **screen):
         self.study, self.react, self.computer, self.seed, self._options = study, react, computer, seed, screen
@@ -113,14 +124,35 @@ class FakeLab(Lab):
         self.screen = FakeScreen(**self._options)
         return self.screen
 
-    def open_keys(self):
-        self._autopilot = Autopilot(self.screen, self.study, self.seed)
+    def open_keys(self, screen):
+        self.keymap = self.study.keys if self.study else KeyMap()
+        self.autopilot = Autopilot(screen, self.keymap, self.seed, [self._answer])
         return self
+
+    def _answer(self, kind, facts):
+        """The same for the same seed and trial."""
+        if kind == "stakes":
+            return [self.keymap.confirm]
+        if kind not in ("ebr", "e1", "e2", "recalled", "choice"):
+            return None
+        rng, keys = generator(self.seed, facts["session"], facts["trial"]), self.keymap
+        if kind == "choice":
+            return [keys.rew if facts["wins"] == (rng.random() < 0.85) else keys.safe]
+        if facts[kind] is None:
+            return [keys.up]
+        ebr, offset, noise = rng.integers(15, 70), rng.integers(-10, 6), rng.integers(-3, 4)
+        e2 = ebr + offset + round(0.6 * (facts.get("br", ebr) - ebr)) + noise
+        wanted = {"ebr": ebr, "e1": ebr + offset}.get(kind, e2)
+        return [*steps(int(wanted) - facts[kind], keys.up, keys.down), keys.confirm]
 
     def poll(self, scene):
         keys = self.react(scene, self.screen)
         if keys is None:
-            return self._autopilot.poll(scene)
+            keys = self.autopilot.keys_for(scene.kind, scene.facts)
+        if any(isinstance(key, str) for key in keys):
+            self.screen.time = max(self.screen.time, self.screen.changed + 0.31)
+        elif not keys and scene.kind == "reading":
+            self.screen.wait(0.5)
         taps = [
             [KeyEvent(key, self.screen.time, down) for down in (True, False)] if isinstance(key, str) else [key]
             for key in keys
@@ -149,7 +181,7 @@ def calibrated(computer="booth", name="main", hz=60, width_cm=40.0, screen_facts
 def sit(folder, task, participant="p1", react=lambda scene, screen: None, lab=None, **request):
     """One sitting. Returns the run's record and the screen."""
     lab = lab or FakeLab(folder.settings(), react)
-    return conduct(Request(task, folder, participant, **request), lab), lab.screen
+    return conduct(Request(task, folder, participant, **request), lab, SCRIPTS), lab.screen
 
 
 def quit_at(kind, how=("p",), **where):
@@ -180,9 +212,6 @@ def assistant(options, numbers=(), misread=None):
 
     def typed(number):
         return [*("comma" if letter == "." else f"num_{letter}" for letter in str(number)), "return"]
-
-    def steps(distance, more, less):
-        return [more if distance > 0 else less] * abs(distance)
 
     def react(scene, screen):
         match scene.kind:

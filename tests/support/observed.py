@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from valencelab.experiments.cli import main
-from valencelab.experiments.stage import Stage
+from valencelab.experiments.sitting.stage import Stage
 
 log, show, latest = Path(sys.argv.pop(1)).open("a", buffering=1), Stage.show, []  # noqa: SIM115
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.devices.window import Window
-from valencelab.experiments.session import conduct
+from valencelab.experiments.sitting.conduct import conduct
 from valencelab.experiments.study.admission import Request
+from valencelab.experiments.tasks import SCRIPTS
 
 study, out = Path(sys.argv[1]), Path(sys.argv[2])
 show, flashes = Window.show, []
@@ -23,4 +24,4 @@ def filmed(window, scene):
 
 Window.show = filmed
 for participant in sys.argv[3:]:
-    conduct(Request("judgement", StudyFolder(study), participant, pilot=True, auto=True), Lab())
+    conduct(Request("judgement", StudyFolder(study), participant, pilot=True, auto=True), Lab(), SCRIPTS)

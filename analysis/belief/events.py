@@ -1,0 +1,100 @@
+"""Event lists: ours, or a study's own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ...stimuli import belief
+from ...stimuli.belief.design import SHIPPED_LISTS, BeliefDesign, Event
+from ...stimuli.errors import UserError
+from ...stimuli.study import Study
+from ..formats.records import RunRecord
+from ..formats.settings import FILE_NAME
+from ..formats.tables import Table, read_table
+
+SHIPPED = Path(belief.__file__).with_name("events")
+_COLUMNS = ("event", "session", "base_rate", "valence", "condition", "lowest", "highest")
+_LONGEST_EVENT = 160  # characters that stay readable at 1024 x 768
+
+
+def events_for(folder: Path, study: Study, visit: int, earlier: Sequence[RunRecord] = ()) -> tuple[Event, ...]:
+    """A study that has shown one of our lists keeps it, even if a later release has changed ours."""
+    path = _list_file(folder, study, visit)
+    if path.parent == SHIPPED:
+        for run in earlier:
+            same_choice = (run.settings.language, run.settings.belief.events) == (study.language, study.belief.events)
+            one_list_for_all = run.began_in == 1 and not study.belief.events
+            if same_choice and (run.visit == visit or one_list_for_all):
+                _refuse_too_few(run.materials.events, study.belief, "The study's event list")
+                return run.materials.events
+    return read_events(path, study.belief)
+
+
+def _list_file(folder: Path, study: Study, visit: int) -> Path:
+    translated = folder / "texts" / study.language / "events.csv"
+    names = study.belief.events or (() if translated.is_file() else SHIPPED_LISTS[:2])
+    if not names:
+        return translated
+    name = names[min(visit, len(names)) - 1]
+    if name not in SHIPPED_LISTS:
+        return folder / name
+    ours = SHIPPED / f"{name}.{study.language}.csv"
+    return ours if ours.is_file() else translated
+
+
+def read_events(path: Path, design: BeliefDesign) -> tuple[Event, ...]:
+    table = read_table(path, _COLUMNS, typed_list=True)
+    texts = table.items("event", _LONGEST_EVENT)
+    sessions, valences = table.words("session").replace("", "main"), table.words("valence").replace("", "negative")
+    table.refuse(~sessions.isin(["practice", "main"]), "session", "but must be practice, main or empty")
+    table.refuse(~valences.isin(["negative", "positive"]), "valence", "but must be negative, positive or empty")
+    if not (sessions == "practice").any():
+        sessions.iloc[: design.practice_trials] = "practice"
+    conditions = table.labels("condition")
+    conditions = conditions.groupby(conditions.str.casefold()).transform("min")
+    if (conditions != "").any():
+        table.refuse((conditions == "") & (sessions == "main"), "condition", "but other events have one. Fill it in")
+    lowest, highest = _percentages(table, "lowest"), _percentages(table, "highest")
+    table.refuse(lowest > highest, "lowest", "which is above highest. Swap them")
+    bounded = lowest.notna() | highest.notna()
+    columns = {
+        "text": texts,
+        "session": sessions,
+        "base_rate": _base_rates(table, design),
+        "valence": valences,
+        "condition": conditions,
+        "lowest": lowest.fillna(1).where(bounded),
+        "highest": highest.fillna(99).where(bounded),
+    }
+    rows = pd.DataFrame(columns).to_dict("records")
+    events = tuple(Event.model_validate({k: v for k, v in row.items() if pd.notna(v)}, strict=False) for row in rows)
+    _refuse_too_few(events, design, str(path))
+    return events
+
+
+def _percentages(table: Table, column: str) -> pd.Series:
+    numbers = table.numbers(column, 1, 99, percent=True)
+    table.refuse(numbers % 1 > 0, column, "but must be a whole percentage")
+    return numbers
+
+
+def _base_rates(table: Table, design: BeliefDesign) -> pd.Series:
+    rates = _percentages(table, "base_rate")
+    if design.base_rates == "fixed":
+        table.require(["base_rate"], 'base_rates = "fixed" needs it. Give an event list of your own that has it.')
+        table.refuse(rates.isna(), "base_rate", "but must be a whole percentage")
+    else:
+        remedy = f'Set base_rates = "fixed" in {FILE_NAME}, or remove it'
+        table.refuse(rates.notna(), "base_rate", f"which would be ignored. {remedy}")
+    return rates
+
+
+def _refuse_too_few(events: Sequence[Event], design: BeliefDesign, name: str) -> None:
+    for session in ("practice", "main"):
+        if (found := sum(event.session == session for event in events)) < design.lengths[session]:
+            raise UserError(
+                f"{name} has too few events: {found} for the {design.lengths[session]} {session} trials. "
+                f"Add some, or lower the number of trials in {FILE_NAME}.",
+                "settings",
+            )

@@ -1,0 +1,130 @@
+"""Simulated participants for the belief task. Their first answers match the paper's Table 1."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtr
+
+from ...stimuli.basics import Array, generator
+from ...stimuli.belief.base_rates import BaseRates
+from ...stimuli.belief.design import BeliefDesign, Event
+from ...stimuli.belief.schedule import order
+from ..population import Population
+from ..task import Plan, Simulees
+from .adjusted import ADJUSTED
+from .models import BY_NAME, M2, BeliefModel, BeliefTrials
+
+_PAPER = {"S": (0.61, 0.15), "alpha": (0.75, 0.17), "A": (0.06, 0.10), "W": (0.86, 0.25)}
+
+
+@dataclass(frozen=True)
+class BeliefPopulation(Population):
+    """Means and SDs are the paper's. How people answer is our assumption: as untidily as real people do."""
+
+    source: ClassVar[str] = "Kuzmanovic & Rigoux (2017)"
+
+    model: str | BeliefModel = M2
+    means: Mapping[str, float] = field(default_factory=lambda: {name: mean for name, (mean, _) in _PAPER.items()})
+    sds: Mapping[str, float] = field(default_factory=lambda: {name: sd for name, (_, sd) in _PAPER.items()})
+    noise_sd: float = 5.0  # percentage points
+    noise_growth: float = 0.25  # further SD for each point of the expected update
+    rounding: float = 0.85  # share of answers that go to the nearest multiple of 5
+    repeats: float = 0.15  # share of trials on which a typical person simply gives E1 again
+
+    def models(self, plan: Plan) -> dict[str, BeliefModel]:
+        return {ADJUSTED.name: ADJUSTED} | BY_NAME | {model.name: model for model in plan.added}
+
+    def typical(self, model: BeliefModel) -> dict[str, tuple[float, float]]:
+        if model is ADJUSTED or model.name in BY_NAME:
+            return {name: _PAPER.get(name, (0.0, 0.0)) for name in model.priors}
+        return {name: (mean, sd / 4) for name, (mean, sd) in model.priors.items()}
+
+    def others(self, plan: Plan) -> dict[str, tuple[float, float]]:
+        return {"noise_sd": (0, 50), "noise_growth": (0, 5), "rounding": (0, 1), "repeats": (0, 0.95)}
+
+    def noisier(self, factor: float) -> "BeliefPopulation":
+        return replace(self, noise_sd=factor * self.noise_sd, noise_growth=factor * self.noise_growth)
+
+
+class Believers:
+    """People who exist from their seeds alone, and answer alike with or without a screen."""
+
+    def __init__(
+        self, plan: Plan, population: BeliefPopulation, people: Simulees, session: str, events: Sequence[Event]
+    ) -> None:
+        self.design: BeliefDesign = plan.study.belief
+        self.population, self.model, trials = population, population.generating(plan), self.design.lengths[session]
+        self.shown = np.stack([order(events, session, trials, seed) for seed in people.seeds])
+        self.desirable = np.array([event.valence == "positive" for event in events])[self.shown]
+        self.conditions = np.array([event.condition for event in events])[self.shown]
+        self.parameters = {name: population.draw(plan, people, name) for name in np.unique(self.conditions)}
+
+        luck = np.stack(
+            [generator(seed, "belief answers", session).standard_normal((trials, 9)) for seed in people.seeds]
+        )
+        level, outlook, pace, inertia = people.traits(4, "answers").T[..., None]
+        spread, direction, distance, self._noise, repeat, *rounding, hesitation = luck.transpose(2, 0, 1)
+        self._rounds = ndtr(rounding) < population.rounding
+        self._repeats = logit(population.repeats) + 0.8 * inertia - logit(ndtr(repeat))
+        low, high = self.design.answer_range
+        self.ebr = self._answer(100 * ndtr(-0.12 + 0.39 * level + 0.95 * spread), self._rounds[0])
+        leaning = np.where(self.desirable, 0.9 - direction, direction) + 0.5 * outlook + (self.ebr - 46) / 80
+        below = self.ebr - 0.8 * ndtr(distance) * (self.ebr - low)
+        above = self.ebr + 0.7 * ndtr(distance) ** 2 * (high - self.ebr)
+        own = np.select([leaning < 0.3, leaning > 0.6], [below, above], self.ebr)
+        self.e1 = self._answer(own, self._rounds[1] & (own != self.ebr))
+        if self.design.protocol == "classic":  # where they compare the rate with their own risk
+            self.ebr = self.e1
+        self.e2_rt = 2.75 * np.exp(0.3 * pace + 0.45 * hesitation)
+
+    def trials(self, br: Array) -> BeliefTrials:
+        low, high = self.design.answer_range
+        return BeliefTrials(self.ebr, self.e1, br, (low, high), self.desirable)
+
+    def e2(self, br: Array) -> Array:
+        shown = self.trials(br)
+        by_condition = [self.model.predict(shown, values) for values in self.parameters.values()]
+        expected = np.select([self.conditions == name for name in self.parameters], by_condition)
+        noise = (self.population.noise_sd + self.population.noise_growth * np.abs(expected)) * self._noise
+        moved = self._answer(shown.e1 - shown.direction * (expected + noise), self._rounds[2])
+        return np.where(expit(self._repeats - 0.06 * (shown.error - 13.5)) > 0.5, shown.e1, moved)
+
+    def _answer(self, value: Array, to_five: Array) -> Array:
+        low, high = self.design.answer_range
+        return np.clip(np.where(to_five, 5 * np.round(value / 5), np.round(value)), low, high).astype(int)
+
+
+def news(believers: Believers, people: Simulees, session: str, events: Sequence[Event]) -> tuple[Array, Array]:
+    """Each base rate and its chance of being good news, by the rule of a real run."""
+    br, p_good = np.zeros_like(believers.ebr), np.full(believers.ebr.shape, np.nan)
+    if believers.design.base_rates == "fixed":
+        return np.array([event.base_rate for event in events])[believers.shown], p_good
+    rule = BaseRates(believers.design, session, people.seeds, events, believers.shown)
+    for index, (ebr, e1) in enumerate(zip(believers.ebr.T, believers.e1.T, strict=True)):
+        br[:, index], p_good[:, index] = rule.draw(index, ebr, e1)
+        rule.record(index, ebr, e1, br[:, index])
+    return br, p_good
+
+
+def simulate(plan: Plan, population: BeliefPopulation, people: Simulees, session: str) -> pd.DataFrame:
+    """One session, with a later pass's answer in the row of its event."""
+    if session not in ("practice", "main"):
+        return pd.DataFrame()
+    design, events = plan.study.belief, plan.materials[people.visit - 1].events
+    believers = Believers(plan, population, people, session, events)
+    br, p_good = news(believers, people, session, events)
+    columns = {
+        "participant": np.array(people.ids)[:, None],
+        "condition": believers.conditions,
+        "trial": np.arange(br.shape[1]) + 1,
+        "event": np.array([event.text for event in events], object)[believers.shown],
+        "valence": np.where(believers.desirable, "positive", "negative"),
+        "ebr": np.nan if design.protocol == "classic" else believers.ebr,
+        **{"e1": believers.e1, "br": br, "e2": believers.e2(br)},
+        **{"scale_low": design.answer_range[0], "scale_high": design.answer_range[1]},
+        **{"p_good": p_good.round(4), "e2_rt": believers.e2_rt.round(3)},
+    }
+    return pd.DataFrame({name: np.broadcast_to(values, br.shape).ravel() for name, values in columns.items()})

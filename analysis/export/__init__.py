@@ -1,1 +1,0 @@
-"""A study as tidy tables, and as a BIDS data set."""

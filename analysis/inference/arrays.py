@@ -1,0 +1,32 @@
+"""From rows of trials to people x trials arrays."""
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.basics import Array
+from ...stimuli.errors import UserError
+
+MOST_CELLS = 1_000_000
+
+
+def by_person(rows: pd.DataFrame, columns: list[str]) -> tuple[list[str], Array, dict[str, Array]]:
+    """The sorted IDs, a mask of the cells that hold a row, and each column. Spare cells repeat the first row."""
+    person, people = pd.factorize(rows["participant"], sort=True)
+    position = rows.groupby(person).cumcount().to_numpy()
+    shape = len(people), position.max() + 1
+    if shape[0] * shape[1] > MOST_CELLS:
+        raise UserError(
+            f"{shape[0]:,} people with up to {shape[1]:,} trials each are past the limit of {MOST_CELLS:,} for people "
+            "times trials. Check the participant column, or fit them in parts."
+        )
+    source = np.zeros(shape, int)
+    source[person, position] = np.arange(len(rows))
+    used = np.arange(shape[1]) < np.bincount(person)[:, None]
+    return list(people), used, {name: rows[name].to_numpy(float)[source] for name in columns}
+
+
+def masked_mean(values: Array, mask: Array) -> Array:
+    """Along the last axis; NaN where nothing is left."""
+    mask = mask & np.isfinite(values)
+    count = mask.sum(axis=-1)
+    return np.where(count > 0, np.where(mask, values, 0).sum(axis=-1) / np.maximum(count, 1), np.nan)

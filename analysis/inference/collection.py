@@ -1,0 +1,53 @@
+"""The papers' own tests, gathered into one tidy table. None of them decides a claim."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, fields
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.basics import Array
+from .classical import Result, holm, welch_test
+
+MOST_GROUPS = 8
+COLUMNS = ["section", "measure", "comparison", "sample", *(field.name for field in fields(Result)), "p_corrected"]
+
+
+def group_names(groups: Array) -> list[str]:
+    return sorted(set(groups) - {""})
+
+
+def samples(flagged: Array) -> Iterator[tuple[str, Array]]:
+    """Everyone, and then, if anyone is flagged, the others."""
+    yield "all", np.ones(len(flagged), bool)
+    if flagged.any() and not flagged.all():
+        yield "unflagged", ~flagged
+
+
+class Tests:
+    def __init__(self) -> None:
+        self._rows: list[dict[str, object]] = []
+
+    def add(self, section: str, measure: str, comparison: str, result: Result, sample: str = "all") -> None:
+        labels = {"section": section, "measure": measure, "comparison": comparison, "sample": sample}
+        self._rows.append({**labels, **asdict(result), "p_corrected": result.p})
+
+    def between(
+        self,
+        section: str,
+        measures: Mapping[str, Array],
+        groups: Array,
+        test: Callable[[Array, Array], Result] = welch_test,
+    ) -> None:
+        """Every pair of groups on every measure, with Holm's correction over all of this call's tests."""
+        first, names = len(self._rows), group_names(groups)
+        for measure, values in measures.items():
+            for a, b in combinations(names if len(names) <= MOST_GROUPS else [], 2):
+                self.add(section, measure, f"{a} − {b}", test(values[groups == a], values[groups == b]))
+        family = self._rows[first:]
+        for row, p in zip(family, holm(np.array([row["p"] for row in family], float)), strict=True):
+            row["p_corrected"] = p
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self._rows, columns=COLUMNS)

@@ -1,0 +1,64 @@
+"""The judgement task's columns, and what a table of them must satisfy."""
+
+import pandas as pd
+
+from ..formats.columns import HOW, PLACE, WHO, Column, seconds
+from ..formats.options import Options
+from ..formats.tables import Table
+
+COLUMNS = (
+    *WHO,
+    Column("session", "text", "practice, 1, 2 or 3; swap is the practice with the sides swapped"),
+    *PLACE,
+    Column("win_side", "text", "left or right: the lean that wins on this trial"),
+    Column("ambiguity", "number", "Tilt from -1 to 1, positive towards the WIN side", needed=True, low=-1, high=1),
+    Column("tilt_deg", "number", "Tilt on the screen, positive clockwise", unit="degrees"),
+    Column("contrast", "number", "Contrast as a share of the display's range", analysed=True),
+    Column("win", "number", "Amount offered", unit="pence", needed=True, low=0),
+    Column("loss", "number", "Amount threatened", unit="pence", needed=True, low=0),
+    Column("leaned", "text", "WIN or LOSS; a seeded coin decides at exactly vertical"),
+    Column("choice", "text", "REW or SAFE; empty if a deadline passed", needed=True, answer=True),
+    seconds("rt", "Time from the onset of the flash to the choice", analysed=True),
+    Column("outcome", "number", "Amount won, or lost if negative", unit="pence"),
+    seconds("stakes_onset", "Onset of the stakes"),
+    seconds("flash_onset", "Onset of the Gabor"),
+    Column("delay_ms", "number", "Time from the confirm key to the onset of the Gabor", unit="ms"),
+    Column("timed_by", "text", "frames, or clock on a pilot's screen without vertical sync"),
+    Column("refresh_hz", "number", "Measured refresh rate; empty if timed by the clock", unit="Hz"),
+    Column("frames_planned", "number", "Whole number of frames nearest the set duration", analysed=True),
+    Column("frames", "number", "Refreshes for which the Gabor stood; empty if timed by the clock", analysed=True),
+    Column("dropped_frames", "number", "Refreshes missed during the flash; they lengthen it only at its end"),
+    Column("duration_ms", "number", "Duration of the flash by the software's clock", unit="ms"),
+    Column("timing_flag", "text", "ok, long or short: off by a frame or more, or by 20 ms if timed by the clock"),
+    Column("display", "text", "Computer and display profile; an export numbers them instead", private=True),
+    *HOW,
+)
+_LONGEST_FEEDBACK_BLOCK = 30  # that is believed of another program's file
+
+
+def check(table: Table, trials: pd.DataFrame, _options: Options) -> None:
+    trials["choice"] = table.words("choice").str.upper().replace("REWARD", "REW").where(trials["choice"] != "", "")
+    keys = table.text("choice")[~trials["choice"].isin(["REW", "SAFE", ""])].unique()
+    offered = " ".join(f"--value choice:{key}={ours}" for key, ours in zip(keys, ("REW", "SAFE"), strict=False))
+    remedy = f"Recode it as in {offered} (or the other way round), or name a code for no answer with --missing"
+    table.refuse(~trials["choice"].isin(["REW", "SAFE", ""]), "choice", f"but must be REW, SAFE or empty. {remedy}")
+    for column in ("ambiguity", "win", "loss"):
+        lacking = trials[column].isna() & (trials["choice"] != "")
+        table.refuse(lacking, column, "but the trial has a choice. Fill it in, or pick the trials with --where")
+    for column in ("win_side", "timed_by", "timing_flag"):
+        trials[column] = table.words(column)
+    table.refuse(~trials["win_side"].isin(["left", "right", ""]), "win_side", "but must be left or right. Recode it")
+
+    if "simulated" not in table:  # a file that we did not write
+        sizes = trials.groupby(["participant", "visit", "session"])["session"].transform("size")
+        long_feedback = (trials["session"] == "2") & (sizes > _LONGEST_FEEDBACK_BLOCK)
+        table.refuse(
+            long_feedback | (pd.to_numeric(trials["session"], errors="coerce") > 3),
+            "session",
+            "but for us sessions are parts of one visit, and 2 is a short block with feedback that is not fitted. If "
+            "they count days, add --column visit=session. If not, pick the test sessions with --where, or --ignore "
+            "session",
+        )
+    # Without a session column, the stakes tell which of the paper's sessions the data resemble.
+    varied = (trials["win"] / (trials["win"] + trials["loss"])).round(9).nunique() > 1
+    trials["session"] = trials["session"].replace("", "3" if varied else "1")

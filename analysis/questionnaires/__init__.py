@@ -1,0 +1,1 @@
+"""Questionnaires: their files, their scores, and the second paper's analysis of mood."""

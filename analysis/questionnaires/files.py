@@ -1,0 +1,71 @@
+"""Reading a study's questionnaires."""
+
+from pathlib import Path
+
+from ...stimuli import questionnaires
+from ...stimuli.errors import UserError
+from ...stimuli.questionnaires.design import GRID_SCALES, LONGEST_ITEM, MOOD, Item, Questionnaire
+from ...stimuli.study import Study
+from ...stimuli.wording import Wording
+from ..formats.files import read_toml, validate
+from ..formats.migrations import rated_from_1
+from ..formats.settings import FILE_NAME
+from ..formats.tables import read_table
+
+PANAS = Path(questionnaires.__file__).with_name("panas.toml")
+
+
+def read_questionnaires(folder: Path, study: Study, texts: Wording, with_mood: bool) -> dict[str, Questionnaire]:
+    found = {}
+    if with_mood and study.mood.items.lower() != "none":
+        found[MOOD] = _mood_items(folder, study, texts)
+    for name, asking in study.questionnaires.items():
+        found[name] = _read(folder, study, asking.file)
+        for number, score in asking.alert.items():
+            if not (number.isdecimal() and 1 <= int(number) <= len(found[name].items)):
+                raise UserError(
+                    f"{folder / FILE_NAME}: the alert of {name} names item {number}, which it lacks.", "settings"
+                )
+            if score > max(found[name].options.values()):
+                raise UserError(
+                    f"{folder / FILE_NAME}: no answer to {name} reaches the alert's score of {score:g}.", "settings"
+                )
+    return found
+
+
+def _read(folder: Path, study: Study, source: str) -> Questionnaire:
+    if source.lower() == "panas" and study.language != "en":
+        raise UserError(
+            f"{folder / FILE_NAME}: the PANAS comes in English only. Name a file with a validated translation in its "
+            'place, or set mood.items to "none".',
+            "settings",
+        )
+    path = PANAS if source.lower() == "panas" else folder / source
+    content = read_toml(path)
+    if isinstance(content.get("items"), list):  # an item with nothing but its text can be just that
+        content["items"] = [{"text": item} if isinstance(item, str) else item for item in content["items"]]
+    return validate(content, Questionnaire, path)
+
+
+def _mood_items(folder: Path, study: Study, texts: Wording) -> Questionnaire:
+    """The PANAS and a list of words take their wording from the study's texts."""
+    source = study.mood.items
+    if source.lower().endswith(".toml"):
+        return _read(folder, study, source)
+    if source.lower() == "panas":
+        items = _read(folder, study, source).items
+    else:
+        table = read_table(folder / source, ("item", "scale", "reverse"), typed_list=True)
+        words, scales = table.items("item", LONGEST_ITEM), table.words("scale")
+        table.require(["scale"])
+        table.refuse(
+            scales.isin(["", *GRID_SCALES]), "scale", "but must name a scale other than valence and activation"
+        )
+        rows = zip(words, scales, table.switches("reverse"), strict=True)
+        items = tuple(Item(text=text, scale=scale, reverse=bool(reverse)) for text, scale, reverse in rows)
+    return Questionnaire(
+        instructions=texts.written("mood.items_intro")[0],
+        question=texts.written("mood.ask_item")[0],
+        options=rated_from_1(texts.written("mood.ratings")),
+        items=items,
+    )

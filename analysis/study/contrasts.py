@@ -1,0 +1,176 @@
+"""A study's questions, put to one task's outcomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.errors import UserError, did_you_mean
+from ...stimuli.study import Primary
+from ..formats.rows import plain_name
+from ..inference.claims import Finding, Measure, judge
+from ..inference.classical import LEVEL, t_test
+from ..inference.contrasts import BASELINE, CONTRASTS, Question, compare
+from ..task import Cohort, Dispute, Results
+from .covariates import KEY
+
+
+def stacked(
+    cohorts: Sequence[Cohort], measures: Sequence[Measure], covariates: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The contrast step's data: one measure of each cohort, with what is known of each person."""
+    frames = [
+        pd.DataFrame(
+            {
+                "participant": cohort.people,
+                "visit": cohort.visit,
+                "condition": cohort.condition,
+                "flagged": cohort.flagged,
+            }
+            | {column: cohort.labels(column) for column in ("group", *measure.balance)}
+            | measure.columns
+        )
+        for cohort, measure in zip(cohorts, measures, strict=True)
+    ]
+    data = pd.concat(frames, ignore_index=True)
+    return data if covariates is None else data.merge(covariates, how="left", on=KEY)
+
+
+def question(contrast: str, adjust: Sequence[str], randomised: bool) -> Question:
+    """Where groups were randomised, a later visit is compared given the first, not as a change from it."""
+    contrast = ":".join(sorted(map(plain_name, contrast.split(":")), key=lambda part: part != "group"))
+    baseline = [BASELINE] if randomised and contrast == "group:visit" else []
+    return Question(contrast, tuple(dict.fromkeys([*map(plain_name, adjust), *baseline])))
+
+
+def check_names(primary: Primary, covariates: pd.DataFrame) -> None:
+    known = [str(name) for name in covariates.columns.drop(KEY)]
+    asked = question(primary.contrast or "mean", primary.adjust, randomised=False)
+    if asked.contrast not in (*CONTRASTS, *known):
+        raise UserError(
+            f"The contrast '{primary.contrast}' is neither one of ours nor a covariate that anyone has. "
+            f"{did_you_mean(asked.contrast, [*CONTRASTS, *known])}"
+        )
+    for name in asked.adjust:
+        if name not in (BASELINE, *known):
+            raise UserError(f"Nobody has a covariate '{name}' to adjust for. {did_you_mean(name, [*known, BASELINE])}")
+
+
+def possible(data: pd.DataFrame) -> list[str]:
+    """The contrasts that these data can have."""
+    varies = {name: data[name][data[name] != ""].nunique() > 1 for name in ("group", "visit", "condition")}
+    if varies["condition"] and data.groupby("participant")["condition"].nunique().max() == 1:
+        return [name for name in ("mean", "group", "visit", "condition") if varies.get(name, True)]
+    return [name for name in CONTRASTS if all(varies.get(part, True) for part in name.split(":"))]
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """The cohorts of one session over all visits and conditions, and what is asked of them."""
+
+    results: Sequence[Results]
+    primary: Primary
+    covariates: pd.DataFrame
+    randomised: bool
+
+    @property
+    def measure(self) -> Measure:
+        return self.results[0].measures[0]
+
+    def data_of(self, measures: Sequence[Measure]) -> pd.DataFrame:
+        return stacked([one.cohort for one in self.results], measures, self.covariates)
+
+    @cached_property
+    def data(self) -> pd.DataFrame:
+        measures = [one.measures[0] for one in self.results]
+        if len({(measure.name, len(measure.guards), measure.band is None) for measure in measures}) > 1:
+            raise UserError("The visits or conditions followed different protocols. Fit them apart, with --where.")
+        return self.data_of(measures)
+
+    def asking(self, contrast: str) -> Question:
+        return question(contrast, self.primary.adjust, self.randomised)
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        usual = [name for name in possible(self.data) if name in ("mean", "group", "condition")]
+        return [self.asking(name) for name in ([self.primary.contrast] if self.primary.contrast else usual)]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [finding for asked in self.questions for finding in judge(self.data, self.measure, asked)]
+
+    @cached_property
+    def without_flagged(self) -> list[Finding]:
+        """Nothing if nobody is flagged, or everyone is."""
+        flagged = self.data.groupby("participant")["flagged"].transform("any")
+        if flagged.all() or not flagged.any():
+            return []
+        return [finding for asked in self.questions for finding in judge(self.data[~flagged], self.measure, asked)]
+
+    @cached_property
+    def exploratory(self) -> list[Finding]:
+        """Every contrast that the design has, on every outcome that all its cohorts have."""
+        contrasts = dict.fromkeys([*(asked.contrast for asked in self.questions), *possible(self.data)])
+        found = []
+        for measure in self.results[0].measures:
+            alike = [other for one in self.results for other in one.measures if other.name == measure.name]
+            if len(alike) == len(self.results):
+                data = self.data_of(alike)
+                found += [finding for name in contrasts for finding in judge(data, measure, self.asking(name))]
+        return found
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        rows = []
+        for (group, visit, condition), some in self.data.groupby(["group", "visit", "condition"]):
+            found = t_test(some[" value"].to_numpy())
+            labels = {
+                "outcome": self.measure.name,
+                "group": group,
+                "visit": visit,
+                "condition": condition,
+                "n": found.n,
+            }
+            spread = {"sd": some[" value"].std(), "lower": found.lower, "upper": found.upper}
+            rows.append(labels | {"mean": found.estimate} | spread)
+        return pd.DataFrame(rows)
+
+    @property
+    def lacking(self) -> dict[str, list[str]]:
+        """Who is left out of a primary contrast, by what they lack."""
+        data, found = self.data, {}
+        found["an estimate"] = data["participant"][data[" value"].isna()]
+        for asked in self.questions:
+            for name in {asked.between, *asked.adjust} & set(data):
+                found[f"a value of {name}"] = data["participant"][data[name].isna() | (data[name] == "")]
+            if asked.within:
+                levels = data.groupby("participant")[asked.within].nunique()
+                found[f"a {asked.within}"] = levels.index[levels < levels.max()].to_series()
+        return {what: list(who.unique()) for what, who in found.items() if len(who)}
+
+    def disagreements(self) -> list[tuple[Finding, Finding, str]]:
+        """Where the paper's estimate and ours give different answers: both findings, and the largest cause."""
+        disputes = [one.dispute for one in self.results if one.dispute]
+        if len(disputes) < len(self.results) or self.measure.meaning != disputes[0].ours.meaning:
+            return []
+        found = []
+        papers, ours = (self.data_of([getattr(one, side) for one in disputes]) for side in ("paper", "ours"))
+        for asked in self.questions:
+            both = zip(judge(papers, disputes[0].paper, asked), judge(ours, disputes[0].ours, asked), strict=False)
+            for index, (paper, own) in enumerate(both):
+                opposite = paper.result.statistic * own.result.statistic < 0
+                differ = (paper.p_corrected < LEVEL) != own.claimed or (own.claimed and opposite)
+                if differ and not paper.comparison.omnibus and np.isfinite(paper.result.p + own.result.p):
+                    gap = paper.result.estimate - own.result.estimate
+                    found.append((paper, own, _largest_cause(disputes, ours, asked, index, gap)))
+        return found
+
+
+def _largest_cause(disputes: Sequence[Dispute], data: pd.DataFrame, asked: Question, index: int, gap: float) -> str:
+    causes = {cause: np.concatenate([one.causes[cause] for one in disputes]) for cause in disputes[0].causes}
+    if not causes:
+        return ""
+    results = compare(data.assign(**causes), [" value", *causes], asked, [0] * (len(causes) + 1))[index].results
+    return list(causes)[int(np.argmax([np.sign(gap) * result.estimate for result in results[1:]]))]

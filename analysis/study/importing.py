@@ -1,0 +1,63 @@
+"""Reading trials that come without a run record: another program's file, an export, or a notebook's DataFrame."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ...stimuli.errors import UserError
+from ...stimuli.tasks import Task
+from ..formats import trials as generic
+from ..formats.options import Options
+from ..formats.rows import plain_name
+from ..formats.tables import Table, read_table
+from ..task import TaskRecord
+from .tasks import TASKS
+
+_KNOWN = {name for task in TASKS.values() for name in generic.known_names(task.columns)}
+_NEEDED: dict[Task, list[str]] = {
+    name: [column.name for column in task.columns if column.needed] for name, task in TASKS.items()
+}
+
+
+class NoTrials(UserError):
+    """A table that has the columns of no task."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    task: TaskRecord
+    trials: pd.DataFrame
+    rows_in_file: int
+    unused: list[str]  # columns that split people's trials
+    covariates: Table  # columns that are constant for each person and visit
+
+
+def import_file(path: Path, options: Options) -> Imported:
+    table = read_table(path, _KNOWN | {plain_name(theirs) for theirs in options.renames.values() if theirs})
+    return import_table(table, options, _task_of(table, options))
+
+
+def import_table(table: Table, options: Options, task: TaskRecord) -> Imported:
+    ours = generic.translated(generic.picked(table, options), options, _KNOWN, _NEEDED[task.name])
+    trials = generic.typed(ours, task.columns, options)
+    task.check(ours, trials, options)
+    unused = generic.unused_splits(ours, trials, task.columns, task.vital)
+    others = ours.cells[[name for name in ours.cells if name and name not in _KNOWN]]
+    person = [trials["participant"], trials["visit"]]
+    constant = others.loc[:, others.groupby(person).nunique().max() <= 1] if len(others.columns) else others
+    keys = {"participant": trials["participant"], "visit": trials["visit"].astype(str)}
+    covariates = Table(table.name, constant.assign(**keys).drop_duplicates(list(keys)))
+    return Imported(task, trials, len(table.cells), unused, covariates)
+
+
+def _task_of(table: Table, options: Options) -> TaskRecord:
+    named = {*table.cells, *(ours for ours, theirs in options.renames.items() if plain_name(theirs) in table)}
+    found: dict[Task, int] = {name: len(named.intersection(needed)) for name, needed in _NEEDED.items()}
+    if max(found.values()) <= 1:
+        lists = " or ".join(f"{', '.join(needed)} ({name})" for name, needed in _NEEDED.items())
+        raise NoTrials(
+            f"{table.name} has the columns of neither task ({table.header_reads}). It needs {lists}. Map other names "
+            "with an option for each, as in --column participant=subject."
+        )
+    return TASKS[max(found, key=lambda name: found[name])]

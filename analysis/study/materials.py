@@ -1,0 +1,106 @@
+"""A run's texts, lists and questionnaires: ours, with the study's own in their place. Checked before a window opens."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ...stimuli.errors import UserError, did_you_mean
+from ...stimuli.study import Materials, Study, placeholders
+from ...stimuli.tasks import Task
+from ...stimuli.wording import PLACEHOLDER, Wording, shipped_texts
+from ..formats.files import flatten, read_toml
+from ..formats.migrations import ABSENT_IN_FORMAT_1
+from ..formats.records import RunRecord
+from ..formats.settings import FILE_NAME
+from ..questionnaires.files import read_questionnaires
+from .tasks import TASKS
+
+Texts = dict[str, str | list[str]]
+_LONGEST_PAGE = 1500  # characters that stay readable at 1024 x 768
+# By the last part of their names. Any other list is a question with its options.
+_PAGED = ("instructions", "debriefing", "welcome", "sides", "choices", "stakes", "pay", "summary")
+_PAGED += ("instructions_mixed", "instructions_classic", "debriefing_fixed")
+_PLAIN = ("left", "right", "decimal_mark")  # these fill other texts, so cannot be filled themselves
+
+
+def read_materials(folder: Path, study: Study, task: Task, visit: int, earlier: Sequence[RunRecord] = ()) -> Materials:
+    """`earlier` are the study's real runs. A study that has some is not held up by a text that it never needed."""
+    texts = read_texts(folder, study, whole=not earlier)
+    with_mood = "mood" in study.design(task).also_uses
+    return Materials(
+        texts=texts,
+        questionnaires=read_questionnaires(folder, study, Wording(texts), with_mood),
+        **TASKS[task].materials(folder, study, visit, [run for run in earlier if run.task == task]),
+    )
+
+
+def as_it_began(study: Study, earlier: Sequence[RunRecord]) -> Study:
+    """A step that a later release added, and that study.toml does not mention, stays as the study has had it."""
+
+    def kept(today: Any, then: Any, path: Sequence[str]) -> Any:
+        name, *deeper = path
+        if deeper:
+            return today.model_copy(update={name: kept(getattr(today, name), getattr(then, name), deeper)})
+        return today if name in today.model_fields_set else today.model_copy(update={name: getattr(then, name)})
+
+    for path in ABSENT_IN_FORMAT_1 if earlier else ():
+        study = kept(study, earlier[0].settings, path)
+    return study
+
+
+def wording(texts: Texts, study: Study, win_side: str) -> Wording:
+    """A run that began under an earlier release gets any newer text from ours."""
+    plain = Wording(shipped("en") | shipped(study.language) | texts)
+    return plain.knowing(**placeholders(study, plain, win_side))
+
+
+@cache
+def shipped(language: str) -> Texts:
+    return {name: text for path in shipped_texts(language) for name, text in flatten(read_toml(path)).items()}
+
+
+def read_texts(folder: Path, study: Study, whole: bool = True) -> Texts:
+    english, own = shipped("en"), folder / "texts" / study.language / "screens.toml"
+    texts = dict(shipped(study.language))
+    if not texts and not own.is_file():
+        raise UserError(
+            f"{folder / FILE_NAME}: language '{study.language}' needs {own}. We ship en and de.", "settings"
+        )
+    common = set(wording(english, study, "left").values)
+    for name, entry in (flatten(read_toml(own)) if own.is_file() else {}).items():
+        if name not in english and not name.startswith("key."):
+            raise UserError(f"{own}: there is no text '{name}'. {did_you_mean(name, english)[:200]}")
+        plain = name.startswith("key.") or name.rpartition(".")[2] in _PLAIN
+        _check_text(f"{own}: {name}", name, entry, english.get(name, ""), set() if plain else common)
+        texts[name] = entry
+    if whole and (absent := [name for name in english if name not in texts]):
+        raise UserError(
+            f"{own} lacks the text '{absent[0]}' and {len(absent) - 1} more. Translate every one: `valencelab texts` "
+            "writes the English ones beside it."
+        )
+    return texts
+
+
+def _check_text(place: str, name: str, entry: object, model: str | list[str], common: set[str]) -> None:
+    pages = entry if isinstance(entry, list) else [entry]
+    if not pages or not all(isinstance(page, str) for page in pages):
+        raise UserError(f'{place} must be a text in "quotes", or a list of them.')
+    if name.rpartition(".")[2] not in _PAGED:
+        if isinstance(model, str) and len(pages) > 1:
+            raise UserError(f"{place} must be one text, not a list.")
+        if isinstance(model, list) and (name.startswith("funnel.") or ".check_" in name):
+            if not 3 <= len(pages) <= 9:
+                raise UserError(f"{place} must be a list of a question and 2 to 8 options.")
+        elif isinstance(model, list) and len(pages) != len(model):
+            raise UserError(f"{place} must be a list of {len(model)} texts.")
+    allowed = common | set(PLACEHOLDER.findall(str(model)))
+    for page in map(str, pages):
+        if len(page) > _LONGEST_PAGE:
+            raise UserError(
+                f"{place} has a page of over {_LONGEST_PAGE} characters. Shorten it or split it into a list."
+            )
+        if unknown := sorted(set(PLACEHOLDER.findall(page)) - allowed):
+            raise UserError(
+                f"{place}: {{{unknown[0]}}} cannot be filled in. {did_you_mean(unknown[0], sorted(allowed))}"
+            )

@@ -1,0 +1,171 @@
+"""Where a study stands: each person's runs and next step, the balance of the cells, and what is wrong with its
+files.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ...stimuli.assignment import Cell
+from ...stimuli.errors import UserError
+from ...stimuli.study import Study
+from ...stimuli.tasks import Task
+from ..formats.folder import Contents, Problem, StudyFolder, owed_debriefings, total_paid
+from ..formats.records import Person, RunRecord
+from ..formats.settings import read_study
+from ..questionnaires.scores import alerts
+from . import protocols
+from .dataset import flags_from_records, refuse_unknown_exclusions
+from .materials import as_it_began, read_materials
+from .tasks import TASKS
+from .traces import find_traces
+from .verification import read_run
+
+Slot = tuple[Task, int]
+UNFINISHED_WITHDRAWAL = "withdrawal unfinished"
+
+
+@dataclass(frozen=True)
+class Standing:
+    participant: str
+    cell: Cell
+    state: str  # enrolled, no-show, withdrawn, excluded, pilot or UNFINISHED_WITHDRAWAL
+    runs: dict[Slot, RunRecord]
+    person: Person | None = None
+
+    @property
+    def owed(self) -> list[Task]:
+        return owed_debriefings(list(self.runs.values()))
+
+    @property
+    def paid(self) -> int | None:
+        withdrawn = self.person.paid if self.person else None
+        return total_paid(self.runs.values()) if withdrawn is None else withdrawn
+
+    @property
+    def alerts(self) -> list[str]:
+        return list(dict.fromkeys(alert for run in self.runs.values() for alert in alerts(run)))
+
+    def progress(self, task: Task, visit: int) -> str:
+        run = self.runs.get((task, visit))
+        if run is None or run.status == "complete":
+            return "complete" if run else ""
+        how = "planned stop" if run.sittings[-1].ending == "planned stop" else "partial"
+        return f"{'ended' if run.status == 'ended' else how} ({run.trials_saved} of {run.planned_trials})"
+
+
+@dataclass(frozen=True)
+class Overview:
+    folder: StudyFolder
+    study: Study
+    contents: Contents
+    standings: list[Standing] = field(default_factory=list)  # people first, then pilots
+
+    @property
+    def slots(self) -> list[Slot]:
+        planned: list[Slot] = [(task, visit) for visit in range(1, self.study.visits + 1) for task in self.study.tasks]
+        return list(dict.fromkeys([*planned, *(slot for standing in self.standings for slot in standing.runs)]))
+
+    def pay(self, standing: Standing) -> str:
+        return "" if standing.paid is None else self.study.payment.money(standing.paid)
+
+    def balance(self) -> dict[Cell, tuple[int, int]]:
+        """For each cell: how many hold a place in it, and how many of those have completed everything."""
+        holding, slots = [standing for standing in self.standings if standing.state == "enrolled"], self.slots
+        done = Counter(one.cell for one in holding if all(one.progress(*slot) == "complete" for slot in slots))
+        held = Counter(standing.cell for standing in holding)
+        return {cell: (held[cell], done[cell]) for cell in dict.fromkeys([*self.study.cells, *held])}
+
+    @property
+    def _counted(self) -> list[RunRecord]:
+        return [run for one in self.standings if one.state == "enrolled" for run in one.runs.values()]
+
+    def changes(self) -> list[str]:
+        """Differences among the protocols of the real runs, and between those and today's files."""
+        found, study = [], as_it_began(self.study, self._counted[-1:])
+        for task in TASKS:
+            runs = [run for run in self._counted if run.task == task]
+            each = protocols.of_runs(runs)
+            for visit in sorted({run.visit for run in runs}):
+                materials = read_materials(self.folder.root, study, task, visit, runs)
+                each[f"new runs of visit {visit}" if self.study.visits > 1 else "new runs"] = protocols.protocol(
+                    study, materials, task, visit
+                )
+            for difference in protocols.differences(each):
+                if difference.name not in self.study.pool:
+                    found.append(f'{difference.told} Undo that, or add "{difference.name}" to pool in study.toml.')
+        return list(dict.fromkeys(found))
+
+    def inspect(self) -> tuple[list[Problem], dict[str, list[str]]]:
+        """Every problem with the study's files, and what a fit would flag.
+
+        Each run's CSV is read, and nothing fitted.
+        """
+        problems = list(self.contents.problems)
+        for check in (
+            self.folder.settings,
+            lambda: self.folder.note_plan(self.study, self.contents.runs),
+            lambda: refuse_unknown_exclusions(self.folder, self.study, self.contents),
+            lambda: problems.extend(Problem("", change) for change in self.changes()),
+        ):
+            try:
+                check()
+            except UserError as error:
+                problems.append(Problem("", str(error)))
+        for one in (one for one in self.standings if one.state == UNFINISHED_WITHDRAWAL):
+            remedy = f"Nothing of them is fitted or exported. To finish, run: valencelab withdraw {one.participant}"
+            problems.append(
+                Problem("", f"{one.participant} withdrew, but files with their data are still or again there. {remedy}")
+            )
+
+        frames: dict[Slot, list[pd.DataFrame]] = defaultdict(list)
+        for run in self._counted:
+            try:
+                if found := read_run(self.folder.trials_file(run), run):
+                    frames[run.task, run.visit].append(found[1])
+            except UserError as error:
+                problems.append(Problem(run.participant.casefold(), str(error)))
+        return [one for one in problems if not self.study.exclusion(one.participant)], self._flags(frames)
+
+    def _flags(self, frames: dict[Slot, list[pd.DataFrame]]) -> dict[str, list[str]]:
+        flags = defaultdict(list)
+        for (task, visit), some in frames.items():
+            known = flags_from_records(self._counted, task, visit)
+            trials = pd.concat(some, ignore_index=True).sort_values("participant", kind="stable")
+            try:
+                cohorts = [
+                    c for _, rows in trials.groupby("condition") for c in TASKS[task].screen(rows, known).cohorts
+                ]
+            except UserError:  # runs that cannot be pooled, which `changes` tells
+                continue
+            for cohort in cohorts:
+                labels = [
+                    task,
+                    cohort.session and f"session {cohort.session}",
+                    cohort.condition if not self.study.blind else "",
+                ]
+                where = " ".join(filter(None, [*labels, f"visit {visit}" if self.study.visits > 1 else ""]))
+                for name, found in cohort.quality["flags"][cohort.quality["flags"] != ""].items():
+                    flags[str(name)].append(f"{where}: {found}")
+        return flags
+
+
+def overview(folder: StudyFolder) -> Overview:
+    found = Overview(folder, read_study(folder.root), folder.contents())
+    runs: dict[tuple[str, bool], dict[Slot, RunRecord]] = defaultdict(dict)
+    for run in found.contents.runs:
+        runs[run.participant, run.pilot][run.task, run.visit] = run
+    for name, person in found.contents.people.items():
+        state = "excluded" if person.state == "enrolled" and found.study.exclusion(name) else person.state
+        if name in found.contents.withdrawn:
+            done = person.state == "withdrawn" and not find_traces(folder, name).reachable
+            state = "withdrawn" if done else UNFINISHED_WITHDRAWAL
+        found.standings.append(
+            Standing(person.participant, person.cell, state, runs[person.participant, False], person)
+        )
+    for (participant, pilot), theirs in runs.items():
+        if pilot:
+            first = next(iter(theirs.values()))
+            found.standings.append(Standing(participant, Cell(first.group, first.win_side), "pilot", theirs))
+    return found

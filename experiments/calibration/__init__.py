@@ -1,0 +1,1 @@
+"""Calibrating a display, and piloting its timing."""

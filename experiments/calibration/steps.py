@@ -1,0 +1,145 @@
+"""`valencelab calibrate`: from a bare monitor to a display profile, step by step on that monitor."""
+
+from contextlib import closing
+from datetime import date
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+from ...analysis.display.report import calibration_page
+from ...analysis.formats import disk
+from ...analysis.formats.profile import SYNC_REMEDY, Profile
+from ...analysis.study.materials import wording
+from ...stimuli.errors import UserError
+from ...stimuli.keys import Dial, KeyMap
+from ...stimuli.scenes import calibration as scenes
+from ...stimuli.scenes import pages
+from ...stimuli.scenes.elements import Canvas, Scene, Theme
+from ...stimuli.study import Study
+from ..devices import profiles
+from ..devices.interface import Screen
+from ..devices.lab import Lab
+from ..sitting.flash import measure_refresh
+from ..sitting.stage import Stage, Stop
+from .photometry import Source, measure_luminance
+from .prompts import ask_number
+
+_MENU: dict[str, str | list[str]] = {
+    "experimenter.menu": "This is on hold.\n\nEnter: carry on\nE: stop without saving",
+    "experimenter.really_end": "Stop, and lose what has been measured?\n\nX: yes, stop\nEnter: no, carry on",
+}
+_WELCOME = (
+    "This takes 5 to 15 minutes. You need a tape measure, a spirit level or plumb line, and if possible a "
+    "photometer.\n\nThe monitor should have been on for half an hour, at its own resolution, with automatic "
+    "brightness, dynamic contrast and night light off. Leave its settings alone from now on.\n\nEsc stops at any "
+    "time."
+)
+_MOST_STRETCH = 0.03
+
+
+def calibrate(
+    lab: Lab, name: str | None, screen_number: int | None, keymap: KeyMap, source: Source | None
+) -> tuple[Profile, Path]:
+    """The saved profile, and the page that shows it. `keymap` is the study's, whose keys are tried."""
+    profiles.check_name(name or "screen")
+    numbers = [screen_number] if screen_number else range(1, lab.count_screens() + 1)
+    for number in cycle(numbers):
+        with closing(lab.open_screen(number)) as screen:
+            stage = _stage(lab, screen)
+            try:
+                if len(numbers) > 1 and stage.option(
+                    "Will participants sit at this screen?", ["Yes", "No, try the next one"]
+                ):
+                    continue
+                profile = _measure(stage, name or f"screen{number}", lab.computer, keymap, source)
+            except Stop:
+                break
+        page = profiles.save(profile).with_suffix(".html")
+        disk.replace_file(page, calibration_page(profile).encode())
+        return profile, page
+    raise UserError("The calibration was stopped, and nothing was saved.")
+
+
+def try_keys(lab: Lab, keymap: KeyMap, screen_number: int) -> None:
+    """`valencelab keys`: each response key in turn, before a participant depends on it."""
+    with closing(lab.open_screen(screen_number)) as screen:
+        try:
+            _try_keys(_stage(lab, screen), keymap)
+        except Stop:
+            raise UserError(
+                "The check was stopped. If a key did nothing, plug its keyboard or box in, and try again."
+            ) from None
+
+
+def _stage(lab: Lab, screen: Screen) -> Stage:
+    return Stage(screen, lab.open_keys(screen), wording(_MENU, Study(seed=0), "right"), can_pause=False)
+
+
+def _measure(stage: Stage, name: str, computer: str, keymap: KeyMap, source: Source | None) -> Profile:
+    stage.read(_WELCOME)
+    refresh = measure_refresh(stage, attempts=3)
+    if not refresh.synced:
+        raise UserError(f"The screen has no vertical sync, so no profile was saved. {SYNC_REMEDY}", "calibrate")
+    _try_keys(stage, keymap)
+    width_cm, height_cm = _size_cm(stage)
+    distance_cm = ask_number(
+        stage, "How far will the eyes be from the screen, in cm? The paper used 57. A chin rest keeps it so.", 20, 400
+    )
+    stage.press(scenes.level(stage.words("common.go_on")))
+    return Profile(
+        name=name,
+        made=date.today(),
+        computer=computer,
+        screen=stage.screen.facts,
+        width_cm=width_cm,
+        height_cm=height_cm,
+        distance_cm=distance_cm,
+        refresh=refresh,
+        luminance=measure_luminance(stage, source),
+    )
+
+
+def _try_keys(stage: Stage, keymap: KeyMap) -> None:
+    for key in dict.fromkeys(
+        [keymap.up, keymap.down, keymap.left, keymap.right, keymap.rew, keymap.safe, keymap.confirm]
+    ):
+        seen = ""
+        while seen != key:
+            wrong = f"\n\nThat key is called '{seen}'. Try again, or set it in study.toml." if seen else ""
+            scene = pages.page(f"Checking the response keys. Press {stage.words.key(key)}{wrong}")
+            scene = Scene("key", scene.elements, {"key": key})
+            events = stage.watch(lambda _, scene=scene: scene, keypad="digits" if key.startswith("num_") else "arrows")
+            seen = next(event.key for event in events if event.down)
+
+
+def _size_cm(stage: Stage) -> tuple[float, float]:
+    """Both sides are measured: pixels that are not square would change the tilt."""
+    width_px, height_px = stage.screen.facts.framebuffer_px
+    while True:
+        if (
+            stage.option(
+                "How will you find the size of the screen?", ["With a tape measure (more exact)", "With a bank card"]
+            )
+            == 0
+        ):
+            width_cm, height_cm = (
+                ask_number(stage, f"What is the {side} of the picture, without the frame, in cm?", 8, 500)
+                for side in ("width", "height")
+            )
+        else:
+            keys, unit_px = stage.keymap, Canvas((width_px, height_px), Theme()).unit_px
+            dials = [
+                Dial(round(0.3 * unit_px), (20, width_px), keys.right, keys.left),
+                Dial(round(0.2 * unit_px), (20, height_px), keys.up, keys.down),
+            ]
+            card = stage.turn(dials, partial(scenes.card, unit_px, "← → width     ↑ ↓ height     Enter: confirm"))
+            assert card, "the card has no deadline"
+            width_cm = round(width_px * scenes.CARD_CM[0] / card.value[0], 2)
+            height_cm = round(height_px * scenes.CARD_CM[1] / card.value[1], 2)
+        if abs(width_cm / width_px / (height_cm / height_px) - 1) <= _MOST_STRETCH:
+            return width_cm, height_cm
+        stage.read(
+            f"{width_cm:g} x {height_cm:g} cm does not match {width_px} x {height_px} pixels: they would not be "
+            "square, which changes the tilt. Measure again. If the figures are right, the picture is stretched: stop "
+            "with Esc, and set the monitor's own resolution."
+        )

@@ -1,0 +1,118 @@
+"""The timing pilot: flashes through the judgement task's own code, with nobody in the chair."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ...analysis.display.checks import TimingPilot
+from ...analysis.formats.records import Row
+from ...analysis.study.materials import wording
+from ...stimuli.basics import generator
+from ...stimuli.errors import UserError
+from ...stimuli.judgement.scenes import stakes
+from ...stimuli.judgement.schedule import session_schedule
+from ...stimuli.keys import PAUSE, KeyEvent
+from ...stimuli.scenes import pages
+from ...stimuli.scenes.elements import Scene
+from ...stimuli.study import Study
+from ..devices import profiles
+from ..devices.interface import Screen
+from ..devices.lab import Lab
+from ..sitting import display_check
+from ..sitting.stage import CONFIRM_AFTER_S, Stage, Stop
+from ..study.recording import now
+from ..tasks.judgement import misfit, stakes_then_flash
+
+_SENSOR_WAIT_S = 5
+
+
+@dataclass
+class _Finger:
+    """Presses Enter at a random moment. The press is found only by the next poll, as a real one is."""
+
+    screen: Screen
+    key: str
+    due: float | None = None
+
+    def __post_init__(self) -> None:
+        self._rng = generator("timing")
+
+    def poll(self, scene: Scene) -> list[KeyEvent]:
+        time = self.screen.now()
+        if scene.kind != "stakes":
+            return [KeyEvent(PAUSE, time)] if scene.kind == "menu" else []
+        self.due = self.due or time + CONFIRM_AFTER_S + self._rng.uniform(0.01, 0.09)
+        if time < self.due:
+            return []
+        pressed, self.due = self.due, None
+        return [KeyEvent(self.key, pressed)]
+
+
+def pilot_timing(
+    lab: Lab,
+    study: Study,
+    flashes: int,
+    *,
+    pilot: bool,
+    by_hand: bool = False,
+    sensor_patch: bool = False,
+    display: str | None = None,
+    screen_number: int | None = None,
+) -> TimingPilot:
+    profile = profiles.find(lab.computer, display, screen_number)
+    if profile is None and not pilot:
+        raise UserError(display_check.NO_PROFILE, "calibrate")
+    design = study.judgement.model_copy(update={"sensor_patch": sensor_patch or study.judgement.sensor_patch})
+    words = wording({}, study.model_copy(update={"language": "en"}), "right")
+    trials = session_schedule(design.model_copy(update={"session3_trials": flashes + flashes % 2}), "3", study.seed, 0)[
+        :flashes
+    ]
+    rows: list[Row] = []
+    intervals: list[float] = []
+    with closing(
+        lab.open_screen(profile.screen.number if profile else screen_number or 1, unattended=not by_hand)
+    ) as screen:
+        stage = Stage(
+            screen, lab.open_keys(screen) if by_hand else _Finger(screen, study.keys.confirm), words, study.keys
+        )
+        needs = display_check.Needs(partial(misfit, study), design.sensor_patch)
+        checked = display_check.set_up(stage, needs, profile, lab.computer, strict=not pilot)
+        try:
+            if design.sensor_patch:
+                stage.hold(pages.page("Start the sensor's recording now.", kind="wait"), _SENSOR_WAIT_S)
+            for trial in trials:
+                scene = stakes(words, design, study.payment, trial)
+                progress = (
+                    f"Flash {trial.number} of {flashes}. {words('judgement.start_hint') if by_hand else 'Esc stops.'}"
+                )
+                scene = replace(scene, elements=(*scene.elements[:-1], pages.hint(progress)))
+                look = design.tilt_deg(trial.ambiguity, "right"), trial.contrast
+                flash = stakes_then_flash(stage, design, checked, scene, look)
+                rows.append({"flash": trial.number, **flash.columns})
+                intervals += (1000 * np.diff(flash.flips)).round(3).tolist()
+            if design.sensor_patch:
+                stage.hold(pages.page("Stop the sensor's recording now.", kind="wait"), _SENSOR_WAIT_S)
+        except Stop:
+            raise UserError("The timing pilot was stopped, so there is no report. Let it run to its end.") from None
+    return TimingPilot(
+        made=now(),
+        display=checked.name,
+        screen=screen.facts,
+        software=lab.software(),
+        refresh=checked.refresh,
+        flash_ms=design.flash_ms,
+        sensor_patch=design.sensor_patch,
+        by_hand=by_hand,
+        flashes=rows,
+        intervals_ms=intervals,
+    )
+
+
+def note_verdict(pilot: TimingPilot, passed: bool) -> None:
+    """With the profile that the pilot ran on, where a real run looks for it."""
+    computer, _, name = pilot.display.rpartition("/")
+    alike = [one for one in profiles.all_profiles(computer) if one.name == name and one.made <= pilot.made.date()]
+    if alike:
+        profiles.note_pilot(alike[-1], passed)

@@ -1,0 +1,100 @@
+"""One stream of keys from two.
+
+Psychtoolbox times keys exactly, but names them by their place on a US keyboard, and knows only the keyboards that were
+plugged in when it started. The window knows what is printed on a key and hears every keyboard, but is told a little
+late and repeats a held key. So times come from the first and names from the second, which also stands in while the
+first is silent.
+"""
+
+import math
+import string
+from dataclasses import replace
+
+from ...stimuli.keys import KEYPAD_ARROWS, KeyEvent
+
+NO_KEYBOARD = (
+    "No keyboard can be read. Plug in the keyboard or button box, and start again. On macOS, allow your terminal under "
+    "System Settings, Privacy & Security, Input Monitoring, then open the terminal again."
+)
+_MARKS = "comma period slash semicolon minus equal apostrophe bracketleft bracketright backslash quoteleft grave less"
+_BY_LAYOUT = {*string.ascii_lowercase, *_MARKS.split()}
+# The window's names for keypad keys while Num Lock is off, and for its Enter.
+_KEYPAD = {"num_up": "num_8", "num_down": "num_2", "num_left": "num_4", "num_right": "num_6", "num_enter": "return"}
+_KEYPAD |= {"enter": "return", "num_delete": "num_decimal", "num_separator": "num_decimal"}
+_ELSEWHERE = {"return", "space", "tab", "backspace", "escape", "up", "down", "left", "right", "lshift", "rshift"}
+_WAIT_S, _SILENCE_S, _REPEAT_S = 0.05, 1.0, 0.02
+
+
+class Merger:
+    def __init__(self) -> None:
+        self._timed: list[tuple[KeyEvent, float]] = []  # each with when we learnt of it
+        self._typed: list[KeyEvent] = []
+        self._printed: dict[str, str] = {}
+        self._held: dict[str, KeyEvent] = {}
+        self._stood_in: set[str] = set()
+        self._heard = -math.inf
+
+    def merge(self, timed: list[KeyEvent], typed: list[KeyEvent], now: float) -> list[KeyEvent]:
+        self._timed += [(event, now) for event in timed]
+        self._typed += [replace(event, key=_KEYPAD.get(event.key, event.key)) for event in typed]
+        if self._timed or self._held:
+            self._heard = now
+        events = []
+        while self._timed and (named := self._named(*self._timed[0], now)):
+            events.append(named)
+            del self._timed[0]
+        if not self._timed:
+            events += self._unheard(now)
+        return events
+
+    def _named(self, event: KeyEvent, learnt: float, now: float) -> KeyEvent | None:
+        """None while the window has yet to say what this key is."""
+        if not event.down:
+            return replace(self._held.pop(event.key, event), time=event.time, down=False)
+        keypad = event.key in KEYPAD_ARROWS
+        twin = None
+        if keypad or event.key in _BY_LAYOUT:
+            presses = (typed for typed in self._typed if typed.down)
+            twin = next((one for one in presses if (one.key == event.key if keypad else _may_be(one.key))), None)
+            if twin:
+                self._typed.remove(twin)
+            elif now - learnt < _WAIT_S and (keypad or event.key not in self._printed):
+                return None
+        if twin and not keypad and twin.key not in (held.key for held in self._held.values()):
+            self._printed[event.key] = twin.key
+        named = replace(event, key=self._printed.get(event.key, event.key), num_lock=twin.num_lock if twin else True)
+        self._held[event.key] = named
+        return named
+
+    def _unheard(self, now: float) -> list[KeyEvent]:
+        """The window's own keys, once it is clear that they came from a keyboard that was plugged in later."""
+        events = []
+        while self._typed and now - self._typed[0].time > _WAIT_S:
+            event = self._typed.pop(0)
+            again = self._typed[0] if self._typed else None
+            if (
+                not event.down
+                and again
+                and again.down
+                and again.key == event.key
+                and again.time - event.time < _REPEAT_S
+            ):
+                del self._typed[0]
+            elif event.down and event.time - self._heard > _SILENCE_S and event.key not in self._stood_in:
+                self._stood_in.add(event.key)
+                events.append(event)
+            elif not event.down and event.key in self._stood_in:
+                self._stood_in.remove(event.key)
+                events.append(event)
+        return events
+
+
+def _may_be(name: str) -> bool:
+    """Whether a key of this name could stand where a US keyboard has a letter or a mark."""
+    return bool(name) and name not in _ELSEWHERE and not name.startswith("num_") and name not in string.digits
+
+
+if __name__ == "__main__":  # for the launcher, which must not hold the keyboard itself
+    from psychtoolbox import hid
+
+    raise SystemExit(not hid.get_keyboard_indices()[0])

@@ -1,1 +1,0 @@
-"""Calibrating a display, checking it, and piloting its timing."""

@@ -1,0 +1,50 @@
+"""A simulated participant at the keys. Its answers go through the same trial code as a person's."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...stimuli.basics import generator
+from ...stimuli.keys import MENU, PAUSE, KeyEvent, KeyMap
+from ...stimuli.scenes.elements import Scene
+from ..devices.interface import Screen
+from .run import Answerer
+
+
+class Autopilot:
+    """It answers the screens that every task has, and leaves a task's own to its answerer."""
+
+    def __init__(self, screen: Screen, keymap: KeyMap, seed: int, answerers: Sequence[Answerer]) -> None:
+        self._screen, self._keymap, self._answerers = screen, keymap, answerers
+        self._mood, self._carry_on = generator(seed, "mood"), False
+
+    def poll(self, scene: Scene) -> list[KeyEvent]:
+        time = self._screen.now()
+        return [KeyEvent(key, time, down) for key in self.keys_for(scene.kind, scene.facts) for down in (True, False)]
+
+    def keys_for(self, kind: str, facts: Mapping[str, Any]) -> list[str]:
+        keys = self._keymap
+        match kind:
+            case "page":
+                return [keys.confirm]
+            case "grid":
+                across, upwards = self._mood.binomial(8, 0.55, 2) - 4
+                return [*steps(across, keys.right, keys.left), *steps(upwards, keys.up, keys.down), keys.confirm]
+            case "rating":
+                return [keys.right, *steps(self._mood.binomial(4, 0.35) - 2, keys.right, keys.left), keys.confirm]
+            case "options":
+                return [*steps(facts["right"] + 1, keys.down, keys.up), keys.confirm]
+            case "check":
+                return ["space"]
+            case "pulse":
+                return [keys.pulse]
+            case "fetch" | "finished" | "cannot save" | "lost recorder":
+                self._carry_on = kind == "fetch"
+                return [MENU]
+            case "menu":  # anyone else who opens it wants the run to stop
+                key, self._carry_on = keys.confirm if self._carry_on else PAUSE, False
+                return [key]
+        return next((found for answerer in self._answerers if (found := answerer(kind, facts))), [])
+
+
+def steps(distance: int, more: str, less: str) -> list[str]:
+    return [more if distance > 0 else less] * abs(distance)

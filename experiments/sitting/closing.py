@@ -1,0 +1,130 @@
+"""After the last trial: payment and debriefing. Also the debriefing apart from a run, on the screen or on paper."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from ...analysis.formats import disk
+from ...analysis.formats.folder import StudyFolder, owed_debriefings
+from ...analysis.formats.records import Debriefing, RunRecord
+from ...analysis.study.materials import wording
+from ...stimuli.errors import UserError
+from ...stimuli.tasks import Task
+from ..devices.lab import Lab
+from ..study import enrolment
+from ..study.locks import person_lock
+from ..study.recording import Recording, now
+from .opening import last_screen, open_stage
+from .run import Run, Script
+from .stage import Stop
+from .understanding import debrief
+
+Scripts = Mapping[Task, Script]
+
+
+def close(run: Run, scripts: Scripts, early: bool) -> None:
+    """`early` is an end for good before the last trial: there are no more questions about the task."""
+    record, runs = run.record, [*run.others, run.record]
+    resumable = {other.task for other in run.others if other.status == "started"}
+    owed: list[Task] = [task for task in owed_debriefings(runs) if task not in resumable]
+    due: list[Task] = [task for task in owed if early or _is_due(task, record, run.others)]
+    for task in () if early else due:
+        scripts[task].before_debriefing(run, _latest(runs, task).settings)
+    scripts[record.task].settle(run.recording)
+    run.save()
+    if payslip := scripts[record.task].payslip(run):
+        run.stage.press(payslip)
+    for task in due:
+        texts = scripts[task].debriefing(_latest(runs, task).settings)
+        if debrief(run.stage, texts, record.seed, record.attempts.append):
+            record.debriefed[task] = now()
+        run.save()
+
+
+def debrief_apart(
+    folder: StudyFolder,
+    participant: str,
+    scripts: Scripts,
+    lab: Lab | None,
+    end: bool,
+    screen_number: int | None = None,
+) -> list[Task]:
+    """Give what is owed, or else the last debriefing once more.
+
+    Without a lab, record that it was given in another way.
+    """
+    _runs_of(folder, participant)
+    with person_lock(folder, participant):
+        runs = _runs_of(folder, participant)
+        owed, unfinished = owed_debriefings(runs), [run for run in runs if run.status == "started"]
+        if owed and unfinished and not end:
+            raise UserError(
+                f"{participant} has an unfinished run. Resume it, or add --end to end it for good.", "resume"
+            )
+        for run in unfinished if end else ():  # first, so that nobody can read the debriefing and then go on
+            recording = Recording(folder, run)
+            recording.end()
+            scripts[run.task].settle(recording)
+            recording.save()
+        if lab is None:
+            _record(folder, runs[-1], owed)
+            return owed
+        given: list[Task] = []
+        with closing(lab.open_screen(screen_number or 1)) as screen:
+            stage = open_stage(screen, lab.open_keys(screen), folder, runs[-1])
+            try:
+                for task in owed or [task for task in scripts if any(task in run.debriefed for run in runs)]:
+                    if debrief(stage, scripts[task].debriefing(_latest(runs, task).settings), runs[-1].seed):
+                        given.append(task)
+                        _record(folder, runs[-1], [task])
+            except Stop:
+                return given
+            last_screen(stage, runs[-1])
+    return given
+
+
+def print_debriefing(folder: StudyFolder, participant: str, scripts: Scripts, path: Path) -> None:
+    """A page to take home, about every task that the person has met. It names nobody."""
+    from ...analysis.report.document import template
+
+    runs, pages = _runs_of(folder, participant), []
+    for run in {run.task: run for run in runs}.values():
+        pages += wording(run.materials.texts, run.settings, run.win_side).each(
+            scripts[run.task].debriefing(run.settings)[0]
+        )
+    if path.suffix.lower() != ".html" or (path.exists() and b'class="debriefing"' not in path.read_bytes()):
+        raise UserError(f"--print needs the name of a new .html file, not {path}.")
+    paragraphs = [paragraph for page in pages for paragraph in page.split("\n\n")]
+    page = template("debriefing.html").render(paragraphs=paragraphs, language=runs[-1].settings.language)
+    disk.replace_file(path, page.encode())
+
+
+def _runs_of(folder: StudyFolder, participant: str) -> list[RunRecord]:
+    enrolment.check_id(folder, participant)
+    if not (runs := folder.real_runs(participant) or folder.runs(participant)):
+        raise UserError(f"{participant} has no run in {folder.root}. See who has with: valencelab status")
+    return sorted(runs, key=lambda run: run.sittings[0].started)
+
+
+def _record(folder: StudyFolder, last: RunRecord, tasks: Sequence[Task]) -> None:
+    if last.pilot:
+        last.debriefed |= dict.fromkeys(tasks, now())
+        Recording(folder, last).save()
+    elif tasks:
+        enrolment.note_debriefings(folder, last.participant, [Debriefing(task=task, at=now()) for task in tasks])
+
+
+def _is_due(task: Task, record: RunRecord, others: Sequence[RunRecord]) -> bool:
+    """Never while the person still has trials to do. Whoever tries a pilot is told at once."""
+    study = record.settings
+    if record.pilot:
+        return True
+    finished = [record, *(run for run in others if run.status != "started")]
+    over = {run.task for run in finished if run.visit >= study.visits}
+    unfinished = {run.task for run in others if run.status == "started"}
+    needed = set(study.tasks) if study.debriefing == "study" else {task}
+    return needed <= over - unfinished
+
+
+def _latest(runs: Sequence[RunRecord], task: Task) -> RunRecord:
+    return next(run for run in reversed(runs) if run.task == task)

@@ -1,0 +1,166 @@
+"""One sitting, from the request to the last screen: checks, window, enrolment, the task, and how it ended."""
+
+import contextlib
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from ...analysis.formats.folder import StudyFolder
+from ...analysis.formats.records import RunRecord, Sitting
+from ...analysis.study.materials import wording
+from ...analysis.task import Plan, Simulees
+from ...stimuli.errors import UserError
+from ...stimuli.markers import SHARED_CODES, MarkerSettings
+from ..devices import profiles
+from ..devices.interface import Keys, Screen
+from ..devices.lab import Lab
+from ..study import admission, enrolment
+from ..study.admission import Request
+from ..study.locks import person_lock
+from ..study.recording import Recording, now
+from . import display_check, questionnaires
+from .autopilot import Autopilot
+from .closing import Scripts, close
+from .display_check import Checked
+from .opening import check_font, font_of, last_screen, open_stage
+from .run import Run, Script
+from .stage import Stop
+
+
+def conduct(request: Request, lab: Lab, scripts: Scripts, tell: Callable[[str], None] = lambda _: None) -> RunRecord:
+    """Nothing is written, and no ID or place is used up, until every check has passed."""
+    folder, participant, script = request.folder, request.participant, scripts[request.task]
+    enrolment.check_id(folder, participant)
+    enrolled, known = folder.person(participant) is not None, enrolment.is_taken(folder, participant)
+    with ExitStack() as stack:
+        if known:
+            stack.enter_context(person_lock(folder, participant))
+        record = admission.record_to_resume(request) if request.resume else admission.new_record(request)
+        recording, study = Recording(folder, record), record.settings
+        check_font(folder, record)
+        profile = profiles.find(lab.computer, request.display, request.screen)
+        strict = bool(script.misfit) and not record.pilot
+        if strict:
+            display_check.refuse_unready(profile)
+        for notice in admission.notices(folder, record):
+            tell(notice)
+
+        recorder = stack.enter_context(closing(lab.open_recorder(_markers(folder, record))))
+        number = profile.screen.number if profile else request.screen or 1
+        if request.screen is None and not strict and number > lab.count_screens():
+            number = 1
+        screen = stack.enter_context(closing(lab.open_screen(number, unattended=request.auto)))
+        keys = _autopilot(screen, record, script) if request.auto else lab.open_keys(screen)
+        stage, checked = open_stage(screen, keys, folder, record, pace=0 if request.auto else 1), None
+        if misfit := script.misfit:
+            needs = display_check.Needs(
+                lambda display: misfit(study, display), script.sensor_patch(study), font_of(folder, record)
+            )
+            checked = display_check.set_up(stage, needs, profile, lab.computer, strict)
+            if strict:
+                display_check.refuse_bad_refresh(checked)
+
+        if not known:
+            stack.enter_context(person_lock(folder, participant))
+            admission.refuse_existing(request)
+        if not record.pilot and not request.resume:
+            _assign(request, record, enrolled)
+            stage.words = wording(record.materials.texts, study, record.win_side)
+        elif request.details and not record.pilot:
+            enrolment.add_details(folder, participant, request.details)
+        record.simulated |= request.auto
+        record.sittings.append(_sitting(record, lab, screen, checked))
+        codes = SHARED_CODES | dict(script.codes)
+        stage.announce = lambda kind: recorder.send(codes.get(kind, codes["page"]))
+        others = [run for run in folder.runs(participant) if run.pilot == record.pilot and run.stem != record.stem]
+        run = Run(
+            stage=stage,
+            folder=folder,
+            recording=recording,
+            recorder=recorder,
+            others=others,
+            display=checked,
+            simulated=request.auto,
+        )
+        _sit(run, scripts)
+        if record.status != "started":
+            last_screen(stage, record)
+    return record
+
+
+def _sit(run: Run, scripts: Scripts) -> None:
+    record, script = run.record, scripts[run.record.task]
+    try:
+        run.recording.close_open_trial()
+        run.save()
+        if not record.pilot:
+            _tell_the_study(run)
+        for point in () if run.recording.trials else ("visit", f"before_{record.task}"):
+            questionnaires.ask_at(run, point)
+        script.present(run)
+        questionnaires.ask_at(run, f"after_{record.task}")
+        close(run, scripts, early=False)
+        record.status = run.sitting.ending = "complete"
+        run.save()
+    except Stop as stop:
+        run.sitting.ending, run.leaving = stop.ending, True
+        run.recording.close_open_trial()
+        if stop.ending == "ended" and not run.recording.trials:
+            run.sitting.ending = "paused"  # most likely started by mistake, and the task may yet be wanted
+        elif stop.ending == "ended":
+            run.recording.end()
+            with contextlib.suppress(Stop):  # whoever leaves in the middle of this stays listed as owed it
+                close(run, scripts, early=True)
+        if error := run.try_to_save():
+            raise UserError(
+                f"The last answer could not be saved to {run.recording.path} ({error.strerror}). Everything before it "
+                "is safe. Mend the fault, then continue with --resume.",
+                "resume",
+            ) from None
+    except BaseException as error:
+        run.sitting.ending = "paused" if isinstance(error, KeyboardInterrupt) else "crashed"
+        run.try_to_save()
+        raise
+
+
+def _tell_the_study(run: Run) -> None:
+    """The person is waiting, so a fault here is left for `status` to tell."""
+    folder = run.folder
+    with contextlib.suppress(UserError, OSError):
+        enrolment.note_run(folder, run.record.participant, run.record.stem)
+        folder.note_plan(folder.settings(), [] if folder.history().plans else folder.contents().runs)
+
+
+def _assign(request: Request, record: RunRecord, enrolled: bool) -> None:
+    folder, participant = request.folder, request.participant
+    if enrolled:
+        person = enrolment.admit(folder, record.settings, participant, request.group, request.details)
+    else:  # refused if another computer has taken the ID since we looked
+        person = enrolment.enrol(folder, participant, request.group, request.details)
+    record.group, record.win_side, record.group_overridden = person.group, person.win_side, person.group_overridden
+    record.condition = person.cell.condition(record.visit)
+
+
+def _autopilot(screen: Screen, record: RunRecord, script: Script) -> Keys:
+    study, first_seed = record.settings, record.settings.run_seed(record.participant, record.task, 1)
+    person = Simulees([record.participant], [record.seed], [first_seed], [record.win_side])
+    return Autopilot(screen, study.keys, record.seed, [script.answerer(Plan(study, [record.materials]), person)])
+
+
+def _sitting(record: RunRecord, lab: Lab, screen: Screen, checked: Checked | None) -> Sitting:
+    started = now()
+    sitting = Sitting(
+        started=started, last_active=started, computer=lab.computer, software=lab.software(), screen=screen.facts
+    )
+    if record.sittings:
+        sitting.gap_s = round((started - record.sittings[-1].last_active).total_seconds(), 1)
+    if checked:
+        sitting.refresh, sitting.geometry, sitting.profile = checked.refresh, checked.geometry, checked.profile
+    return sitting
+
+
+def _markers(folder: StudyFolder, record: RunRecord) -> MarkerSettings:
+    """Today's, since a box that is plugged in again may get another port."""
+    try:
+        return folder.settings().markers
+    except UserError:
+        return record.settings.markers

@@ -1,0 +1,115 @@
+"""The check of the display before a run with flashes.
+
+A real run is refused on any fault; a pilot runs on any screen.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...analysis.formats.profile import SYNC_REMEDY, UNSTEADY_REMEDY, Profile, Refresh, ScreenFacts
+from ...analysis.formats.records import Geometry
+from ...stimuli.display import Display
+from ...stimuli.errors import UserError
+from ...stimuli.scenes.elements import DEFAULT_FONT, Corner, Theme
+from ..devices import profiles
+from .flash import measure_refresh
+from .stage import Stage
+
+NO_PROFILE = (
+    "This computer has no display profile, so first run `valencelab calibrate`. To try the task out under an ID of "
+    "your own, add --pilot."
+)
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Needs:
+    misfit: Callable[[Display], str]  # what keeps the stimulus from a display, if anything
+    sensor_patch: bool
+    font: Path = DEFAULT_FONT
+
+
+@dataclass(frozen=True)
+class Checked:
+    name: str
+    display: Display
+    refresh: Refresh
+    profile: Profile | None  # only if it fits the screen
+
+    @property
+    def geometry(self) -> Geometry:
+        display = self.display
+        sizes = {"width_cm": display.width_cm, "distance_cm": display.distance_cm, "px_per_deg": display.px_per_deg}
+        return Geometry(calibrated=bool(self.profile), background_grey=display.background, **sizes)
+
+
+def refuse_unready(profile: Profile | None) -> None:
+    """What can be known before a window opens."""
+    if profile is None:
+        raise UserError(NO_PROFILE, "calibrate")
+    if not profile.refresh.synced:
+        raise UserError(
+            f"'{profile.name}' was calibrated without vertical sync, so its refresh rate is unknown. {SYNC_REMEDY} "
+            "Then run: valencelab calibrate",
+            "calibrate",
+        )
+    if profiles.latest_pilot(profile) is False:
+        raise UserError(
+            f"The latest timing pilot on '{profile.name}' failed. Follow the remedy in its report, then run it again: "
+            "valencelab timing --out timing",
+            "timing",
+        )
+
+
+def set_up(stage: Stage, needs: Needs, profile: Profile | None, computer: str, strict: bool) -> Checked:
+    """Turn the screen to the stimulus's mean luminance and measure its refresh."""
+    width, height = stage.screen.facts.framebuffer_px
+    if profile and (fault := _mismatch(stage.screen.facts, profile)):
+        if strict:
+            raise UserError(fault, "calibrate")
+        profile = None
+    display = profile.display if profile else Display.assumed((width, height))
+    if strict and (fault := needs.misfit(display)):
+        raise UserError(fault, "calibrate")
+    stage.screen.use(Theme.on_grey(display.background, needs.font))
+    stage.underlay = (Corner(lit=False),) if needs.sensor_patch else ()
+    name = f"{computer}/{profile.name if profile else 'uncalibrated'}"
+    return Checked(name, display, measure_refresh(stage, _ATTEMPTS), profile)
+
+
+def refuse_bad_refresh(checked: Checked) -> None:
+    refresh, profile = checked.refresh, checked.profile
+    if not refresh.synced:
+        raise UserError(f"The screen has no vertical sync, so a flash cannot be timed. {SYNC_REMEDY}", "timing")
+    if not refresh.steady:
+        raise UserError(
+            f"The refresh is unsteady: {refresh.dropped_share:.0%} of frames were dropped, with a jitter of "
+            f"{refresh.jitter_ms:.1f} ms. {UNSTEADY_REMEDY}",
+            "timing",
+        )
+    if profile and abs(refresh.hz / profile.refresh.hz - 1) > 0.02:
+        raise UserError(
+            f"The screen runs at {refresh.hz:.0f} Hz, but '{profile.name}' was calibrated at {profile.refresh.hz:.0f} "
+            "Hz, and luminance can change with the rate. Set it back in the display settings, or calibrate again.",
+            "calibrate",
+        )
+
+
+def _mismatch(now: ScreenFacts, profile: Profile) -> str:
+    then = profile.screen
+
+    def size(facts: ScreenFacts) -> str:
+        return "{} x {} pixels in a window of {} x {}".format(*facts.framebuffer_px, *facts.window_px)
+
+    if size(now) != size(then):
+        return (
+            f"The screen has {size(now)}, but '{profile.name}' was calibrated with {size(then)}. Set the resolution "
+            "and scaling back in the display settings, or run: valencelab calibrate"
+        )
+    if now.monitor != then.monitor:
+        return (
+            f"The monitor is '{now.monitor}', but '{profile.name}' was calibrated on '{then.monitor}'. Connect that "
+            "one to the same socket, name another profile with --display, or run: valencelab calibrate"
+        )
+    return ""

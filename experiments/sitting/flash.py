@@ -1,0 +1,118 @@
+"""Measuring the refresh, and showing a flash for a whole number of frames."""
+
+import gc
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...analysis.formats.profile import Refresh
+from ...analysis.formats.records import Row
+from ...stimuli.scenes import pages
+from ...stimuli.scenes.elements import Corner, Element, Scene
+from .stage import BLANK, Stage
+
+CLOCK_TOLERANCE_MS = 20
+_FLIPS, _PROBES = 90, 30
+
+
+def measure_refresh(stage: Stage, attempts: int) -> Refresh:
+    """The first steady measurement, or else the best: a window that has only just opened can stutter."""
+    scene, found = pages.page(stage.words("experimenter.checking_display"), kind="checking"), []
+    for _ in range(attempts):
+        found.append(_measure_once(stage, scene))
+        if found[-1].steady:
+            break
+    return max(found, key=lambda refresh: (refresh.steady, refresh.synced))
+
+
+def _measure_once(stage: Stage, scene: Scene) -> Refresh:
+    """No rate is ever assumed. A steady pace is no proof of vertical sync, since drawing alone has one too.
+
+    So the flips are also delayed by odd amounts: only with sync do they still land whole periods apart.
+    """
+    times = np.array([stage.show(scene) for _ in range(10 + _FLIPS)])[10:]
+    intervals = np.diff(times)
+    usual = np.median(intervals[intervals <= 1.5 * np.quantile(intervals, 0.25)])
+    steps = np.maximum(np.round(intervals / usual), 1)
+    # A late time stamp makes one interval long and the next short, which would look like a dropped frame.
+    steps[:-1][(steps[:-1] > 1) & (intervals[1:] < usual / 2)] -= 1
+    period = float(np.median((times[30:] - times[:-30]) / np.convolve(steps, np.ones(30), "valid")))
+
+    probes = [stage.show(scene)]
+    for delay in np.linspace(0.2, 1.8, _PROBES):
+        stage.screen.wait(delay * period)
+        probes.append(stage.show(scene))
+    periods = np.diff(probes) / period
+    return Refresh(
+        synced=bool(np.mean(np.abs(periods - periods.round()) < 0.15) >= 2 / 3 and period > 0.001),
+        hz=round(1 / period, 3),
+        jitter_ms=round(float(1000 * np.std(intervals[np.abs(intervals / usual - 1) < 0.5])), 3),
+        dropped_share=round(float((steps - 1).sum() / steps.sum()), 4),
+    )
+
+
+@dataclass(frozen=True)
+class Flash:
+    flips: list[float]  # from the onset to the offset
+    columns: Row
+
+    @property
+    def onset(self) -> float:
+        return self.flips[0]
+
+
+@dataclass(frozen=True)
+class Flasher:
+    stage: Stage
+    refresh: Refresh
+    duration_ms: float
+
+    def prepare(self, kind: str, picture: Element) -> Scene:
+        """Nothing but the picture, and the sensor's corner if there is one: any line or text would be a reference."""
+        scene = Scene(kind, (picture, Corner(lit=True)) if self.stage.underlay else (picture,))
+        self.stage.screen.prepare(replace(scene, elements=(*self.stage.underlay, *scene.elements)))
+        return scene
+
+    def flash(self, scene: Scene, key_time: float) -> Flash:
+        gc.disable()
+        try:
+            flips, timing = self._by_frames(scene) if self.refresh.synced else self._by_clock(scene)
+        finally:
+            gc.enable()
+        spans = {"delay_ms": flips[0] - key_time, "duration_ms": flips[-1] - flips[0]}
+        return Flash(flips, timing | {name: round(1000 * seconds, 2) for name, seconds in spans.items()})
+
+    def _by_frames(self, scene: Scene) -> tuple[list[float], Row]:
+        """A refresh that is missed on the way counts as shown, so it does not lengthen the flash."""
+        period, planned = 1 / self.refresh.hz, self.refresh.frames(self.duration_ms)
+        flips, onset, shown = [], math.inf, 0
+        while shown < planned:
+            flips.append(self.stage.show(scene, new=not flips))
+            # A time stamp can be late but never early, so the next flips bound the true time of each edge.
+            onset = min(onset, flips[-1] - (len(flips) - 1) * period)
+            shown = max(len(flips), math.floor((flips[-1] - onset) / period + 0.25) + 1)
+        flips.append(self.stage.show(BLANK))
+        offset = min(flips[-1], self.stage.show(BLANK) - period)
+        frames = round((offset - onset) / period)
+        return flips, {
+            "timed_by": "frames",
+            "refresh_hz": self.refresh.hz,
+            "frames_planned": planned,
+            "frames": frames,
+            "dropped_frames": max(frames - len(flips) + 1, 0),
+            "timing_flag": _flag(frames - planned, 1),
+        }
+
+    def _by_clock(self, scene: Scene) -> tuple[list[float], Row]:
+        onset, drawing_s = self.stage.show(scene, new=True), 1 / self.refresh.hz
+        self.stage.screen.wait(onset + self.duration_ms / 1000 - drawing_s - self.stage.screen.now())
+        offset = self.stage.show(BLANK)
+        excess_ms = 1000 * (offset - onset) - self.duration_ms
+        return [onset, offset], {"timed_by": "clock", "timing_flag": _flag(excess_ms, CLOCK_TOLERANCE_MS)}
+
+
+def _flag(excess: float, limit: float) -> str:
+    if abs(excess) < limit:
+        return "ok"
+    return "long" if excess > 0 else "short"

@@ -1,0 +1,75 @@
+"""Making sure that a person has understood: the instructions with their questions, and the debriefing with its own."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from ...analysis.formats.records import Attempt
+from ...stimuli.basics import generator
+from .run import Run
+from .stage import Page, Stage
+
+MOST_ATTEMPTS = 3
+_WORDS_A_SECOND = 6  # a fast reader's
+Pages = Sequence[str | Page]
+
+
+def instruct(run: Run, instructions: Pages, deadline_s: float, checks: Mapping[str, Pages]) -> None:
+    """In full at the start, and on request after a resume.
+
+    `checks` has each question, with the pages that answer it.
+    """
+    stage, words, done = run.stage, run.words, len(run.recording.trials)
+    if done >= run.record.planned_trials:
+        return
+    if done and stage.option(words("common.welcome_back"), words.each("common.welcome_back_options")):
+        return
+    limit = f"{deadline_s:g}".replace(".", words("common.decimal_mark"))
+    stage.read(*instructions, *([words("common.deadline", deadline=limit)] if deadline_s else []))
+    if not done:
+        check(run, checks, intro=True)
+
+
+def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str = "") -> None:
+    """`label` tells a question from the same one asked earlier in the run."""
+
+    def keep(attempt: Attempt) -> None:
+        run.record.attempts.append(attempt.model_copy(update={"check": attempt.check + label}))
+        run.save()
+
+    passed = {attempt.check for attempt in run.record.attempts if attempt.passed}
+    left = [name for name in checks if name + label not in passed] if run.study.comprehension else []
+    if left and intro:
+        run.stage.read(run.words("common.check_intro"))
+    for name in left:
+        if not _ask_until_right(
+            run.stage, name, lambda name=name: run.stage.read(*checks[name]), run.record.seed, keep
+        ):
+            run.fetch_experimenter("common.ask_for_help")
+
+
+def debrief(stage: Stage, texts: tuple[str, str], seed: int, keep: Callable[[Attempt], None] = lambda _: None) -> bool:
+    """Whether the question that follows it was answered rightly. If not, the debriefing is still owed."""
+
+    def show() -> None:
+        stage.read(*stage.words.each(texts[0]), words_a_second=_WORDS_A_SECOND)
+
+    show()
+    understood = _ask_until_right(stage, texts[1], show, seed, keep)
+    if not understood:
+        stage.fetch_experimenter(stage.words("common.ask_for_help"))
+    return understood
+
+
+def _ask_until_right(
+    stage: Stage, name: str, explain: Callable[[], None], seed: int, keep: Callable[[Attempt], None]
+) -> bool:
+    question, *options = stage.words.each(name)
+    for attempt in range(MOST_ATTEMPTS):
+        if attempt:
+            stage.read(stage.words("common.not_quite"))
+            explain()
+        order = generator(seed, name, attempt).permutation(len(options)).tolist()
+        chosen = order[stage.option(question, [options[index] for index in order], right=order.index(0))]
+        keep(Attempt(check=name, passed=chosen == 0, detail=options[chosen]))
+        if chosen == 0:
+            return True
+    return False

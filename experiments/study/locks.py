@@ -1,0 +1,48 @@
+"""The locks that keep two processes apart."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, SoftFileLock, Timeout
+
+from ...analysis.formats import disk
+from ...analysis.formats.folder import StudyFolder
+from ...stimuli.errors import UserError
+
+_ENROLMENT_WAIT_S = 20
+
+
+def lock_file(folder: StudyFolder, name: str) -> Path:
+    return folder.root / ".locks" / f"{name.casefold()}.lock"
+
+
+@contextmanager
+def person_lock(folder: StudyFolder, participant: str) -> Iterator[None]:
+    """Held throughout a run. The system frees it if the process dies, though a file server may be slow to."""
+    path = lock_file(folder, participant)
+    disk.make_folder(path.parent)
+    try:
+        lock = disk.patiently(lambda: FileLock(path, mode=0o666).acquire(timeout=0))
+    except Timeout:
+        raise UserError(
+            f"{participant} is being run right now, on this computer or another. Close that run first. If you are sure "
+            f"that there is none, as after a power cut, delete {path}."
+        ) from None
+    except PermissionError:
+        raise UserError(f"{path} belongs to another login. If {participant} is not being run, delete it.") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def enrolment_lock(folder: StudyFolder) -> Iterator[None]:
+    """Held for a moment. It is the file's mere existence, which every kind of network folder honours."""
+    path = folder.root / ".locks" / ".enrolment"
+    disk.make_folder(path.parent)
+    try:
+        lock = disk.patiently(lambda: SoftFileLock(path).acquire(timeout=_ENROLMENT_WAIT_S))
+    except Timeout:
+        raise UserError(f"Another computer is enrolling someone. Try again; if none is, delete {path}.") from None
+    with lock:
+        yield

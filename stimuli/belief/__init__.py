@@ -1,0 +1,1 @@
+"""The belief task: its design, schedule, base-rate rule, screens, texts and event lists."""

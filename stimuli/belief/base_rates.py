@@ -1,0 +1,108 @@
+"""The rule that invents each base rate, for many people at once.
+
+The balanced rule is minimisation, as in clinical trials. A biased coin favours the news that would make
+good and bad trials more alike in number, eBR and E1. The error's size then comes from that news's own pool
+of sizes; the two pools are the same, and a size that has been used is less likely to come again.
+Events of each valence and condition are balanced among themselves.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..basics import Array, generator
+from .design import BeliefDesign, Event
+
+LOWER, HIGHER = 0, 1
+# Each weight is (its value throughout, a further amount divided by the trials that remain): the rule is
+# loose while there is time to recover, which keeps the news unpredictable, and strict near the end.
+_COUNT_WEIGHT = 0.2, 26.0  # log odds against the news that leads by one trial
+_ANSWER_WEIGHT = 0.4, 5.0  # the same for a lead of one SD in eBR or E1, on a trial that is itself one SD out
+_STEERING_WEIGHT = 0.004, 0.35  # log weight of a size, for each point by which its pool's total is off course
+# An answer near an end of the scale forces the news. The coin makes room in advance for this many more trials.
+_FORESIGHT = 20.0, 0.5
+_REUSE_WEIGHT, _ANSWER_SD, _SUREST = 0.8, 26.0, 0.995
+# Log weights against a rate that is hard to believe: for each point outside the event's range, and for being
+# three times the person's estimate or a third of it.
+_OUTSIDE_WEIGHT, _FAR_WEIGHT = 0.1, 3.0
+
+
+class BaseRates:
+    """A pure function of the seeds and of the trials passed to `record`, so a resumed run continues it.
+
+    `shown` is people x trials: the position in `events` of each trial's event.
+    """
+
+    def __init__(
+        self, design: BeliefDesign, session: str, seeds: Sequence[int], events: Sequence[Event], shown: Array
+    ) -> None:
+        self._design, (people, trials) = design, shown.shape
+        self._luck = np.stack([generator(seed, "base rates", session).random((trials, 2)) for seed in seeds])
+        self._sizes = np.arange(design.error_range[0], design.error_range[1] + 1)
+        self._middle = (self._sizes[0] + self._sizes[-1] + 1) / 2  # 13.5 by default, as in the paper's Table 1
+        self._positive = np.array([event.valence == "positive" for event in events])[shown]
+        self._believable = np.array([(event.lowest, event.highest) for event in events], float)[shown]
+        kinds, kind = np.unique([f"{event.valence} {event.condition}" for event in events], return_inverse=True)
+        self._kind, self._people = kind[shown], np.arange(people)
+
+        # By person, kind of event, and whether the rate was lower or higher.
+        self._count = np.zeros((people, len(kinds), 2))
+        self._excess = np.zeros_like(self._count)
+        self._answers = np.zeros((*self._count.shape, 2))  # sums of eBR and E1
+        self._used = np.zeros((*self._count.shape, len(self._sizes)))
+
+    def draw(self, index: int, ebr: Array, e1: Array) -> tuple[Array, Array]:
+        """Each person's base rate on this trial (counted from 0), and the chance that it was good news."""
+        coin, pick = self._luck[:, index].T
+        low, high = self._design.base_rate_range
+        if self._design.base_rates == "shuffled":
+            size = self._sizes[(pick * len(self._sizes)).astype(int)]
+            return np.clip(np.where(coin < 0.5, ebr - size, ebr + size), low, high), np.full(len(ebr), 0.5)
+
+        kind = self._people, self._kind[:, index]
+        left = (self._kind[:, index:] == self._kind[:, [index]]).sum(axis=1)
+        rates = ebr[:, None, None] + np.stack([-self._sizes, self._sizes])
+        allowed = (rates >= low) & (rates <= high)
+        possible: Array = np.asarray(allowed.any(axis=2))
+        p_lower = np.where(possible.all(axis=1), self._coin(kind, ebr, e1, left), possible[:, LOWER])
+        side = np.where(coin < p_lower, LOWER, HIGHER)
+        rates, allowed, pool = rates[self._people, side], allowed[self._people, side], (*kind, side)
+
+        off_course = _weight(_STEERING_WEIGHT, left) * self._excess[pool]
+        cost = _REUSE_WEIGHT * self._used[pool] + off_course[:, None] * (self._sizes - self._middle)
+        score = np.where(allowed, -cost - self._disbelief(index, ebr, rates), -np.inf)
+        weights = np.exp(score - score.max(axis=1, keepdims=True)).cumsum(axis=1)
+        size_index = (weights <= pick[:, None] * weights[:, -1:]).sum(axis=1)
+        return rates[self._people, size_index], np.where(self._positive[:, index], 1 - p_lower, p_lower)
+
+    def record(self, index: int, ebr: Array, e1: Array, br: Array) -> None:
+        """Count a fully answered trial towards the balance."""
+        size = np.abs(ebr - br)
+        told = size > 0
+        pool: Any = self._people[told], self._kind[told, index], np.where(br < ebr, LOWER, HIGHER)[told]
+        self._count[pool] += 1
+        self._answers[pool] += np.column_stack([ebr, e1])[told]
+        self._excess[pool] += size[told] - self._middle
+        self._used[pool] += size[told, None] == self._sizes
+
+    def _coin(self, kind: Any, ebr: Array, e1: Array, left: Array) -> Array:
+        count, answers, now = self._count[kind], self._answers[kind], np.column_stack([ebr, e1])
+        mean = (answers.sum(axis=1) + now) / (count.sum(axis=1, keepdims=True) + 1)
+        lead = count[:, LOWER] - count[:, HIGHER]
+        answer_lead = answers[:, LOWER] - answers[:, HIGHER] - lead[:, None] * mean
+        answer_lead += (_FORESIGHT[0] + _FORESIGHT[1] * left)[:, None]
+        against_lower = _weight(_COUNT_WEIGHT, left) * lead
+        against_lower += _weight(_ANSWER_WEIGHT, left) * (answer_lead * (now - mean)).sum(axis=1) / _ANSWER_SD**2
+        return np.clip(0.5 - 0.5 * np.tanh(against_lower / 2), 1 - _SUREST, _SUREST)
+
+    def _disbelief(self, index: int, ebr: Array, rates: Array) -> Array:
+        """Nothing for an event whose list gives no believable rates."""
+        lowest, highest = self._believable[:, index].T[..., None]
+        outside = np.maximum(np.maximum(lowest - rates, rates - highest), 0)
+        far = (rates >= 3 * ebr[:, None]) | (3 * rates <= ebr[:, None])
+        return np.nan_to_num(_OUTSIDE_WEIGHT * outside + _FAR_WEIGHT * far)
+
+
+def _weight(weight: tuple[float, float], left: Array) -> Array:
+    return weight[0] + weight[1] / left

@@ -1,0 +1,112 @@
+"""The belief task's settings: the design of Kuzmanovic & Rigoux (2017), or the classic one of Sharot et al. (2011)."""
+
+from typing import Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from ..basics import Design, Many, Range, Settings, Word
+from ..errors import did_you_mean
+
+Rating = Literal["vividness", "familiarity", "experience", "arousal", "negativity"]
+RATINGS: tuple[Rating, ...] = get_args(Rating)
+RATING_STEPS = 6
+SHIPPED_LISTS = ("adverse", "adverse2", "positive")
+
+
+class BeliefDesign(Design):
+    incidental = ("events", "break_every", "funnel", "recall", "ratings")
+
+    protocol: Word[Literal["paper", "classic"]] = Field(
+        default="paper",
+        description='"paper": eBR, E1, the rate and E2 in one trial. "classic": E1 and the rate for every event,\n'
+        "then E2 for every event in a new order.",
+    )
+    trials: int = Field(default=80, ge=1, le=500, description="Main trials, each with its own event.")
+    practice_trials: int = Field(default=6, ge=0, le=50, description="Practice trials, with events of their own.")
+    break_every: int = Field(default=20, ge=0, description="A short break after this many trials; 0 for none.")
+    events: Many[str] = Field(
+        default=(),
+        description='A list for each visit: your own files, as ["first.csv"], or our "adverse", "adverse2" and\n'
+        '"positive". [] is "adverse", and "adverse2" from the second visit on.',
+    )
+    answer_range: Range[int] = Field(default=(1, 99), description="Lowest and highest answer, in percent.")
+    typing: bool = Field(default=True, description="Numbers can be typed as well as dialled.")
+    base_rates: Word[Literal["balanced", "shuffled", "fixed"]] = Field(
+        default="balanced",
+        description='"balanced" keeps good and bad news alike; "shuffled" is purely random, as in the paper;\n'
+        '"fixed" shows the base_rate column of your event list.',
+    )
+    error_range: Range[int] = Field(
+        default=(1, 25), description="Smallest and largest gap between the person's estimate and the rate shown."
+    )
+    base_rate_range: Range[int] = Field(default=(1, 90), description="Lowest and highest base rate shown, in percent.")
+    base_rate_s: float = Field(default=2.0, ge=0, le=60, description="Seconds for which the base rate stands alone.")
+    deadline_s: float = Field(default=0.0, ge=0, description="Seconds allowed for each answer; 0 for no limit.")
+    interval_s: Range[float] = Field(
+        default=(0.5, 0.5), description="Shortest and longest blank before a trial, in seconds; jittered evenly."
+    )
+    step_interval_s: Range[float] = Field(
+        default=(0.0, 0.0), description="Shortest and longest wait between the steps of a trial, in seconds."
+    )
+    recall: bool = Field(default=False, description="A further pass asks for the rate that was shown for each event.")
+    ratings: Many[Word[Rating]] = Field(
+        default=(), description=f"A last pass rates each event from 1 to 6 on any of: {', '.join(RATINGS)}."
+    )
+    funnel: bool = Field(default=True, description="Ask what the person suspected, just before the debriefing.")
+
+    @model_validator(mode="after")
+    def _every_answer_can_get_news(self) -> Self:
+        (smallest, largest), (low, high), (lowest, highest) = self.error_range, self.base_rate_range, self.answer_range
+        if highest > 100 or highest - lowest < 10:
+            raise ValueError("answer_range must lie within 0 to 100, and span at least 10")
+        if smallest < 1 or largest > 98:
+            raise ValueError("error_range must lie within 1 to 98")
+        if low < 1 or high > 99:
+            raise ValueError("base_rate_range must lie within 1 to 99")
+        for answer in range(lowest, highest + 1):
+            reach = max(answer - low, high - answer)
+            if reach < smallest or max(low - answer, answer - high) > largest:
+                raise ValueError(f"error_range and base_rate_range leave no rate for an answer of {answer}; widen one")
+        return self
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        """In the classic protocol, "main" is the first pass."""
+        later = {"second": self.protocol == "classic", "recall": self.recall, "ratings": bool(self.ratings)}
+        passes = {name: self.trials for name, wanted in later.items() if wanted}
+        return {"practice": self.practice_trials, "main": self.trials, **passes}
+
+
+class BeliefOutcome(Settings):
+    belief_model: str = Field(
+        default="adjusted",
+        description='These outcomes lead the report; the rest is labelled exploratory. "adjusted", or one of the\n'
+        'paper\'s, as "m2_alpha+A". An effect in those is claimed only if the adjusted model bears it out.',
+    )
+    belief_parameter: str = Field(default="A", description="S, alpha, A or W, if the model has it.")
+
+    @model_validator(mode="after")
+    def _belief_outcome_exists(self) -> Self:
+        # A name lists the model's free parameters.
+        paper = {
+            "bayes": ("S+A", "S", "A"),
+            "rl": ("alpha+A+W", "alpha+A", "alpha+W", "alpha", "A+W", "A", "W"),
+            "m2": ("alpha+A", "alpha", "A"),
+        }
+        free = {"adjusted": ["A", "alpha"]} | {
+            f"{kind}_{name}": name.split("+") for kind in paper for name in paper[kind]
+        }
+        for setting, known in (("belief_model", list(free)), ("belief_parameter", free.get(self.belief_model, []))):
+            if (value := getattr(self, setting)) not in known:
+                raise ValueError(f"{setting} cannot be '{value}' with this model. {did_you_mean(value, known)[:-1]}")
+        return self
+
+
+class Event(Settings):
+    text: str
+    session: Literal["practice", "main"]
+    base_rate: int | None = None
+    valence: Literal["negative", "positive"] = "negative"
+    condition: str = ""
+    lowest: int | None = None  # of the rates that people would believe
+    highest: int | None = None

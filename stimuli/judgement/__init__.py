@@ -1,0 +1,1 @@
+"""The judgement task: its design, schedule, Gabor, payment, screens and texts."""

@@ -1,0 +1,69 @@
+"""A questionnaire as its file gives it, when a study asks it, and the second paper's mood measures."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from ..basics import Many, Settings, Word
+from ..errors import did_you_mean
+
+GRID, GRID_SIZE, GRID_SCALES = "affect_grid", 9, ("valence", "activation")
+MOOD = "mood"  # the name under which the words of [mood] are kept
+MOOD_POINTS = {"start": "At the start", "after_1": "After session 1", "after_3": "After session 3"}
+LONGEST_ITEM = 300
+
+
+class MoodDesign(Settings):
+    incidental = ("items",)  # the items themselves are compared, not their file's name
+
+    affect_grid: bool = Field(
+        default=True,
+        description="The 9 x 9 Affect Grid (Russell, Weiss & Mendelsohn 1989), at the start of the judgement\n"
+        "task and after sessions 1 and 3. Check the terms of use of both instruments for your study.",
+    )
+    items: str = Field(
+        default="panas",
+        description='Asked at the same points: "panas" (Watson, Clark & Tellegen 1988; English only), "none", a\n'
+        "questionnaire's file, or a CSV file of words with the columns item, scale and, if needed, reverse.",
+    )
+
+
+class Asking(Settings):
+    """`alert` has an item's number, counted from 1, and the score from which the experimenter is told."""
+
+    file: str
+    when: Many[Word[str]] = Field(default=("visit",), min_length=1)
+    alert: dict[str, float] = Field({})
+
+    def check_points(self, tasks: Sequence[str]) -> None:
+        known = ["visit", *(f"{edge}_{task}" for task in tasks for edge in ("before", "after")), "after_1", "after_3"]
+        for point in self.when:
+            if point not in known:
+                raise ValueError(f"a questionnaire cannot be asked at '{point}'. {did_you_mean(point, known)[:-1]}")
+
+
+class Item(Settings):
+    text: str = Field(min_length=1, max_length=LONGEST_ITEM)
+    scale: str = Field(default="total", pattern=r"\S")
+    reverse: bool = False
+
+
+class Questionnaire(Settings):
+    instructions: str = Field(max_length=1500)
+    question: str = Field(default="", max_length=LONGEST_ITEM)
+    options: dict[str, float] = Field(min_length=2, max_length=11)  # each with its score
+    items: Many[Item] = Field(min_length=1, max_length=500)
+    skippable: bool = True
+
+    @model_validator(mode="after")
+    def _items_differ(self) -> Self:
+        texts = [item.text.casefold() for item in self.items]
+        if doubled := [text for text in texts if texts.count(text) > 1]:
+            raise ValueError(f"the item '{doubled[0]}' is doubled. Remove or reword one")
+        return self
+
+    def score(self, item: Item, option: int) -> float:
+        """`option` counts from 0."""
+        scores = list(self.options.values())
+        return max(scores) + min(scores) - scores[option] if item.reverse else scores[option]

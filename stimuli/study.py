@@ -1,0 +1,167 @@
+"""Every setting of study.toml, and the materials that a run is given."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from .assignment import Cell, cells
+from .basics import Design, Many, Settings, Word, derive_seed
+from .belief.design import BeliefDesign, BeliefOutcome, Event
+from .judgement.design import JudgementDesign, JudgementOutcome
+from .judgement.payment import PaymentRules
+from .keys import KeyMap
+from .markers import MarkerSettings
+from .questionnaires.design import Asking, MoodDesign, Questionnaire
+from .tasks import TASK_NAMES, Task
+from .wording import Wording
+
+# Spreadsheets and statistics programs read these as "missing", and "all" stands for everyone in our tables.
+NO_LABELS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", ".", "-", "–", "—", "all")
+
+
+class Primary(JudgementOutcome, BeliefOutcome):
+    contrast: str = Field(
+        default="",
+        description='The study\'s question: "mean", "group", "visit", "condition", "group:visit", "group:condition"\n'
+        'or a covariate\'s name. "" asks about the mean, and about any groups and conditions.',
+    )
+    adjust: Many[str] = Field(default=(), description='Covariates to allow for, as ["age", "sex"].')
+
+    def model(self, task: str) -> str:
+        return getattr(self, f"{task}_model")
+
+    def parameter(self, task: str) -> str:
+        return getattr(self, f"{task}_parameter")
+
+
+class Study(Settings):
+    seed: int = Field(ge=0, description="Decides the assignment and every schedule. Do not change it once data exist.")
+    language: Word[str] = Field(
+        default="en",
+        description='"en", "de", or a language of your own in this folder\'s texts/ (see `valencelab texts`).',
+    )
+    font: str = Field(default="", description='A .ttf or .otf file, for scripts that our font lacks; "" for ours.')
+    groups: Many[str] = Field(default=(), description='As ["pleasant", "unpleasant"], or ["patient", "control"].')
+    assignment: Word[Literal["random", "given"]] = Field(
+        default="random",
+        description='"random" deals the groups out in balanced blocks. "given" is for groups that people already\n'
+        "belong to, such as a diagnosis: enrolment asks for it.",
+    )
+    blind: bool = Field(
+        default=False, description="Hide groups and conditions from the launcher, `enrol` and `status`."
+    )
+    tasks: Many[Word[Task]] = Field(default=TASK_NAMES, min_length=1, description="The tasks that each person does.")
+    visits: int = Field(default=1, ge=1, le=99, description="How often each person does them.")
+    conditions: Many[str] = Field(
+        default=(), description='For a crossover, one for each visit, as ["drug", "placebo"]. Orders are balanced.'
+    )
+    comprehension: bool = Field(
+        default=True,
+        description="Ask questions about the instructions, and repeat a failed practice. The papers did neither.",
+    )
+    debriefing: Word[Literal["task", "study"]] = Field(
+        default="study",
+        description='"study": once every task is done. "task": after the last visit of each task, which can\n'
+        "colour the next one.",
+    )
+    pool: Many[str] = Field(
+        default=(), description='Settings in which runs may differ and still be fitted together, as ["language"].'
+    )
+    excluded: dict[str, str] = Field(
+        default={}, description='People left out of the fits, one a line, as: p007 = "fell asleep". Frees their place.'
+    )
+    keys: KeyMap = KeyMap()
+    belief: BeliefDesign = BeliefDesign()
+    judgement: JudgementDesign = JudgementDesign()
+    payment: PaymentRules = PaymentRules()
+    mood: MoodDesign = MoodDesign()
+    questionnaires: dict[str, Asking] = Field(
+        default={},
+        description='One a line, as: phq = { file = "phq.toml", when = ["visit"], alert = { "9" = 1 } }\n'
+        "The manual's page on questionnaires describes the file.",
+    )
+    markers: MarkerSettings = MarkerSettings()
+    primary: Primary = Primary()
+
+    @model_validator(mode="after")
+    def _labels_are_clear(self) -> Self:
+        for setting, labels in (("groups", self.groups), ("conditions", self.conditions)):
+            folded = [label.casefold() for label in labels]
+            if len(set(folded)) < len(folded):
+                raise ValueError(f"{setting} must differ from each other")
+            for label in labels:
+                if label.casefold() in NO_LABELS:
+                    raise ValueError(f"{setting} cannot hold '{label}', which tables read as missing or as everyone")
+                if label != " ".join(label.split()):
+                    raise ValueError(f"{setting} must not hold line breaks or spare spaces")
+        if self.conditions and not 1 < len(self.conditions) == self.visits:
+            raise ValueError("conditions needs at least two, and visits must be their number")
+        if self.assignment == "given" and not self.groups:
+            raise ValueError('assignment = "given" needs groups')
+        if unexplained := [person for person, reason in self.excluded.items() if not reason.strip()]:
+            raise ValueError(f"excluded.{unexplained[0]} needs a reason")
+        for name, asking in self.questionnaires.items():
+            if not name.isidentifier() or name == "mood":
+                raise ValueError(f"a questionnaire cannot be called '{name}'. Use letters, digits and _, and not mood")
+            asking.check_points(self.tasks)
+        return self
+
+    @property
+    def cells(self) -> list[Cell]:
+        return cells(self.groups, self.conditions)
+
+    def design(self, task: str) -> Design:
+        return getattr(self, task)
+
+    def run_seed(self, participant: str, task: str, visit: int) -> int:
+        return derive_seed(self.seed, participant.casefold(), task, visit)
+
+    def exclusion(self, participant: str) -> str:
+        """The reason, or "" for someone who is included."""
+        return {person.casefold(): why for person, why in self.excluded.items()}.get(participant.casefold(), "")
+
+    def protocol(self, task: str) -> dict[str, object]:
+        """The settings that bear on this task's results, by their dotted names."""
+        found: dict[str, object] = {"language": self.language, "comprehension": self.comprehension}
+        for section in (task, *self.design(task).also_uses):
+            settings: Settings = getattr(self, section)
+            bearing = settings.model_dump(mode="json", exclude=set(settings.incidental))
+            found |= {f"{section}.{name}": value for name, value in bearing.items()}
+        return found
+
+
+class Materials(Settings):
+    texts: dict[str, str | list[str]]
+    events: Many[Event] = ()
+    questionnaires: dict[str, Questionnaire] = Field({})
+
+
+def placeholders(study: Study, plain: Wording, win_side: str) -> dict[str, object]:
+    """What any text may name in braces."""
+    pay, belief = study.payment, study.belief
+    jobs = ("confirm", "up", "down", "left", "right", "rew", "safe")
+    amounts = {"base": pay.base, "most_extra": pay.most_extra, "least_total": pay.least_total}
+    amounts["most_total"] = pay.base + pay.most_extra
+    return {
+        **{job: plain.key(getattr(study.keys, job)) for job in jobs},
+        **{name: pay.money(amount, plain("common.decimal_mark")) for name, amount in amounts.items()},
+        "drawn_trials": pay.drawn_trials,
+        **{"trials": belief.trials, "practice_trials": belief.practice_trials},
+        **{"lowest": belief.answer_range[0], "highest": belief.answer_range[1]},
+        "win_side": plain(f"judgement.{win_side}"),
+        "loss_side": plain("judgement.left" if win_side == "right" else "judgement.right"),
+    }
+
+
+# What `init --preset` and `demo` change.
+PRESETS: dict[str, dict[str, object]] = {
+    "paper": {},
+    "classic": {
+        "belief": {"protocol": "classic", "answer_range": [3, 77], "base_rate_range": [10, 70], "recall": True}
+    },
+}
+DEMO: dict[str, object] = {
+    "belief": {"trials": 20, "practice_trials": 2, "funnel": False},
+    "judgement": {"practice_trials": 4, "session1_trials": 30, "session2_trials": 4, "session3_trials": 40},
+    "mood": {"affect_grid": False, "items": "none"},
+}
