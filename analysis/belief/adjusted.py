@@ -23,6 +23,8 @@ TERMS = {
     "personal": (0, 4),
     "bayes": (0, 8),
     "caution": (0, 8),
+    "ratio": (0, 2),
+    "step": (0, 30),
     "pull": (0, 4),
     "drift": (0, 30),
     "wish": (0, 30),
@@ -42,12 +44,15 @@ _TYPICAL_LOG_SIZE, _TYPICAL_NOISE = 2.0, 5.0
 def terms(trials: BeliefTrials) -> dict[str, Array]:
     down, x = trials.direction, trials.error * (1 - trials.personal)
     desirable = np.broadcast_to(trials.desirable, x.shape)
+    in_proportion = trials.e1 * (trials.br / np.maximum(trials.ebr, 0.5)) ** 0.7
     return {
         "alpha": x,
         "A": trials.valence * x,
         "personal": trials.error * trials.personal,  # another weight on personal knowledge than m2's
         "bayes": trials.bayes_update - x,
         "caution": 2 * trials.update(trials.bayesian(0.5)) - trials.bayes_update,  # a Bayesian who goes part way
+        "ratio": trials.update(np.clip(in_proportion, 1, 99)) - x,  # scaling one's risk as the rate was scaled
+        "step": np.ones_like(x),  # a move of the same size after any news
         "pull": down * (trials.e1 - trials.ebr),  # towards the rate itself
         "drift": down * 1.0,  # second answers that run lower, whatever the news
         "wish": trials.valence * (desirable != desirable[:, :1]).any(axis=1, keepdims=True),  # or rosier

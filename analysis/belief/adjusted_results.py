@@ -42,7 +42,7 @@ class AdjustedResults:
         measures = [self.fits.leading(self.primary), *own, self.fits.repeats]
         return list({measure.name: measure for measure in measures}.values())
 
-    @cached_property
+    @property
     def measures(self) -> list[Measure]:
         return self.adjusted_measures
 

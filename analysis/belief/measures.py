@@ -36,7 +36,13 @@ _CAUSES = {
     "moving towards the rate that was shown": ["pull"],
     "second answers that drift one way whatever the news": ["drift", "wish"],
     "second answers that move towards the middle of the scale, or away from it": ["middle"],
-    "weighing personal knowledge otherwise than m2 does, as a Bayesian would": ["personal", "bayes", "caution"],
+    "weighing personal knowledge otherwise than m2 does, as a Bayesian would": [
+        "personal",
+        "bayes",
+        "caution",
+        "ratio",
+    ],
+    "moving by the same step after small and large errors": ["step"],
 }
 
 

@@ -134,10 +134,10 @@ def _models(classic: bool) -> str:
     text = (
         "Trials with a missing answer or no estimation error were left out. The adjusted model predicts each update "
         f"as (alpha + A v) x, where v is 1 for good and −1 for bad news and x is the error {news}. Further terms, "
-        "which do not depend on whether news was good, allow for Bayesian updating, a pull towards the rate shown, "
-        "drift, and regression to the middle of the scale. Its likelihood allows for repeated answers, round "
-        "numbers, the ends of the scale and noise that grows with the error. Each person was fitted alone, under "
-        f"weak priors: {priors}."
+        "which do not depend on whether news was good, allow for Bayesian and proportional updating, a fixed step, a "
+        "pull towards the rate shown, drift, and regression to the middle of the scale. Its likelihood allows for "
+        "repeated answers, round numbers, the ends of the scale and noise that grows with the error. Each person was "
+        f"fitted alone, under weak priors: {priors}."
     )
     if classic:
         return text

@@ -69,7 +69,7 @@ class PaperResults(AdjustedResults):
         known["Learning rate in m2 (alpha ± A)"] = alpha + a, alpha - a
         return {"Number of trials": (updates.good.sum(axis=1), updates.bad.sum(axis=1)), **known, **self.later_passes}
 
-    @cached_property
+    @property
     def measures(self) -> list[Measure]:
         paper = [self.fits.measure(M2, "A"), self.fits.measure(M2, "alpha")]
         for name in ("raw", "adjusted"):

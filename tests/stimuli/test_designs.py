@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from valencelab.stimuli.assignment import cells, next_place, places
 from valencelab.stimuli.judgement.design import JudgementDesign
 from valencelab.stimuli.judgement.payment import PaymentRules, pay
-from valencelab.stimuli.judgement.schedule import JudgementTrial
+from valencelab.stimuli.judgement.schedule import JudgementTrial, session_schedule
 from valencelab.stimuli.keys import Dial, KeyEvent
 
 DESIGN, seeds = JudgementDesign(), st.integers(0, 10**9)

@@ -13,6 +13,7 @@ from valencelab.experiments.sitting.autopilot import Autopilot, steps
 from valencelab.experiments.sitting.conduct import conduct
 from valencelab.experiments.study.admission import Request
 from valencelab.experiments.study.creation import create_study
+from valencelab.experiments.tasks import SCRIPTS
 from valencelab.stimuli.basics import generator
 from valencelab.stimuli.keys import KeyEvent, KeyMap
 from valencelab.stimuli.study import Study

@@ -1,0 +1,126 @@
+"""Simulated people who follow none of our models, so that an error rate measured on them means something.
+
+No belief rule looks at whether the news is good or bad. An asymmetry comes only from `asymmetry`.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtr, ndtri
+
+from valencelab.analysis.inference.claims import judge
+from valencelab.analysis.inference.contrasts import Question
+from valencelab.analysis.planning.simulation import cohorts_of
+from valencelab.analysis.study.contrasts import stacked
+from valencelab.analysis.study.tasks import TASKS
+from valencelab.stimuli.study import Primary
+
+
+def paper(ebr, e1, br, rate):
+    personal = np.where(e1 < ebr, (ebr - e1) / np.maximum(ebr - 1, 1), (e1 - ebr) / np.maximum(99 - ebr, 1))
+    return e1 + rate * (1 - personal) * (br - ebr)
+
+
+def through(link, inverse):
+    return lambda ebr, e1, br, rate: 100 * inverse(link(e1 / 100) + rate * (link(br / 100) - link(ebr / 100)))
+
+
+# The adjusted model was built with these in mind.
+KNOWN = {
+    "paper": paper,
+    "log_odds": through(logit, expit),
+    "towards_rate": lambda ebr, e1, br, rate: e1 + rate / 2 * (br - e1),
+    "part_pull": lambda ebr, e1, br, rate: br / 5 + 4 / 5 * paper(ebr, e1, br, rate),
+    "drift": lambda ebr, e1, br, rate: paper(ebr, e1, br, rate) - 0.5,
+    "ratio": lambda ebr, e1, br, rate: e1 * (br / ebr) ** rate,
+    "fixed_step": lambda ebr, e1, br, rate: e1 + 8 * rate * np.sign(br - ebr),
+    "to_middle": lambda ebr, e1, br, rate: 5 + 0.9 * paper(ebr, e1, br, rate),
+}
+# It has no term for these, and was not tuned to them.
+FURTHER = {
+    "probit": through(ndtri, ndtr),
+    "same_gap": lambda ebr, e1, br, rate: e1 + rate * (br - ebr),
+    "threshold": lambda ebr, e1, br, rate: np.where(np.abs(br - ebr) > 10, paper(ebr, e1, br, rate), e1),
+    "sceptic": lambda ebr, e1, br, rate: paper(ebr, e1, br, rate / (1 + np.abs(np.log(br / ebr)))),
+    "square_root": lambda ebr, e1, br, rate: e1 + 3 * rate * np.sign(br - ebr) * np.sqrt(np.abs(br - ebr)),
+    "share_of_room": lambda ebr, e1, br, rate: e1 + rate * (br - ebr) / 50 * np.where(br > ebr, 100 - e1, e1),
+}
+
+
+def believers(rng, rule, people, *, untidy=False, asymmetry=(0, 0), optimism=0.3, rare=False, classic=""):
+    """80 trials each. `classic` hides eBR: rates are then "true" ones, or "invented" round E1."""
+
+    def each_person(mean, sd):
+        return mean + sd * rng.standard_normal((people, 1))
+
+    def each_trial(sd=1):
+        return sd * rng.standard_normal((people, 80))
+
+    def spoken(percent):
+        grid = np.where(ndtr(each_trial()) < (0.85 if untidy else 0.3), 5, 1)
+        return np.clip(grid * np.rint(percent / grid), 1, 99)
+
+    event = each_person(-1.2 if rare else -0.12, 0.35) + each_trial(0.85)
+    truth = np.tile(np.linspace(10, 70, 80).round(), (people, 1))
+    if classic:
+        event = ndtri(truth / 100) + each_person(0, 0.2) + each_trial(0.5)
+    ebr = spoken(100 * ndtr(event))
+    e1 = spoken(100 * ndtr(event - each_person(optimism, 0.2) + each_trial(0.4)))
+    step = np.sign(each_trial()) * rng.integers(1, 26, ebr.shape)
+    br = truth if classic == "true" else np.clip((e1 if classic else ebr) + step, 1, 90)
+    rate = each_person(0.7, 0.17) + each_person(*asymmetry) * np.sign(ebr - br)
+    meant = np.clip((KNOWN | FURTHER)[rule](ebr, e1, br, rate), -50, 150)
+    e2 = spoken(meant + each_trial() * (np.abs(meant - e1) / 4 + (5 if untidy else 1.5)))
+    if untidy:
+        repeats = ndtr(each_trial()) < expit(each_person(-0.6, 0.8) - 0.06 * np.abs(br - ebr))
+        e2 = np.where(repeats, e1, e2)
+    hidden = {"ebr": np.nan, "p_good": 0.5 if classic == "invented" else np.nan} if classic else {}
+    return table(
+        {"ebr": ebr, "e1": e1, "br": br, "e2": e2, "session": "main", "scale_low": 1, "scale_high": 99} | hidden
+    )
+
+
+def observers(rng, people, sigma=0.4, delta=0.0, criterion=0.0, lapse=0.03):
+    """Session 3. `delta` shifts what is seen, and `criterion` what is made of it."""
+    design = np.random.default_rng(1)
+    tilts = np.concatenate([design.uniform(0, 0.25, 88), design.uniform(0.25, 1, 37)]).round(4)
+    tilt, win, loss = np.concatenate([tilts, -tilts]), *np.tile(design.integers(1, 101, (2, 125)), 2)
+    own = rng.standard_normal((4, people, 1))
+    seen = (tilt + delta + 0.08 * own[0]) / (sigma * np.exp(0.25 * own[1]))
+    z = seen + criterion + 0.25 * own[2] + (0.5 + 0.2 * own[3]) * ndtri(win / (win + loss))
+    gambles = rng.random(z.shape) < lapse / 2 + (1 - lapse) * ndtr(z)
+    return table(
+        {"choice": np.where(gambles, "REW", "SAFE"), "ambiguity": tilt, "win": win, "loss": loss, "session": "3"}
+    )
+
+
+def table(columns):
+    people, trials = np.broadcast_shapes(*map(np.shape, columns.values()))
+    columns |= {
+        "participant": np.array([f"p{n:04}" for n in range(people)], object)[:, None],
+        "trial": np.arange(trials) + 1,
+    }
+    return pd.DataFrame({name: np.broadcast_to(values, (people, trials)).ravel() for name, values in columns.items()})
+
+
+def measured(task, trials):
+    """Each person's primary outcome with its guards, as `fit` has them."""
+    (cohort,) = cohorts_of(TASKS[task], trials)
+    measure = TASKS[task].modelling().measure(cohort, Primary(), ())
+    return stacked([cohort], [measure]), measure
+
+
+def share_claimed(task, groups, people, studies, seed=0):
+    """`groups` has a function for each, from a generator and a number of people to their trials."""
+    rng, claimed, together = np.random.default_rng(seed), [], 5
+    for _ in range(studies // together):
+        found = [measured(task, make(rng, together * people)) for make in groups]
+        frames = [
+            data.assign(group=f"g{n}", study=data.index // people, participant=f"g{n}" + data["participant"])
+            for n, (data, _) in enumerate(found)
+        ]
+        question = Question("group" if len(groups) > 1 else "mean")
+        claimed += [
+            judge(one, found[0][1], question)[0].claimed
+            for _, one in pd.concat(frames, ignore_index=True).groupby("study")
+        ]
+    return np.mean(claimed)
