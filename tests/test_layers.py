@@ -1,6 +1,7 @@
 """Who may import what."""
 
 import ast
+import re
 import subprocess
 import sys
 import tomllib
@@ -9,35 +10,85 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-WINDOWS = {"psychopy", "pyglet", "psychtoolbox", "PyQt6"}
+WINDOWS, TASKS = {"psychopy", "pyglet", "psychtoolbox", "PyQt6"}, ("belief", "judgement")
+# A package imports only from those on earlier lines, and from the loose files of its own or an earlier folder.
+ORDER = [
+    ["stimuli/scenes"],
+    ["stimuli/belief", "stimuli/judgement", "stimuli/questionnaires"],
+    ["analysis/formats", "analysis/inference"],
+    ["analysis/report"],
+    ["analysis/belief", "analysis/judgement", "analysis/questionnaires", "analysis/display"],
+    ["analysis/study"],
+    ["analysis/planning"],
+    ["experiments/devices"],
+    ["experiments/study"],
+    ["experiments/sitting"],
+    ["experiments/tasks"],
+    ["experiments/calibration"],
+    ["experiments/launcher"],
+    ["experiments/cli"],
+]
+RANK = {package: rank for rank, packages in enumerate(ORDER) for package in packages}
+SOURCE = [
+    path.relative_to(ROOT) for name in ("stimuli", "analysis", "experiments") for path in (ROOT / name).rglob("*.py")
+]
 
 
-def imported_by(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.split(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = path.parents[node.level - 1].relative_to(ROOT).parts if node.level else ()
-                yield [*base, *(node.module or "").split(".")][0]
+def imported_by(path):
+    for node in ast.walk(ast.parse((ROOT / path).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = [
+                *(path.parents[node.level - 1].parts if node.level else ()),
+                *filter(None, (node.module or "").split(".")),
+            ]
+            yield from ([*base, alias.name] for alias in node.names)
 
 
 @pytest.mark.parametrize(
     ("folder", "banned"), [("stimuli", {"analysis", "experiments"}), ("analysis", {"experiments"})]
 )
 def test_the_lower_folders_know_nothing_of_the_upper_or_of_windows(folder, banned):
-    found = set(imported_by(folder))
+    found = {name[0] for path in SOURCE if path.parts[0] == folder for name in imported_by(path)}
     assert "numpy" in found and "stimuli" in found and not found & (banned | WINDOWS | {"valencelab"})
 
 
-@pytest.mark.parametrize(("module", "banned"), [("cli", {"numpy", "pydantic", *WINDOWS}), ("session", WINDOWS)])
-def test_heavy_libraries_are_imported_only_when_needed(module, banned):
-    code = f"import sys, valencelab.experiments.{module}; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not banned & set(loaded)
+def test_packages_import_only_from_earlier_ones():
+    assert {path.parent.as_posix() for path in SOURCE if len(path.parts) > 2} == set(RANK)
+    edges = {(path.parent.as_posix(), "/".join(name[:2])) for path in SOURCE for name in imported_by(path)}
+    assert [(a, b) for a, b in edges if a != b and a in RANK and b in RANK and RANK[b] >= RANK[a]] == []
 
 
-def test_the_committed_requirements_hold_every_pin():
+def test_only_a_tasks_own_files_and_the_lists_of_tasks_name_it():
+    naming = re.compile(
+        r"""["'](belief|judgement)["']|import .*\b(belief|judgement)\b|\.(belief|judgement)\b.* import"""
+    )
+    shared = [path for path in SOURCE if not {*path.parts, path.stem} & set(TASKS)]
+    assert {path.as_posix() for path in shared if naming.search((ROOT / path).read_text(encoding="utf-8"))} == {
+        "stimuli/tasks.py",
+        "stimuli/study.py",
+        "analysis/api.py",
+        "analysis/study/tasks.py",
+        "analysis/formats/migrations.py",
+        "experiments/tasks/__init__.py",
+        "experiments/calibration/timing.py",  # it times the judgement task's own flash
+    }
+
+
+def test_commands_that_fit_nothing_import_nothing_heavy(tmp_path):
+    def loaded(*arguments):
+        command = [sys.executable, "-X", "importtime", "-m", "valencelab.experiments", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    assert "typer" in (names := loaded("--help")) and not names & {"numpy", "pydantic", *WINDOWS}
+    for command in (["init", "."], ["enrol"], ["note", "p001", "late"], ["status"]):
+        assert not loaded(*command) & {"scipy", "matplotlib", *WINDOWS}, command
+
+
+def test_the_committed_requirements_hold_every_dependency_at_an_exact_version():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-    pins = {pin.split(";")[0] for pin in project["project"]["dependencies"] + project["dependency-groups"]["dev"]}
-    assert pins <= set((ROOT / "requirements.txt").read_text().split())
+    wanted = project["project"]["dependencies"] + project["dependency-groups"]["dev"]
+    exact = {line.partition("==")[0] for line in (ROOT / "requirements.txt").read_text().splitlines() if "==" in line}
+    assert {re.match(r"[\w-]+", line)[0] for line in wanted} <= exact

@@ -90,38 +90,40 @@ class AnswerLikelihood:
         self.start = mean + ((updates.update - self.terms @ mean)[:, None] @ solver)[:, 0]
         self.soaked = ((solver * design).sum(axis=-1)[:, None] @ self.habits[..., :3])[:, 0]
 
-    def curve(self, at: Array) -> tuple[Array, Array, Array]:
-        expected = (self.terms @ at[:, _MEAN, None])[..., 0]
-        noise = np.exp((self.habits[..., :3] @ at[:, _NOISE, None])[..., 0])
-        stay = expit((self.habits @ at[:, _STAY, None])[..., 0])
+    def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> tuple[Array, Array, Array]:
+        columns, habits, soaked = self.terms[who], self.habits[who], self.soaked[who]
+        used, stayed = self.used[who], self.stayed[who]
+        expected = (columns @ at[:, _MEAN, None])[..., 0]
+        noise = np.exp((habits[..., :3] @ at[:, _NOISE, None])[..., 0])
+        stay = expit((habits @ at[:, _STAY, None])[..., 0])
         grids = softmax(np.column_stack([np.zeros(len(at)), at[:, _ROUNDING]]), axis=1)
 
-        z = (self.edges - expected) / noise
+        z = (self.edges[:, :, who] - expected) / noise
         below, density = ndtr(z), np.exp(-0.5 * np.minimum(z * z, 100)) / np.sqrt(2 * np.pi)
-        weight = (1 - stay) * grids.T[..., None] * self.on_grid
+        weight = (1 - stay) * grids.T[..., None] * self.on_grid[:, who]
         by_grid = weight * (below[1] - below[0])
         moved = by_grid.sum(axis=0)
-        p = stay * self.stayed + moved + FLOOR
+        p = stay * stayed + moved + FLOOR
 
         # The slopes of each trial's log probability.
-        scale = self.used / p
+        scale = used / p
         by_mean = (weight * (density[0] - density[1])).sum(axis=0) / noise * scale
         by_noise = (weight * (z[0] * density[0] - z[1] * density[1])).sum(axis=0) * scale
-        by_stay = stay * ((1 - stay) * self.stayed - moved) * scale
+        by_stay = stay * ((1 - stay) * stayed - moved) * scale
         by_rounding = (by_grid[1:] - grids.T[1:, :, None] * moved) * scale
         blocks = (
-            self.terms * by_mean[..., None],
-            self.habits[..., :3] * by_noise[..., None],
-            self.habits * by_stay[..., None],
+            columns * by_mean[..., None],
+            habits[..., :3] * by_noise[..., None],
+            habits * by_stay[..., None],
         )
         slopes = np.concatenate([*blocks, by_rounding.transpose(1, 2, 0)], axis=-1)
         gradient, information = slopes.sum(axis=1), slopes.transpose(0, 2, 1) @ slopes
-        gradient[:, _NOISE] += self.soaked
+        gradient[:, _NOISE] += soaked
         # For the mean, a regression's curvature is steadier than the square of the slopes.
         precision = moved * scale / (noise**2 + (grids @ GRIDS**2 / 12)[:, None])
         information[:, _MEAN, :] = information[:, :, _MEAN] = 0
-        information[:, _MEAN, _MEAN] = (self.terms * precision[..., None]).transpose(0, 2, 1) @ self.terms
-        return (np.log(p) * self.used).sum(axis=1) + (self.soaked * at[:, _NOISE]).sum(axis=1), gradient, information
+        information[:, _MEAN, _MEAN] = (columns * precision[..., None]).transpose(0, 2, 1) @ columns
+        return (np.log(p) * used).sum(axis=1) + (soaked * at[:, _NOISE]).sum(axis=1), gradient, information
 
 
 @dataclass(frozen=True)

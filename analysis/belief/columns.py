@@ -82,7 +82,7 @@ def _check_scale(table: Table, trials: pd.DataFrame, options: Options) -> None:
     if options.scale and not (len(options.scale) == 2 and 0 <= options.scale[0] < options.scale[1] <= 100):
         raise UserError("--scale needs the lowest and the highest answer, as in --scale 0,100.")
     for column, end in zip(("scale_low", "scale_high"), options.scale or (1, 99), strict=True):
-        trials[column] = trials[column].fillna(end)
+        trials[column] = float(end) if options.scale else trials[column].fillna(end)
     answers = trials[list(ANSWERS)]
     outside = answers.lt(trials["scale_low"], axis=0) | answers.gt(trials["scale_high"], axis=0)
     for column in ANSWERS:

@@ -38,7 +38,7 @@ class BeliefPopulation(Population):
         return {ADJUSTED.name: ADJUSTED} | BY_NAME | {model.name: model for model in plan.added}
 
     def typical(self, model: BeliefModel) -> dict[str, tuple[float, float]]:
-        if model is ADJUSTED or model.name in BY_NAME:
+        if model.name == ADJUSTED.name or model.name in BY_NAME:
             return {name: _PAPER.get(name, (0.0, 0.0)) for name in model.priors}
         return {name: (mean, sd / 4) for name, (mean, sd) in model.priors.items()}
 

@@ -57,8 +57,13 @@ def replace_file(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, never part of either."""
     make_folder(path.parent)
     draft = path.with_name(f".{path.name}.tmp")
-    write_synced(draft, content, "wb")
-    move(draft, path)
+    try:
+        write_synced(draft, content, "wb")
+        move(draft, path)
+    except OSError:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise
 
 
 def save_json(path: Path, model: BaseModel) -> None:

@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 from ...stimuli.basics import Array
 
 SMALLEST_SD, LARGEST_SD = 0.005, 10.0
+EVERYONE = slice(None)
 _TAIL_FREEDOM, _DRAWS, _MOST_ROUNDS = 3, 512, 4
 _DRAW_SETS = 16  # with one set for everyone, the errors of the integrals would add up instead of cancelling
 
@@ -20,8 +21,8 @@ _DRAW_SETS = 16  # with one set for everyone, the errors of the integrals would 
 class Likelihood(Protocol):
     people: int
 
-    def curve(self, at: Array) -> tuple[Array, Array, Array]:
-        """At people x parameters: each person's log likelihood, its gradient and the Fisher information."""
+    def curve(self, at: Array, who: Array | slice = EVERYONE) -> tuple[Array, Array, Array]:
+        """At people x parameters: each of these people's log likelihood, its gradient and the Fisher information."""
         ...
 
 
@@ -87,22 +88,25 @@ def under_prior(
     value, gradient, information = likelihood.curve(mode)
     length = np.ones(len(mode))
     gain = np.full(len(mode), np.inf)
+    who = np.arange(len(mode))  # whose search goes on
     for _ in range(200):
-        pull = gradient - (mode - mean) / sd**2
-        step = np.linalg.solve(information + np.diag(sd**-2.0), pull[..., None])[..., 0]
-        gain = (pull * step).sum(axis=1)
-        if ((gain < within) | (length < 1e-6)).all():
+        pull = gradient[who] - (mode[who] - mean) / sd**2
+        step = np.linalg.solve(information[who] + np.diag(sd**-2.0), pull[..., None])[..., 0]
+        gain[who] = (pull * step).sum(axis=1)
+        going = (gain[who] >= within) & (length[who] >= 1e-6)
+        who, step = who[going], step[going]
+        if not len(who):
             break
-        reach = length / np.maximum(np.abs(step).max(axis=1), 1)
-        trial = mode + reach[:, None] * step
-        found = likelihood.curve(trial)
-        rise = found[0] - value - (((trial - mean) ** 2 - (mode - mean) ** 2) / sd**2).sum(axis=1) / 2
+        reach = length[who] / np.maximum(np.abs(step).max(axis=1), 1)
+        trial = mode[who] + reach[:, None] * step
+        found = likelihood.curve(trial, who if len(who) < len(mode) else EVERYONE)
+        rise = found[0] - value[who] - (((trial - mean) ** 2 - (mode[who] - mean) ** 2) / sd**2).sum(axis=1) / 2
         better = rise >= 0
         for kept, new in zip((mode, value, gradient, information), (trial, *found), strict=True):
-            kept[better] = new[better]
+            kept[who[better]] = new[better]
         # The top of the parabola through this step corrects for where Fisher's curvature is not the real one.
-        bend = np.maximum(2 * (reach * gain - np.nan_to_num(rise, nan=-1e3)), 1e-300)
-        length = np.where(gain < within, 1, np.clip(reach**2 * gain / bend, reach / 10, 3))
+        bend = np.maximum(2 * (reach * gain[who] - np.nan_to_num(rise, nan=-1e3)), 1e-300)
+        length[who] = np.clip(reach**2 * gain[who] / bend, reach / 10, 3)
     return Fit(
         prior_mean=mean,
         prior_sd=sd,

@@ -20,13 +20,13 @@ class ChoiceLikelihood:
     def __init__(self, model: JudgementModel, choices: Choices) -> None:
         self.model, self.choices, self.people = model, choices, len(choices.sign)
 
-    def curve(self, at: Array) -> tuple[Array, Array, Array]:
-        choices = self.choices
+    def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> tuple[Array, Array, Array]:
+        choices = self.choices[who]
         z, lapse = self.model.parts(choices.trials, at)
         signed = np.clip(choices.sign * z, -35, 35)
         seen = ndtr(signed)
         p, density = (1 - lapse) * seen + lapse / 2, (1 - lapse) * np.exp(-(signed**2) / 2) / np.sqrt(2 * np.pi)
-        slopes = np.empty((self.people, at.shape[1], z.shape[1]))  # of the log probability of the choice made
+        slopes = np.empty((len(at), at.shape[1], z.shape[1]))  # of the log probability of the choice made
         for index, (name, nudge) in enumerate(zip(self.model.names, np.eye(at.shape[1]) * _DIFFERENCE, strict=True)):
             if name == "lapse":
                 slopes[:, index] = lapse * (1 - lapse) * (0.5 - seen) / p

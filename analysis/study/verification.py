@@ -83,9 +83,10 @@ def _with_labels(table: Table, run: RunRecord) -> Table:
         table.require([name], f"{_REMEDY}.")
         wrong = table.cells[name].map(value_of) != expected[name].map(value_of)
         remedy = "To correct a group, use `valencelab regroup`" if name == "group" else "It cannot be changed here"
-        table.refuse(
-            wrong, name, f"but the run's record has '{expected[name].iloc[wrong.argmax()]}'. {remedy}. {_REMEDY}"
-        )
+        if wrong.any():
+            table.refuse(
+                wrong, name, f"but the run's record has '{expected[name][wrong].iloc[0]}'. {remedy}. {_REMEDY}"
+            )
     return replace(table, cells=table.cells.assign(**{name: expected[name] for name in LABELS if name in table}))
 
 

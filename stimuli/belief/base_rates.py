@@ -20,12 +20,14 @@ LOWER, HIGHER = 0, 1
 _COUNT_WEIGHT = 0.2, 26.0  # log odds against the news that leads by one trial
 _ANSWER_WEIGHT = 0.4, 5.0  # the same for a lead of one SD in eBR or E1, on a trial that is itself one SD out
 _STEERING_WEIGHT = 0.004, 0.35  # log weight of a size, for each point by which its pool's total is off course
-# An answer near an end of the scale forces the news. The coin makes room in advance for this many more trials.
-_FORESIGHT = 20.0, 0.5
+# An answer near an end of the scale forces the news. The coin makes room in advance for as many of those as the
+# person has been giving, over this many trials plus this share of those that remain.
+_FORESIGHT = 6.0, 1.0
+_FORESEEN = 1.0, 0.75  # how much of that holds for eBR, and for E1
 _REUSE_WEIGHT, _ANSWER_SD, _SUREST = 0.8, 26.0, 0.995
 # Log weights against a rate that is hard to believe: for each point outside the event's range, and for being
 # three times the person's estimate or a third of it.
-_OUTSIDE_WEIGHT, _FAR_WEIGHT = 0.1, 3.0
+_OUTSIDE_WEIGHT, _FAR_WEIGHT = 0.1, 4.0
 
 
 class BaseRates:
@@ -50,6 +52,7 @@ class BaseRates:
         self._count = np.zeros((people, len(kinds), 2))
         self._excess = np.zeros_like(self._count)
         self._answers = np.zeros((*self._count.shape, 2))  # sums of eBR and E1
+        self._forced = np.zeros((*self._count.shape, 3))  # the same sums and a count, where the news was forced
         self._used = np.zeros((*self._count.shape, len(self._sizes)))
 
     def draw(self, index: int, ebr: Array, e1: Array) -> tuple[Array, Array]:
@@ -83,6 +86,9 @@ class BaseRates:
         pool: Any = self._people[told], self._kind[told, index], np.where(br < ebr, LOWER, HIGHER)[told]
         self._count[pool] += 1
         self._answers[pool] += np.column_stack([ebr, e1])[told]
+        (low, high), smallest = self._design.base_rate_range, self._sizes[0]
+        forced = (ebr - smallest < low) | (ebr + smallest > high)
+        self._forced[pool] += np.column_stack([ebr * forced, e1 * forced, forced])[told]
         self._excess[pool] += size[told] - self._middle
         self._used[pool] += size[told, None] == self._sizes
 
@@ -91,7 +97,9 @@ class BaseRates:
         mean = (answers.sum(axis=1) + now) / (count.sum(axis=1, keepdims=True) + 1)
         lead = count[:, LOWER] - count[:, HIGHER]
         answer_lead = answers[:, LOWER] - answers[:, HIGHER] - lead[:, None] * mean
-        answer_lead += (_FORESIGHT[0] + _FORESIGHT[1] * left)[:, None]
+        forced = self._forced[kind][:, LOWER] - self._forced[kind][:, HIGHER]
+        ahead = (_FORESIGHT[0] + _FORESIGHT[1] * left) / (count.sum(axis=1) + 5)
+        answer_lead += np.outer(ahead, _FORESEEN) * (forced[:, :2] - forced[:, 2:] * mean)
         against_lower = _weight(_COUNT_WEIGHT, left) * lead
         against_lower += _weight(_ANSWER_WEIGHT, left) * (answer_lead * (now - mean)).sum(axis=1) / _ANSWER_SD**2
         return np.clip(0.5 - 0.5 * np.tanh(against_lower / 2), 1 - _SUREST, _SUREST)

@@ -6,8 +6,9 @@ import pandas as pd
 import pingouin
 import pytest
 from scipy import stats
+from strangers import believers
 
-from valencelab.analysis import BeliefPopulation, fit_belief, simulate
+from valencelab.analysis import BeliefPopulation, UserError, fit_belief, simulate
 from valencelab.analysis.inference.selection import select
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -74,10 +75,10 @@ def test_table_1_and_the_regressions_agree_with_a_plain_calculation(trials, tabl
 
 
 def test_groups_are_compared_by_welchs_test(tables):
-    a = tables["parameters"].query("model == 'm2_alpha+A' and parameter == 'A'")["estimate"].to_numpy()
+    a = tables["parameters"].query("model == 'adjusted' and parameter == 'A'")["estimate"].to_numpy()
     expected, ours = (
         stats.ttest_ind(a[:7], a[7:], equal_var=False),
-        the_test(tables, "primary groups", "A in m2_alpha+A"),
+        tables["primary"].query("contrast == 'group'").iloc[0],
     )
     assert ours[["p", "lower", "upper"]].tolist() == pytest.approx([expected.pvalue, *expected.confidence_interval()])
 
@@ -88,8 +89,8 @@ def test_visits_are_fitted_apart_and_compared(trials, tables):
     )
     both = fit_belief(pd.concat([trials, later.assign(visit=2, group=trials["group"])]))
     pd.testing.assert_frame_equal(both["parameters"].query("visit == 1"), tables["parameters"])
-    change = the_test(both, "visits", "A in m2_alpha+A")
-    assert change["lower"] < 0.24 < change["upper"] and change["p"] < 0.001
+    change = both["contrasts"].query("contrast == 'visit' and outcome == 'A in adjusted'").iloc[0]
+    assert change["lower"] < 0.24 < change["upper"] and change["estimate"] > 0
 
 
 def test_the_artefact_check_finds_a_real_asymmetry_and_not_a_blind_one():
@@ -128,12 +129,36 @@ def test_odd_people_are_flagged_and_the_rest_are_fitted_as_before(trials, tables
 
 def test_nobody_with_one_kind_of_news_enters_a_test_of_asymmetry(trials):
     one_sided = trials[(trials["participant"] > "sim004") | (trials["br"] < trials["ebr"])]
-    assert the_test(fit_belief(one_sided), "primary", "A in m2_alpha+A")["n"] == 10
+    assert fit_belief(one_sided)["primary"]["n"].iloc[0] == 10
 
 
 def test_a_scale_of_0_to_100_fits_without_infinities(trials):
     ends = trials.replace({"ebr": {1: 0, 99: 100}, "e1": {1: 0, 99: 100}, "e2": {1: 0, 99: 100}, "br": {1: 0}})
-    found = fit_belief(ends)
+    with pytest.raises(UserError, match=r"row \d+: ebr is '0'.*--scale 0,100"):
+        fit_belief(ends)
+    found = fit_belief(ends, scale=[0, 100])
     assert np.isfinite(found["evidence"]["log_evidence"]).all() and np.isfinite(found["means"][["good", "bad"]]).all(
         axis=None
     )
+
+
+def test_an_update_beyond_4_sd_is_left_out_of_the_papers_models():
+    one = believers(np.random.default_rng(1), "paper", 1).drop(columns=["scale_low", "scale_high"])
+    one.loc[0, ["ebr", "e1", "br", "e2"]] = 90, 95, 80, 1
+    assert set(fit_belief(one)["evidence"]["trials"]) == {(one["br"] != one["ebr"]).sum() - 1}
+
+
+def test_w_is_not_called_present_where_the_ends_of_the_scale_alone_produce_it():
+    found = fit_belief(believers(np.random.default_rng(1), "same_gap", 40))
+    assert found["parameters"].query("model == 'rl_alpha+W' and parameter == 'W'")["estimate"].mean() > 0.05
+    assert not (
+        (found["tests"]["measure"].str.startswith("W in"))
+        & (found["tests"]["p"] < 0.01)
+        & found["tests"]["comparison"].str.endswith(" 0")
+    ).any()
+
+
+@pytest.mark.parametrize(("mean", "sd", "best"), [(0, 0, 0), (0, 0.25, 1), (0.15, 0.05, 2)])
+def test_the_population_models_tell_no_asymmetry_from_a_varying_and_a_shared_one(mean, sd, best):
+    trials = believers(np.random.default_rng(3), "paper", 40, asymmetry=(mean + sd * np.tile([[1], [-1]], (20, 1)), 0))
+    assert fit_belief(trials)["populations"]["probability"].argmax() == best

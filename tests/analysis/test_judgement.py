@@ -5,13 +5,13 @@ from fakes import short_study
 from scipy import stats
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
+from strangers import observers
 
-from valencelab.analysis import JudgementModel, JudgementPopulation, Parameter, fit, fit_judgement, simulate
-from valencelab.analysis.formats.trials import from_frame
-from valencelab.analysis.judgement.cohort import gather
-from valencelab.analysis.judgement.fitting import fit_together
+from valencelab.analysis import JudgementModel, JudgementPopulation, Parameter, UserError, fit, fit_judgement, simulate
+from valencelab.analysis.judgement.likelihood import fit_together
 from valencelab.analysis.judgement.models import models_for
-from valencelab.stimuli.study import Study
+from valencelab.analysis.planning.simulation import cohorts_of
+from valencelab.analysis.study.tasks import TASKS
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def log_likelihood(rows, log_sigma, delta, log_c_loss=0.0, logit_lapse=-np.inf):
 
 def test_one_persons_fit_is_the_mode_that_scipy_finds(trials):
     rows = trials.query("participant == 'sim003' and session == '3'")
-    mean, sd = np.array([-1, 0, 0, -3.5]), np.array([1.2, 0.75, 1, 1])
+    mean, sd = np.array([-1, 0, 0, -3]), np.array([1.2, 0.75, 1, 2])
     mode = minimize(lambda x: -log_likelihood(rows, *x) + (((x - mean) / sd) ** 2).sum() / 2, mean).x
     sigma, c_loss = np.exp(mode[[0, 2]])
     expected = {"sigma": sigma, "delta": mode[1], "c_loss": c_loss, "lapse": expit(mode[3])}
@@ -61,8 +61,8 @@ def test_the_marginal_likelihood_and_ibic_agree_with_quadrature(trials, tables):
 
 
 def test_the_estimated_prior_is_a_fixed_point_of_the_papers_em(trials):
-    cohort = gather(from_frame(trials.query("session == '3'"), "judgement"), {})
-    found = fit_together(cohort.models[1], cohort.choices).fit
+    (cohort,) = cohorts_of(TASKS["judgement"], trials.query("session == '3'"))
+    found = fit_together(models_for(True, False)[1], cohort.choices).fit
     variance = (found.mode**2 + np.diagonal(found.covariance, axis1=1, axis2=2)).mean(axis=0) - found.mode.mean(
         axis=0
     ) ** 2
@@ -71,7 +71,8 @@ def test_the_estimated_prior_is_a_fixed_point_of_the_papers_em(trials):
 
 
 def test_estimates_and_tests_do_not_depend_on_the_group_labels(trials, tables):
-    pd.testing.assert_frame_equal(fit_judgement(trials.drop(columns="group"))["parameters"], tables["parameters"])
+    without = fit_judgement(trials.drop(columns="group"))["parameters"]
+    pd.testing.assert_frame_equal(without.drop(columns="group"), tables["parameters"].drop(columns="group"))
 
 
 def test_fixed_stakes_fit_no_c_loss_and_the_classical_tests_agree_with_scipy(trials, tables):
@@ -100,16 +101,7 @@ def test_the_papers_model_converges_and_is_flagged_for_people_who_ignore_the_sta
     )
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
     assert fitted.tables["judgement_evidence"]["converged"].all()
-    assert any("The lapse fit degenerates: " in caution for caution in fitted.parts[0].cautions)
-
-
-def test_the_default_outcome_is_right_for_people_who_follow_the_stakes_less():
-    population = JudgementPopulation("stake_weight")
-    found = fit_judgement(simulate("judgement", 30, 1, population=population).query("session == '3'"))
-    model = models_for(True, False)[2]
-    truth = population.draw(model, [Study(seed=1).run_seed(f"sim{n:03}", "judgement", 1) for n in range(1, 31)])
-    (primary,) = found["tests"].query("section == 'primary' and sample == 'all'")["estimate"]
-    assert primary == pytest.approx(model.outcomes(truth)["net_bias"].mean(), abs=0.06)
+    assert any("The lapse fit degenerates: " in caution for caution in fitted.parts[0].every_caution)
 
 
 def test_a_difference_between_groups_is_not_shrunk_with_the_estimates():
@@ -124,7 +116,7 @@ def test_a_difference_between_groups_is_not_shrunk_with_the_estimates():
 
     tests = fit_judgement(pd.concat([group("a", -0.8, 1), group("b", -1.1, 2)]))["tests"]
     found = tests.query("measure == 'log_sigma in no_lapse'").iloc[0]
-    assert found["lower"] < 0.3 < found["upper"]
+    assert found["lower"] < 0.3 < found["upper"] and found["estimate"] == pytest.approx(0.3, abs=0.12)
 
 
 def test_an_added_model_gets_the_estimates_of_the_built_in_one_that_it_equals(trials):
@@ -143,7 +135,7 @@ def test_two_contrasts_get_a_sigma_each(tmp_path):
     fitted = fit(tmp_path / "two.csv", tmp_path / "out")
     means = fitted.tables["judgement_population"].query("model == 'lapse'").set_index("parameter")["mean"]
     assert np.exp(means["log_sigma_low"] - means["log_sigma"]) == pytest.approx(3, rel=0.25)
-    assert not any("cannot be told apart" in caution for caution in fitted.parts[0].cautions)
+    assert not any("cannot be told apart" in caution for caution in fitted.parts[0].every_caution)
 
 
 def test_mistimed_flashes_are_left_out_and_odd_people_are_flagged(trials):
@@ -172,7 +164,53 @@ def test_the_report_warns_where_group_and_display_coincide(trials, tmp_path, con
         tmp_path / "a.csv", index=False
     )
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
-    assert any("Group and display coincide" in caution for caution in fitted.parts[0].cautions) == confounded
-    assert any("delta and c_loss cannot be told apart" in caution for caution in fitted.parts[0].cautions)
+    assert any("Group and display coincide" in caution for caution in fitted.parts[0].every_caution) == confounded
+    assert any("delta and c_loss cannot be told apart" in caution for caution in fitted.parts[0].every_caution)
     assert not any("delta" in finding or "c_loss" in finding for finding in fitted.parts[0].findings)
     assert "net_bias by WIN side and display" in fitted.report.read_text(encoding="utf-8")
+
+
+def test_the_default_outcome_is_right_for_people_who_follow_the_stakes_less():
+    found = fit_judgement(observers(np.random.default_rng(1), 40, criterion=0.4))["primary"].iloc[0]
+    assert found["estimate"] == pytest.approx(0.4, abs=0.1) and found["claimed"]
+
+
+def test_a_groups_estimates_are_tested_as_they_stand_alone_and_the_papers_own_test_decides_nothing(trials):
+    found = fit_judgement(trials.query("session == '3'").drop(columns="win_side"), separate_priors=True)
+    bias = found["individual"].query("model == 'stake_weight' and parameter == 'net_bias'")["estimate"].to_numpy()
+    (p,) = found["primary"].query("contrast == 'group'")["p"]
+    assert p == pytest.approx(stats.ttest_ind(bias[:8], bias[8:], equal_var=False).pvalue)
+    assert "separate priors" in set(found["tests"]["section"])
+
+
+def test_a_group_that_only_sees_worse_is_not_called_differently_biased():
+    rng = np.random.default_rng(1)
+    sharp, blurred = (observers(rng, 24, sigma=sigma, delta=0.3) for sigma in (0.3, 0.6))
+    both = pd.concat([sharp.assign(group="a"), blurred.assign(group="b", participant="b" + blurred["participant"])])
+    found = fit_judgement(both)["primary"].query("contrast == 'group'").iloc[0]
+    assert found["p"] < 0.001 and not found["claimed"] and "noise" in found["doubt"]
+
+
+def test_stakes_that_are_unequal_but_never_vary_give_the_bias_at_those_stakes():
+    rng, tilt = np.random.default_rng(1), np.tile(np.linspace(-1, 1, 9), 60)
+    choice = np.where(rng.random(len(tilt)) < stats.norm.cdf(tilt / 0.4), "REW", "SAFE")
+    found = fit_judgement(
+        pd.DataFrame({"participant": "a", "ambiguity": tilt, "win": 90, "loss": 10, "choice": choice})
+    )
+    assert found["primary"]["estimate"].item() == pytest.approx(0, abs=0.2)
+
+
+def test_the_curves_predictions_are_for_the_trials_that_they_are_drawn_over(tables):
+    means = tables["curves"].query("session == '3'").groupby(["group", "level"])[["share_rew", "model_rew"]].mean()
+    assert (means["share_rew"] - means["model_rew"]).abs().max() < 0.07
+
+
+def test_choices_made_before_the_flash_can_have_been_seen_are_counted_and_left_out(trials):
+    one = trials.query("session == '3' and participant == 'sim001'")
+    account = fit_judgement(one.assign(rt=np.where(one["trial"] <= 7, 0.046, one["rt"])))["account"]
+    assert account.groupby("used")["rows"].sum().to_dict() == {False: 7, True: 243}
+
+
+def test_a_coding_that_opposes_the_tilt_for_nearly_everyone_is_refused(trials):
+    with pytest.raises(UserError, match="--value choice"):
+        fit_judgement(trials.assign(choice=trials["choice"].map({"REW": "SAFE", "SAFE": "REW"})))

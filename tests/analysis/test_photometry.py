@@ -1,12 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from command import valencelab
 from fakes import FakeLab
+from scipy.interpolate import PchipInterpolator
 
 from valencelab.analysis import UserError
 from valencelab.analysis.display.luminance import BadReading, check_readings, fit_curve, read_readings
 from valencelab.analysis.display.report import write_timing
-from valencelab.analysis.display.sensor import Trace, durations_ms
+from valencelab.analysis.display.sensor import Trace, durations_ms, read_sensor
 from valencelab.analysis.formats.output import OutputFolder
 from valencelab.analysis.formats.profile import Reading
 from valencelab.experiments.calibration.photometry import PATCHES
@@ -16,6 +19,7 @@ from valencelab.stimuli.judgement import gabor
 from valencelab.stimuli.judgement.design import JudgementDesign
 from valencelab.stimuli.study import Study
 
+CASES = Path(__file__).with_name("cases")
 X = np.arange(256) / 255
 SHAPES = {
     **{f"gamma {gamma}": X**gamma for gamma in (1.8, 2.2, 2.6)},
@@ -121,3 +125,30 @@ def test_a_trace_adds_physical_durations_to_the_report(tmp_path, frames, status)
     assert valencelab("timing", "--out", tmp_path, "--trace", tmp_path / "trace.csv").returncode == status
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Bridges et al." in page and "All times are the software" not in page
+
+
+@pytest.mark.parametrize("name", ["saturating_display", "s_shaped_display"])
+def test_a_smooth_display_of_any_shape_is_accepted_and_made_linear(name):
+    readings = read_readings(CASES / f"{name}.csv")
+    true = PchipInterpolator(*zip(*((one.grey, one.luminance) for one in readings), strict=True))
+    shown = true(Display(40, 57, (800, 600), fit_curve(readings)[0]).encode(LEVELS))
+    assert np.abs((shown - true(0)) / (true(255) - true(0)) - LEVELS).max() < 0.01
+
+
+def test_levels_from_0_to_1_work():
+    assert "exponent 2.2" in fit_curve(read_readings(CASES / "levels_0_to_1.csv"))[1]
+
+
+def test_a_timing_boxs_list_is_as_good_as_a_trace():
+    sensed = read_sensor(CASES / "sensor_events.csv", 250, 60)
+    assert np.round(sensed.durations_ms * 60 / 1000).tolist() == [15] * 12 + [16] + [15] * 7 and not sensed.pulse_hz
+
+
+@pytest.mark.parametrize(("kind", "ripple", "expected"), [("lcd", 0, None), ("crt", 0, None), ("lcd", 0.9, 180)])
+def test_a_backlight_that_pulses_is_recognised(tmp_path, kind, ripple, expected):
+    trace = trace_of([15] * 10, kind, 2000, 1)
+    light = trace.light * (1 - ripple * (trace.time_s * 180 % 1 > 0.6))
+    np.savetxt(
+        tmp_path / "a.csv", np.column_stack([trace.time_s, light]), "%.5f", ",", header="time_s,light", comments=""
+    )
+    assert read_sensor(tmp_path / "a.csv", 250, 60).pulse_hz == (expected and pytest.approx(expected, abs=5))

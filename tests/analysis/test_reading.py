@@ -3,10 +3,11 @@
 import pandas as pd
 import pytest
 from command import valencelab
-from fakes import short_study
+from fakes import short_study, sit
 
 from valencelab.analysis import UserError, fit, read_trials, simulate
 from valencelab.analysis.formats import files, trials
+from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.analysis.formats.settings import commented_toml, read_study
 from valencelab.analysis.study.materials import read_materials
 from valencelab.stimuli.study import Study
@@ -70,7 +71,7 @@ def test_a_workbook_and_other_column_names_read_like_a_clean_file(tmp_path):
         (BELIEF.replace("41", "forty"), "row 3: br is 'forty', which is not a number"),
         (BELIEF.replace("007,2", "007,1"), "row 3 .* row 2 .* the trial is doubled"),
         (BELIEF.replace(",br,", ",rate,"), "has no column 'br'"),
-        (BELIEF.replace("28.5", "28,5"), "row 2 has 7 cells"),
+        (BELIEF.replace("28.5", "28,5"), "line 2 has 7 cells"),
         (BELIEF.replace("Zoë", ""), "row 4: participant"),
         (JUDGEMENT.replace("0.5", "1.4"), "row 3: ambiguity is '1.4'"),
         (JUDGEMENT.replace("SAFE", "1"), "row 2: choice is '1'"),
@@ -161,7 +162,7 @@ def test_an_event_list_from_a_spreadsheet_works(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("event\na\nb\n", "too few events"), ("event\na\nb\nA\n", "row 4.*doubled"), ("event\na\nb\n癌\n", "cannot draw")],
+    [("event\na\nb\n", "too few events"), ("event\na\nb\nA\n", "row 4.*doubled")],
 )
 def test_a_wrong_event_list_is_refused(tmp_path, content, message):
     with pytest.raises(UserError, match=message):
@@ -175,10 +176,33 @@ def test_a_study_can_override_any_text_and_bring_its_own_mood_items(tmp_path):
     own = tmp_path / "texts" / "en" / "screens.toml"
     own.write_text('[common]\ngo_on = "Hit {confirm}!"\n')
     materials = read_materials(tmp_path, folder.settings(), "judgement", 1)
-    assert materials.texts["common.go_on"] == "Hit {confirm}!" and [item.score(2) for item in materials.mood_items] == [
+    mood = materials.questionnaires["mood"]
+    assert materials.texts["common.go_on"] == "Hit {confirm}!" and [mood.score(item, 1) for item in mood.items] == [
         4,
         2,
     ]
     own.write_text('[common]\ngo_on = "Hit {confrim}!"\n')
     with pytest.raises(UserError, match="Did you mean 'confirm'"):
         read_materials(tmp_path, folder.settings(), "judgement", 1)
+
+
+def test_a_letter_that_the_font_lacks_is_refused_before_the_run(tmp_path):
+    events_from(tmp_path, "event\na\nb\n癌\n".encode())
+    with pytest.raises(UserError, match="cannot draw"):
+        sit(StudyFolder(tmp_path), "belief")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "events"),
+    [
+        ("mac_roman", ["Mäuse im Haus", "Ein Überfall auf der Straße", "Ärger mit größeren Behörden"]),
+        ("cp1250", ["Kradzież roweru", "Pożar w mieszkaniu sąsiadów", "Złamanie ręki na śliskiej ulicy"]),
+    ],
+)
+def test_older_encodings_reach_the_participant_as_they_were_typed(tmp_path, encoding, events):
+    assert [event.text for event in events_from(tmp_path, "\n".join(["event", *events]).encode(encoding))] == events
+
+
+def test_one_person_with_too_many_trials_is_refused(tmp_path):
+    with pytest.raises(UserError, match="limit"):
+        read(tmp_path, "participant,ebr,e1,br,e2\n" + "a,5,5,9,7\n" * 30_000)

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from fakes import assistant, light
+from fakes import assistant, facts, light
 
 from valencelab.analysis import UserError
 from valencelab.experiments.calibration.steps import calibrate
@@ -48,7 +48,7 @@ def test_a_curve_that_fails_on_fresh_patches_is_not_saved():
 
 @pytest.mark.parametrize("keys", [["return"], ["up", "return"]])
 def test_matches_that_were_not_really_made_give_no_profile(keys):
-    lab = assistant([0, 1], [40, 30, 57])
+    lab = assistant([0, 1, 1, 1], [40, 30, 57])
     answer = lab.react
 
     def react(scene, screen):
@@ -57,7 +57,7 @@ def test_matches_that_were_not_really_made_give_no_profile(keys):
         return keys if scene.kind == "match" else answer(scene, screen)
 
     lab.react = react
-    with pytest.raises(UserError, match="nothing was saved"):
+    with pytest.raises(UserError, match=r"(nothing|no profile) was saved"):
         calibrate(lab, None, None, KeyMap(), None)
 
 
@@ -76,10 +76,12 @@ from valencelab.analysis.display.luminance import fit_curve
 from valencelab.experiments.devices.monitor_center import readings_of
 
 levels = np.linspace(0, 255, 18)
-for name in ("gamma", "grid", "readings", "bare"):
+for name in ("gamma", "guns", "grid", "readings", "bare"):
     monitor = monitors.Monitor(name)
     if name == "gamma":
         monitor.setGamma(2.4)
+    if name == "guns":
+        monitor.setGamma([2.4, 2.4, 2.4])
     if name == "grid":
         monitor.setGammaGrid(np.tile([0.8, 120.8, 2.4, np.nan, np.nan, np.nan], (4, 1)))
         monitor.setLineariseMethod(1)
@@ -99,4 +101,24 @@ def test_luminance_can_come_from_psychopys_monitor_center(own_home):
     environment = os.environ | {"HOME": str(own_home), "APPDATA": str(own_home)}
     done = subprocess.run([sys.executable, "-c", MONITOR_CENTER], env=environment, capture_output=True, text=True)
     *middles, refusal = [line for line in done.stdout.splitlines() if "WARNING" not in line]
-    assert middles == [f"{(128 / 255) ** 2.4:.3f}"] * 3 and "no gamma calibration" in refusal, done.stderr
+    assert middles == [f"{(128 / 255) ** 2.4:.3f}"] * 4 and "no gamma calibration" in refusal, done.stderr
+
+
+def test_a_screen_without_vertical_sync_gets_no_profile():
+    lab = assistant([0, 0], [40, 30, 57])
+    lab._options["hz"] = None
+    with pytest.raises(UserError, match="vertical sync"):
+        calibrate(lab, None, None, KeyMap(), None)
+    assert profiles.find("booth") is None
+
+
+def test_on_a_retina_screen_the_stripes_are_wide_enough_to_survive_resampling():
+    def stripes(scale):
+        lab = assistant([0, 1], [40, 30, 57])
+        lab._options["screen_facts"] = facts((1600, 1200), scale=scale)
+        calibrate(lab, None, None, KeyMap(), None)
+        scene = next(scene for _, scene in lab.screen.film if scene.kind == "match")
+        column = next(element.greys for element in scene.elements if hasattr(element, "greys"))[:48, 0]
+        return np.count_nonzero(np.diff(column))
+
+    assert stripes(1) == 47 and stripes(2) <= 4

@@ -6,6 +6,7 @@ from valencelab.analysis import UserError
 from valencelab.analysis.formats.folder import owed_debriefings
 from valencelab.experiments.sitting.closing import debrief_apart
 from valencelab.experiments.tasks import SCRIPTS
+from valencelab.stimuli.study import Study
 
 BELIEF, JUDGEMENT, FUNNEL = "not real statistics", "About the task with the stripes", "four short questions"
 
@@ -30,9 +31,9 @@ def test_the_debriefing_waits_for_the_last_visit(tmp_path):
     assert not owed_debriefings(folder.runs())
 
 
-def test_the_debriefing_can_wait_for_the_last_task(tmp_path):
+def test_by_default_the_debriefing_waits_for_the_last_task(tmp_path):
     calibrated()
-    folder = short_study(tmp_path, debriefing="study")
+    folder = short_study(tmp_path, debriefing=Study(seed=1).debriefing)
     assert [told(sit(folder, task)[1]) for task in ("belief", "judgement")] == [[], [FUNNEL, BELIEF, JUDGEMENT]]
 
 
@@ -88,8 +89,11 @@ def test_an_end_before_the_first_trial_is_a_pause_and_one_after_the_last_is_comp
 
 
 def test_suspicion_reaches_the_report_as_a_flag(tmp_path):
+    def last_of_the_funnel(scene, screen):
+        return [*["down"] * 9, "return"] if scene.kind == "options" and BELIEF not in screen.texts() else None
+
     folder = short_study(tmp_path / "study")
-    sit(folder, "belief", react=lambda scene, _: [*["down"] * 9, "return"] if scene.kind == "options" else None)
+    sit(folder, "belief", react=last_of_the_funnel)
     assert "suspected the rates" in valencelab("fit", folder.root, "--out", tmp_path / "out").stdout
 
 
@@ -98,3 +102,33 @@ def test_no_screen_shows_results_or_the_group(tmp_path):
     folder = short_study(tmp_path, groups=["gloomyroom", "brightroom"])
     shown = "".join(sit(folder, task)[1].texts() for task in ("belief", "judgement"))
     assert "finished" in shown and not any(word in shown for word in ("gloomyroom", "brightroom", "alpha", "net_bias"))
+
+
+def test_hammering_enter_does_not_skip_the_debriefing(tmp_path):
+    def hammer(scene, screen):
+        if scene.kind == "reading":
+            screen.time += 0.4
+            return ["return"]
+        return None
+
+    _, screen = sit(short_study(tmp_path), "belief", react=hammer)
+    frames = [refresh for refresh, scene in screen.film if BELIEF in str(scene.elements[:1])]
+    assert (frames[-1] - frames[0]) / 60 > 10
+
+
+def test_a_debriefing_that_was_not_understood_stays_owed_and_can_be_shown_again_or_printed(tmp_path):
+    def wrong(scene, screen):
+        if scene.kind == "options" and BELIEF in screen.texts():
+            return [*["down"] * (1 + (scene.facts["right"] + 1) % 3), "return"]
+        return None
+
+    folder = short_study(tmp_path / "study")
+    record, screen = sit(folder, "belief", react=wrong)
+    assert [attempt.passed for attempt in record.attempts] == [False] * 3 and "fetch the experimenter" in screen.texts()
+    assert owed_debriefings(folder.runs()) == ["belief"]
+    for _ in range(2):
+        lab = FakeLab(folder.settings())
+        assert debrief_apart(folder, "p1", SCRIPTS, lab, end=False) == ["belief"] and told(lab.screen) == [BELIEF]
+        assert not owed_debriefings(folder.runs())
+    assert valencelab("debrief", "p1", "--study", folder.root, "--print", tmp_path / "page.html").returncode == 0
+    assert BELIEF in (tmp_path / "page.html").read_text(encoding="utf-8")

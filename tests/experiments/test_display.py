@@ -3,6 +3,7 @@ import gc
 import numpy as np
 import pandas as pd
 import pytest
+from command import valencelab
 from fakes import FakeLab, calibrated, facts, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, fit
@@ -110,3 +111,17 @@ def test_the_timing_pilot_passes_only_on_a_steady_screen(tmp_path, screen, faile
         assert table["frames"].tolist() == lab.screen.flash_lengths()
     if not failed:
         assert table["delay_ms"].max() < 2 * 1000 / 60
+
+
+def test_a_real_run_needs_the_latest_timing_pilot_not_to_have_failed(tmp_path, monkeypatch):
+    calibrated()
+    folder = short_study(tmp_path / "study")
+
+    def pilot(**screen):
+        monkeypatch.setattr("valencelab.experiments.devices.lab.Lab", lambda: FakeLab(**screen))
+        return valencelab("timing", "--out", tmp_path / "timing", "--flashes", 30).returncode
+
+    assert pilot(drop_every=7) == 1
+    with pytest.raises(UserError, match="latest timing pilot on 'main' failed"):
+        sit(folder, "judgement")
+    assert pilot() == 0 and sit(folder, "judgement")[0].status == "complete"

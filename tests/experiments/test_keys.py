@@ -1,8 +1,10 @@
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
 
+from valencelab.experiments.devices.key_names import Merger
 from valencelab.stimuli.keys import KeyEvent
 
 
@@ -109,3 +111,67 @@ def test_keys_typed_in_another_window_are_no_answer(folder):
     record, _ = sit(folder, "judgement", react=react)
     assert len(away) == 22
     assert [note.what for note in record.sittings[0].log] == ["lost focus"]
+
+
+def test_a_key_pressed_before_the_screen_can_have_been_seen_is_no_answer(folder):
+    def double_tap(elapsed, now):
+        return [KeyEvent("return", now), KeyEvent("return", now, down=False)] if elapsed < 0.25 else ["up", "return"]
+
+    sit(folder, "belief", react=at_first("e1", double_tap))
+    first = rows(folder, "p1_belief_visit1")[0]
+    assert int(first["e1"]) == int(first["ebr"]) + 1
+
+    def reflex(scene, screen):
+        if scene.kind == "choice":
+            onset = [refresh for refresh, other in screen.film if other.kind == "gabor"][-15] / 60
+            return [KeyEvent("up", onset + 0.046), "down"]
+        return None
+
+    record, _ = sit(folder, "judgement", pilot=True, react=reflex)
+    assert {row["choice"] for row in rows(folder, record.stem)} == {"SAFE"}
+
+
+def test_numbers_can_be_typed_but_only_within_the_range_and_keypad_arrows_work(tmp_path):
+    folder = short_study(tmp_path, belief={"answer_range": [3, 77], "base_rate_range": [10, 70]})
+    presses = iter([["9", "0", "return"], ["backspace", "backspace", "num_4", "2", "return"]])
+    typing = at_first("ebr", lambda *_: next(presses))
+
+    def keypad(elapsed, now):
+        return [KeyEvent("num_8", now, down, num_lock=False) for down in (True, False)] * (elapsed > 0.2) + [
+            "return"
+        ] * (elapsed > 0.2)
+
+    arrows = at_first("e1", keypad)
+    sit(folder, "belief", react=lambda *seen: typing(*seen) or arrows(*seen))
+    first = rows(folder, "p1_belief_visit1")[0]
+    assert (first["ebr"], first["e1"]) == ("42", "43")
+
+
+def test_every_scanner_pulse_is_logged(tmp_path):
+    folder = short_study(tmp_path, keys={"pulse": "t", "wait_for_pulse": True})
+    lab, sent = FakeLab(folder.settings()), []
+
+    def react(scene, screen):
+        if scene.kind == "e1" and scene.facts["session"] == "main":
+            sent.append(screen.time)
+            return [KeyEvent("t", screen.time), *lab.autopilot.keys_for(scene.kind, scene.facts)]
+        return None
+
+    lab.react = react
+    first, *later = sit(folder, "belief", lab=lab)[0].sittings[0].pulses["main"]
+    assert first == 0 and np.diff(later) == pytest.approx(np.diff(sent), abs=1e-3) and len(later) == 6
+
+
+def test_a_key_is_named_as_it_is_printed_and_timed_by_the_keyboard():
+    merger = Merger()
+    assert merger.merge([KeyEvent("y", 1.0)], [], 1.001) == []
+    assert merger.merge([KeyEvent("y", 1.1, down=False)], [KeyEvent("z", 1.01)], 1.1) == [
+        KeyEvent("z", 1.0),
+        KeyEvent("z", 1.1, down=False),
+    ]
+    assert merger.merge([], [KeyEvent("z", 1.11, down=False)], 2) == []
+
+
+def test_a_button_box_that_is_plugged_in_again_is_heard_through_the_window_without_its_repeats():
+    held = [KeyEvent("up", 5.0), KeyEvent("up", 5.5, down=False), KeyEvent("up", 5.5), KeyEvent("up", 5.6, down=False)]
+    assert Merger().merge([], held, 6) == [held[0], held[-1]]

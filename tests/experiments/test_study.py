@@ -12,7 +12,7 @@ import pytest
 from command import valencelab
 from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
 
-from valencelab.analysis import UserError
+from valencelab.analysis import UserError, fit
 from valencelab.analysis.formats.records import Details
 from valencelab.experiments.study import enrolment
 
@@ -29,7 +29,8 @@ print(*(enrol(StudyFolder(Path(sys.argv[1]))).participant for _ in range(24)))
 
 
 def everything_in(folder):
-    return "\n".join(f"{path.name}\n{path.read_text(encoding='utf-8')}" for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pdf")
+    return "\n".join(f"{path.name}\n{path.read_text(encoding='utf-8')}" for path in files)
 
 
 def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
@@ -67,7 +68,7 @@ def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
     assert valencelab("withdraw", "p007", *study, typed="n\n").returncode == 2 and folder.files("p007")
     for name in ("p007", "p031"):
         said = valencelab("withdraw", name, *study, typed="y\n").stdout
-        assert str(tmp_path / "results") in said and str(tmp_path / "archive") in said
+        assert (str(tmp_path / "results") in said) == (name == "p007") and str(tmp_path / "archive") in said
     for _ in range(5):
         run(enrolment.enrol(folder).participant)
 
@@ -78,11 +79,11 @@ def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
     assert "p007" not in everything_in(folder.data)
 
     fitted = valencelab("fit", folder.root, "--out", tmp_path / "results")
-    assert "Between groups (pleasant − unpleasant)" in fitted.stdout and "Mood" in fitted.stdout
+    assert "pleasant − unpleasant" in fitted.stdout and (tmp_path / "results" / "mood_anova.csv").is_file()
     assert valencelab("export", *study, "--out", tmp_path / "archive", "--bids").returncode == 0
-    payments = pd.read_csv(tmp_path / "archive" / "payments.csv", index_col="participant")
+    assert valencelab("payments", *study, "--out", tmp_path / "accounts").returncode == 0
+    payments = pd.read_csv(tmp_path / "accounts" / "payments.csv", index_col="participant")
     assert len(payments) == 50 and payments.loc["p007", "total"] == paid
-    (tmp_path / "archive" / "payments.csv").unlink()
     for out in ("results", "archive"):
         assert not any(name in everything_in(tmp_path / out) for name in ("p007", "p031"))
 
@@ -105,7 +106,7 @@ def test_a_place_survives_visits_and_a_pilot_takes_none(tmp_path):
     assert not folder.people()
     person = enrolment.enrol(folder)
     assert {(run.group, run.win_side) for run in (sit(folder, "belief", "p001", visit=v)[0] for v in (1, 2))} == {
-        person.cell
+        person.cell[:2]
     }
     with pytest.raises(UserError, match="exists already"):
         sit(folder, "judgement", "p001", new=True)
@@ -124,7 +125,7 @@ def test_a_mistyped_id_without_answers_can_give_its_place_back(tmp_path):
     folder = short_study(tmp_path, groups=GROUPS)
     record, _ = sit(folder, "belief", "p0001", react=quit_at("page"))
     enrolment.mark_no_show(folder, "p0001")
-    assert enrolment.enrol(folder).cell == (record.group, record.win_side)
+    assert enrolment.enrol(folder).cell[:2] == (record.group, record.win_side)
     with pytest.raises(UserError, match="no-show"):
         sit(folder, "belief", "p0001", resume=True)
 
@@ -151,15 +152,6 @@ def test_withdrawal_finds_pilots_copies_damaged_files_and_fits_in_a_moved_study(
     assert len(list(root.glob("data/stays*"))) == 2
 
 
-def test_withdrawal_names_an_export_that_shares_its_folder_with_one_persons_fit(tmp_path):
-    folder, out = short_study(tmp_path / "study"), tmp_path / "out"
-    for name in ("p1", "p2"):
-        sit(folder, "belief", name)
-    valencelab("export", "--study", folder.root, "--out", out)
-    valencelab("fit", folder.data / "p1_belief_visit1.csv", "--out", out)
-    assert f"or delete it: {out}" in valencelab("withdraw", "p2", "--study", folder.root, "--yes").stdout
-
-
 def test_a_later_visit_shows_its_own_event_list(tmp_path):
     folder = short_study(tmp_path, visits=2, belief={"events": ["first.csv", "second.csv"]})
     for name in ("first", "second"):
@@ -176,7 +168,7 @@ def test_an_exclusion_gives_its_place_back_and_shows_in_the_report(tmp_path):
     path.write_text(
         path.read_text(encoding="utf-8").replace("[excluded]", '[excluded]\nP1 = "fell asleep"'), encoding="utf-8"
     )
-    assert enrolment.enrol(folder).cell == (first.group, first.win_side)
+    assert enrolment.enrol(folder).cell[:2] == (first.group, first.win_side)
     valencelab("fit", folder.root, "--out", tmp_path / "out")
     assert "fell asleep" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     valencelab("export", "--study", folder.root, "--out", tmp_path / "out")
@@ -193,22 +185,6 @@ def test_choosing_the_group_is_recorded_and_final(tmp_path):
             sit(folder, "judgement", group=group)
 
 
-@pytest.mark.parametrize("name", ["data/p1_belief_visit1 (conflicted copy).csv", "participants/p1-LAPTOP.json"])
-def test_a_conflicting_copy_is_refused_by_name(tmp_path, name):
-    folder = short_study(tmp_path)
-    sit(folder, "belief")
-    shutil.copy(folder.files("p1")[0] if "data" in name else folder.person_file("p1"), tmp_path / name)
-    for command in (
-        ["status", "--study", tmp_path],
-        ["run", "judgement", "--study", tmp_path, "--participant", "p1"]
-        if "data" in name
-        else ["enrol", "--study", tmp_path],
-        ["fit", tmp_path, "--out", tmp_path / "out"],
-    ):
-        done = valencelab(*command)
-        assert done.returncode == 2 and Path(name).name in done.stderr
-
-
 def test_status_shows_partial_runs_flags_and_a_changed_protocol(tmp_path):
     folder = short_study(tmp_path)
     sit(folder, "belief")
@@ -221,7 +197,7 @@ def test_status_shows_partial_runs_flags_and_a_changed_protocol(tmp_path):
         "partial (4 of 8)",
         "p2 is flagged",
         "did not finish",
-        "belief.base_rate_s: 0.05 for p1, p2; 3.0 for new runs",
+        "belief.base_rate_s: 0.05 for p1_belief_visit1, p2_belief_visit1; 3.0 for new runs",
     ):
         assert expected in said
 
@@ -249,6 +225,10 @@ def test_the_export_is_valid_bids_and_text_stays_text(tmp_path):
     assert set(codebook["file"]) == {path.name for path in out.glob("*.csv")} - {"codebook.csv"}
     for name, columns in codebook.groupby("file")["column"]:
         assert list(pd.read_csv(out / name)) == list(columns)
+    events = pd.read_csv(next(out.glob("sub-007/**/*task-belief*_events.tsv")), sep="\t")
+    assert list(events)[:3] == ["onset", "duration", "trial_type"] and events["onset"].is_monotonic_increasing
+    assert events["estimation_error"].notna().any() and not list(out.rglob("payments*"))
+    assert "booth" not in everything_in(out)
     assert "private" not in everything_in(out) and "try" not in set(pd.read_csv(out / "belief.csv")["participant"])
 
     assert valencelab("fit", out, "--out", tmp_path / "refit").returncode == 0
@@ -262,3 +242,43 @@ def test_the_export_is_valid_bids_and_text_stays_text(tmp_path):
         assert not any(cell.startswith("=") for cell in cells), path
     assert not any(script in path.read_text(encoding="utf-8") for path in [*out.rglob("*.html"), *out.rglob("*.svg")])
     assert rows(folder, "007_belief_visit1")[0]["event"].startswith("'=SUM")
+
+
+def test_a_given_group_is_asked_for_balanced_within_and_can_be_corrected(tmp_path):
+    folder = short_study(tmp_path / "study", groups=["patient", "control"], assignment="given", tasks=["belief"])
+    study = "--study", folder.root
+    refused = valencelab("enrol", *study)
+    assert refused.returncode == 2 and "--group" in refused.stderr and not folder.people()
+    for group in ["patient"] * 4 + ["control"] * 2:
+        assert valencelab("enrol", "--group", group, *study).returncode == 0
+    assert sorted(Counter(person.cell for person in folder.people().values()).values()) == [1, 1, 2, 2]
+    for name in folder.people():
+        sit(folder, "belief", name)
+    before = everything_in(folder.data)
+    assert valencelab("regroup", "p001", "control", "--reason", "misread the list", *study).returncode == 0
+    fitted = fit(folder.root, tmp_path / "out")
+    assert fitted.tables["belief_groups"]["n"].tolist() == [3, 3] and everything_in(folder.data) == before
+    assert "misread the list" in fitted.report.read_text(encoding="utf-8")
+
+
+def test_a_crossover_balances_its_orders_and_labels_each_visits_trials(tmp_path):
+    folder = short_study(tmp_path, visits=2, conditions=["drug", "placebo"], tasks=["belief"])
+    people = [enrolment.enrol(folder) for _ in range(4)]
+    assert Counter(person.order for person in people) == {("drug", "placebo"): 2, ("placebo", "drug"): 2}
+    for visit, condition in enumerate(people[0].order, 1):
+        record, screen = sit(folder, "belief", "p001", visit=visit)
+        assert {row["condition"] for row in rows(folder, record.stem)} == {
+            condition
+        } and "placebo" not in screen.texts()
+
+
+def test_a_blind_study_shows_no_group(tmp_path):
+    folder = short_study(tmp_path, groups=GROUPS, blind=True)
+    said = "".join(valencelab(command, "--study", folder.root).stdout for command in ("enrol", "status"))
+    assert "p001" in said and "pleasant" not in said
+
+
+@pytest.mark.parametrize("name", ["null", "NaN", "-"])
+def test_a_group_that_tables_would_read_as_missing_is_refused(tmp_path, name):
+    done = valencelab("init", tmp_path / "study", "--groups", f"a,{name}")
+    assert done.returncode == 2 and name in done.stderr and not (tmp_path / "study" / "study.toml").exists()

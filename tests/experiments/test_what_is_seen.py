@@ -25,7 +25,7 @@ def estimates(table, model):
 
 @pytest.mark.parametrize("language", ["en", "de"])
 def test_a_readers_learning_rates_come_back_out_of_the_fit(tmp_path, language):
-    folder = short_study(tmp_path / "study", language=language, belief={"trials": 60})
+    folder = short_study(tmp_path / "study", language=language, comprehension=True, belief={"trials": 60})
     observe(folder, "belief", Observer(language))
     found = estimates(fit(folder.root, tmp_path / "out").tables["belief_parameters"], "m2_alpha+A")
     assert found.to_dict() == pytest.approx({"alpha": 0.6, "A": 0.2}, abs=0.03)
@@ -37,12 +37,13 @@ def test_a_readers_learning_rates_come_back_out_of_the_fit(tmp_path, language):
 )
 def test_an_observer_sees_what_the_data_say_and_its_parameters_come_back(tmp_path, language, side, learns_from):
     calibrated()
-    folder = short_study(tmp_path / "study", language=language, judgement=FULL)
+    folder = short_study(tmp_path / "study", language=language, comprehension=True, judgement=FULL)
     person = next(one for one in (enrolment.enrol(folder) for _ in range(2)) if one.win_side == side)
     observer = Observer(language, learns_from)
     record = observe(folder, "judgement", observer, person.participant)
     seen, saved = pd.DataFrame(observer.trials), pd.read_csv(folder.trials_file(record), dtype={"session": str})
 
+    assert all(attempt.passed for attempt in record.attempts if attempt.check.startswith("judgement."))
     assert seen["part"].tolist() == saved["session"].tolist()
     assert seen["towards_win"].to_numpy() == pytest.approx(saved["ambiguity"], abs=0.02)
     assert seen["choice"].str.upper().tolist() == saved["choice"].tolist()
@@ -114,3 +115,18 @@ def test_each_trial_is_synced_to_the_disk_before_the_next_is_shown(tmp_path, mon
     monkeypatch.setattr(os, "fsync", noted)
     sit(folder, "belief", react=react)
     assert checked == [True] * 8
+
+
+def test_after_a_swap_the_observer_follows_the_new_side_and_its_sense_of_vertical_is_fitted(tmp_path):
+    calibrated()
+    folder, observer = short_study(tmp_path / "study", judgement=FULL | {"swap_sides": True}), Observer(crooked_deg=0.3)
+    record = observe(folder, "judgement", observer)
+    saved = pd.read_csv(folder.trials_file(record), dtype={"session": str})
+    assert saved.query("session == '3'")["win_side"].value_counts().tolist() == pytest.approx([125, 125], abs=1)
+    assert [trial["towards_win"] for trial in observer.trials] == pytest.approx(saved["ambiguity"].tolist(), abs=0.02)
+    assert [bool(trial["feedback"]) for trial in observer.trials] == saved["session"].isin(
+        ["practice", "2", "swap"]
+    ).tolist()
+    found = fit(folder.root, tmp_path / "out").tables["judgement_individual"].query("session == '3'")
+    truth = {"vertical": 0.3 / 1.4, "net_bias": observer.net_bias}
+    assert estimates(found, "stake_weight")[list(truth)].to_dict() == pytest.approx(truth, rel=0.45)

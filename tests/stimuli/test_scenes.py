@@ -5,12 +5,13 @@ from itertools import combinations
 import pytest
 from fakes import FakeLab, calibrated, quit_at, short_study, sit
 
-from valencelab.analysis.formats.files import flatten, read_toml
-from valencelab.analysis.study.materials import read_events
-from valencelab.stimuli.scenes.elements import Canvas, Example, Text, Theme
+from valencelab.analysis.belief.events import SHIPPED, read_events
+from valencelab.analysis.study.materials import shipped
+from valencelab.stimuli.judgement.scenes import Example
+from valencelab.stimuli.scenes.elements import Canvas, Text, Theme
 from valencelab.stimuli.scenes.pages import page
 from valencelab.stimuli.study import Study
-from valencelab.stimuli.wording import PLACEHOLDER, SHIPPED
+from valencelab.stimuli.wording import PLACEHOLDER
 
 
 def assert_tidy(elements, size_px):
@@ -36,8 +37,9 @@ def test_no_text_overlaps_another_or_leaves_the_screen(tmp_path, language):
         tmp_path,
         language=language,
         mood=mood,
-        belief={"break_every": 3},
-        judgement={"stop_after": ["1"], "low_contrast": 0.2, "deadline_s": 2.5},
+        comprehension=True,
+        belief={"break_every": 3, "recall": True, "ratings": ["vividness", "familiarity"]},
+        judgement={"stop_after": ["1"], "low_contrast": 0.2, "deadline_s": 2.5, "swap_sides": True},
     )
     scenes = {}
     for task in ("belief", "judgement"):
@@ -45,7 +47,12 @@ def test_no_text_overlaps_another_or_leaves_the_screen(tmp_path, language):
             react = quit_at("ebr" if task == "belief" else "stakes", [] if resume else ["p"], trial=99 if resume else 2)
             _, screen = sit(folder, task, resume=resume, lab=FakeLab(folder.settings(), react))
             scenes |= {
-                scene.elements if scene.kind in ("page", "options") else scene.kind: scene for _, scene in screen.film
+                scene.elements
+                if scene.kind in ("page", "options")
+                else scene.elements[0]
+                if scene.kind == "rating"
+                else scene.kind: scene
+                for _, scene in screen.film
             }
     assert len(scenes) > 40
     for scene in scenes.values():
@@ -55,17 +62,21 @@ def test_no_text_overlaps_another_or_leaves_the_screen(tmp_path, language):
 
 @pytest.mark.parametrize("text", ["Donaudampfschifffahrtsgesellschaft " * 42, "x" * 1500, "a\n" * 60])
 def test_the_longest_texts_that_a_study_may_give_still_fit(text):
-    assert_tidy(page(text, "Press Enter to go on.", [Example(0, -0.175, 0.42, 0)]).elements, (1024, 768))
+    assert_tidy(page(text, "Press Enter to go on.", [Text("a picture", y=-0.175, height=0.42)]).elements, (1024, 768))
 
 
 def test_german_has_every_english_text_with_the_same_placeholders():
-    english, german = (flatten(read_toml(SHIPPED / language / "screens.toml")) for language in ("en", "de"))
+    english, german = (shipped(language) for language in ("en", "de"))
     assert {name: set(PLACEHOLDER.findall(str(text))) for name, text in english.items()} == {
         name: set(PLACEHOLDER.findall(str(text))) for name, text in german.items()
     }
 
 
 @pytest.mark.parametrize("language", ["en", "de"])
-def test_there_are_86_different_events(tmp_path, language):
-    events = read_events(tmp_path, Study(seed=1, language=language), 1)
-    assert len({event.text for event in events}) == 86 and sum(event.session == "main" for event in events) == 80
+def test_each_list_has_86_events_and_no_event_is_in_two(language):
+    lists = [
+        read_events(SHIPPED / f"{name}.{language}.csv", Study(seed=1).belief)
+        for name in ("adverse", "adverse2", "positive")
+    ]
+    assert [sum(event.session == "main" for event in events) for events in lists] == [80] * 3
+    assert len({event.text for events in lists for event in events}) == 3 * 86

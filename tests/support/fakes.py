@@ -54,7 +54,7 @@ class FakeScreen:
 
     def __init__(self, hz=60, drop_every=0, screen_facts=None, late=lambda: 0, watcher=lambda scene: None):
         self.facts, self.hz, self.drop_every, self.late = screen_facts or facts(), hz, drop_every, late
-        self.watcher, self.changed = watcher, 0.0
+        self.watcher, self.changed, self.confirmed = watcher, 0.0, False
         self.time, self.film, self.focused, self.closing = 0.0, [], True, False
 
     def show(self, scene):
@@ -63,8 +63,8 @@ class FakeScreen:
             dropped = bool(self.drop_every) and (len(self.film) + 1) % self.drop_every == 0
             refresh = math.floor(self.time * self.hz + 1e-6) + 1 + dropped
         self.time = refresh / self.hz + self.late() if self.hz else self.time + 0.004
-        if not self.film or self.film[-1][1] != scene:
-            self.changed = self.time
+        if not self.film or self.film[-1][1] != scene or self.confirmed:
+            self.changed, self.confirmed = self.time, False
         self.film.append((refresh, scene))
         self.watcher(scene)
         return self.time
@@ -86,7 +86,7 @@ class FakeScreen:
 
     def wait(self, seconds):
         self.time += max(seconds, 0)
-        assert self.time < 20_000, f"stuck at {self.film[-1]}"
+        assert self.time < self.changed + 40, f"stuck at {self.film[-1]}"
 
     def has_focus(self):
         return self.focused
@@ -152,8 +152,9 @@ class FakeLab(Lab):
             keys = self.autopilot.keys_for(scene.kind, scene.facts)
         if any(isinstance(key, str) for key in keys):
             self.screen.time = max(self.screen.time, self.screen.changed + 0.31)
+            self.screen.confirmed = self.keymap.confirm in keys
         elif not keys and scene.kind == "reading":
-            self.screen.wait(0.5)
+            self.screen.time += 0.5
         taps = [
             [KeyEvent(key, self.screen.time, down) for down in (True, False)] if isinstance(key, str) else [key]
             for key in keys

@@ -10,9 +10,9 @@ from valencelab.experiments.sitting.stage import Stage
 log, show, latest = Path(sys.argv.pop(1)).open("a", buffering=1), Stage.show, []  # noqa: SIM115
 
 
-def noted(stage, scene):
-    time = show(stage, scene)
-    if latest != [scene]:
+def noted(stage, scene, new=False):
+    time = show(stage, scene, new)
+    if new or latest != [scene]:
         latest[:] = [scene]
         texts = [element.text for element in scene.elements if hasattr(element, "text")]
         log.write(json.dumps({"kind": scene.kind, "text": "\n".join(texts), **scene.facts}) + "\n")

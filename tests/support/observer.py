@@ -20,6 +20,7 @@ WORDS = {
         **{"win": "WIN", "lose": "LOSE", "rew": "REWARD", "safe": "SAFE", "result": "The stripes leaned"},
         **{"ebr": "average person", "e1": "happen to you in", "br": "Actual rate", "e2": "Once again"},
         **{"finished": "task is over", "choose": ": choose"},
+        "knows": "Myself|whole lifetime|made up|No win and no loss|at the red bar|evidence is unclear",
     },
     "de": {
         "sides": {"LINKS": -1, "RECHTS": 1},
@@ -33,6 +34,7 @@ WORDS = {
             "e2": "Noch einmal",
         },
         **{"finished": "Aufgabe ist zu Ende", "choose": ": auswählen"},
+        "knows": "mich selbst|ganzes Leben|erfunden hat|keinen Verlust|roten Balken|Lage entscheiden",
     },
 }
 ARROWS = {"↑": "up", "↓": "down"}
@@ -68,6 +70,7 @@ class Observer:
     sigma: float = 0.3
     net_bias: float = 0.5
     stake_weight: float = 0.7
+    crooked_deg: float = 0  # how far to the right an upright pattern seems to lean
     win_side: int = 0  # 1 is right
     part: str = ""
     trials: list = field(default_factory=list)  # what it saw and did in each judgement trial
@@ -134,7 +137,11 @@ class Observer:
         light, stakes = light_of(self._gabor), self._stakes
         towards_win = self.win_side * lean_deg(light) / LARGEST_TILT_DEG
         share = (stakes["green_up"] + 0.0015) / (stakes["green_up"] + stakes["red_down"] + 0.003)
-        evidence = towards_win / self.sigma + self.rng.normal() + self.net_bias
+        evidence = (
+            (towards_win + self.win_side * self.crooked_deg / LARGEST_TILT_DEG) / self.sigma
+            + self.rng.normal()
+            + self.net_bias
+        )
         choice = "rew" if evidence + self.stake_weight * stats.norm.ppf(share) > 0 else "safe"
         seen = {"towards_win": towards_win, "mean_light": light.mean(), "edge_light": light[0, 0]}
         self.trials.append({"part": self.part, **stakes, **seen, "choice": choice, "feedback": None})
@@ -143,7 +150,10 @@ class Observer:
     def _pick(self, elements, texts):
         marks = [element for element in elements if isinstance(element, Box) and element.colour == "accent"]
         if not any(text.text == "1" for text in texts):
-            return ["down", "return"]
+            side = next(word for word, sign in self.words["sides"].items() if sign == (self.win_side or 1))
+            options = [text.text for text in texts if text.align == "left"]
+            known = [n for n, option in enumerate(options) if re.search(f"{self.words['knows']}|{side}", option)]
+            return [*["down"] * (1 + next(iter(known), 0)), "return"]
         if not marks:
             return ["right", *["left"] * 2, *["right"] * int(self.rng.integers(5))]
         (number,) = [text.text for text in texts if (text.x, text.y) == (marks[0].x, marks[0].y)]

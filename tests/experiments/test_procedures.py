@@ -1,0 +1,104 @@
+"""Comprehension checks, the classic protocol and questionnaires."""
+
+from datetime import timedelta
+
+import pytest
+from command import valencelab
+from fakes import calibrated, quit_at, rows, short_study, sit
+
+from valencelab.analysis import fit, read_trials
+from valencelab.experiments.sitting import conduct, run
+from valencelab.experiments.study.recording import now
+from valencelab.stimuli.study import PRESETS
+
+SLEEP = """
+instructions = "Think of the last two weeks."
+options = { "Never" = 0, "Some nights" = 1, "Most nights" = 2, "Every night" = 3 }
+items = ["I lay awake.", { text = "I slept well.", reverse = true }, "I had nightmares."]
+"""
+CLASSIC = PRESETS["classic"]["belief"] | {"ratings": ["vividness", "arousal"], "funnel": False}
+
+
+def test_a_wrong_answer_brings_its_page_back_and_is_recorded(tmp_path):
+    mistakes = [1]
+
+    def once_wrong(scene, screen):
+        if scene.kind == "options" and mistakes:
+            return [*["down"] * (1 + (scene.facts["right"] + mistakes.pop()) % 3), "return"]
+        return None
+
+    record, screen = sit(short_study(tmp_path, comprehension=True), "belief", react=once_wrong)
+    assert [attempt.passed for attempt in record.attempts[:3]] == [False, True, True]
+    pages = [scene.elements[0].text for _, scene in screen.film if scene.kind == "page"]
+    assert "four steps" in pages[1 + next(n for n, page in enumerate(pages) if "not quite right" in page)]
+
+
+@pytest.mark.parametrize(("comprehension", "practised"), [(True, 4 + 6 + 6), (False, 4)])
+def test_a_failed_practice_is_repeated_twice_and_then_the_experimenter_is_fetched(tmp_path, comprehension, practised):
+    calibrated()
+    folder = short_study(tmp_path, comprehension=comprehension, judgement={"practice_trials": 4})
+
+    def backwards(scene, screen):
+        return ["down" if scene.facts["wins"] else "up"] if scene.kind == "choice" else None
+
+    record, screen = sit(folder, "judgement", react=backwards)
+    assert len(read_trials(folder.root).query("session == 'practice'")) == practised and record.status == "complete"
+    assert ("go through it with you" in screen.texts()) == comprehension
+
+
+@pytest.mark.parametrize("stop", [("e1", "main"), ("e2", "second"), ("recalled", "recall"), ("rating", None)], ids=str)
+def test_the_classic_protocol_runs_in_passes_and_resumes_in_each(tmp_path, stop):
+    folder = short_study(tmp_path / "study", belief=CLASSIC)
+    where = {"session": stop[1], "trial": 3} if stop[1] else {}
+    assert sit(folder, "belief", react=quit_at(stop[0], **where))[0].status == "started"
+    record, screen = sit(folder, "belief", resume=True)
+    first, second = (
+        [row for row in rows(folder, record.stem) if row["session"] == name] for name in ("main", "second")
+    )
+    orders = [[row["event"] for row in some] for some in (first, second)]
+    assert sorted(orders[0]) == sorted(orders[1]) and orders[0] != orders[1] and "not real statistics" in screen.texts()
+    assert not any(scene.kind == "ebr" or (scene.kind == "e2" and "br" in scene.facts) for _, scene in screen.film)
+
+    e2 = {row["event"]: int(row["e2"]) for row in second}
+    moved = [(int(row["e1"]) - e2[row["event"]]) for row in first if int(row["br"]) < int(row["e1"])]
+    means = fit(folder.root, tmp_path / "out").tables["belief_means"].set_index("measure")
+    assert means.loc["Actual update", "good"] == pytest.approx(sum(moved) / len(moved)) and any(
+        "emory" in name for name in means.index
+    )
+
+
+def test_a_questionnaire_from_a_file_is_scored_can_be_skipped_and_alerts_only_the_experimenter(tmp_path):
+    asking = {"sleep": {"file": "sleep.toml", "when": ["visit"], "alert": {"3": 2}}}
+    folder = short_study(tmp_path / "study", questionnaires=asking)
+    (folder.root / "sleep.toml").write_text(SLEEP)
+    calibrated()
+
+    def answering(*moves):
+        left = list(moves)
+        return lambda scene, _: [*left.pop(0), "return"] if scene.kind == "rating" else None
+
+    last, first = ["right"] * 4, ["left"] * 4
+    _, screen = sit(folder, "belief", "p1", answering(last, first, last))
+    sit(folder, "judgement", "p1", answering())  # asked once in a visit
+    record, _ = sit(folder, "belief", "p2", answering(["down"], last, first))
+    assert record.answers[0].score is None and "ALERT" not in screen.texts()
+    said = valencelab("status", "--study", folder.root).stdout
+    assert said.count("ALERT") == 1 and "p1 answered 'Every night' to item 3 of sleep" in said
+    sit(folder, "belief", "p3", answering(first, first, first))
+    sit(folder, "belief", "p4", answering(last, first, first))
+    found = fit(folder.root, tmp_path / "out", contrast="sleep").tables
+    assert found["questionnaire_scores"]["score"].fillna(-1).tolist() == [9, -1, 3, 6]
+    assert found["belief_primary"]["n"].item() == 3
+
+
+def test_after_a_long_gap_a_questionnaire_starts_afresh_and_no_change_of_mood_spans_it(tmp_path, monkeypatch):
+    calibrated()
+    folder, stop = short_study(tmp_path / "study", mood={"items": "panas"}), quit_at("rating", item="Alert")
+    sit(folder, "judgement", react=lambda scene, screen: stop(scene, screen) if "Part 1" in screen.texts() else None)
+    for module in (conduct, run):
+        monkeypatch.setattr(module, "now", lambda: now() + timedelta(days=1))
+    _, screen = sit(folder, "judgement", resume=True)
+    assert next(scene.facts["item"] for _, scene in screen.film if scene.kind == "rating") == "Interested"
+    found = fit(folder.root, tmp_path / "out")
+    assert len(found.tables["mood_scores"]) == 6 and found.tables["mood_correlations"].empty
+    assert "a long gap came between their ratings: p1" in found.report.read_text(encoding="utf-8")
