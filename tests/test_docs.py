@@ -2,15 +2,19 @@
 
 import re
 import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
 from command import valencelab
 from fakes import FakeLab, assistant
+from reference_pages import PAGES as MADE
 
-from valencelab.analysis.formats.columns import BELIEF, JUDGEMENT
+from valencelab.analysis.study.materials import read_materials
 from valencelab.experiments.devices import lab
+from valencelab.experiments.tasks import SCRIPTS
+from valencelab.stimuli.markers import SHARED_CODES
 from valencelab.stimuli.study import Study
 
 ROOT = Path(__file__).parents[1]
@@ -22,20 +26,24 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = [shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()]
+    text = "".join(blocks(page, "sh")).replace("\\\n", " ")
+    lines = [shlex.split(line, comments=True) for line in text.splitlines()]
     return [line[1:] for line in lines if line[0] == "valencelab"]
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_a_pages_commands_run_in_order(page, tmp_path, monkeypatch, size):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "docs" / "examples", "docs/examples")
     for command in commands(page):
         hands = assistant([1, 1], [57]) if command[0] == "calibrate" else FakeLab(Study(seed=0), hz=75)
         monkeypatch.setattr(lab, "Lab", lambda hands=hands: hands)
-        fewer = ["--studies", "1" if command[0] == "recover" else "2", "--workers", "1"] * (
-            command[0] in ("power", "recover")
-        )
-        done = valencelab(*command, *size(fewer, []))
+        fewer = {
+            "power": ["--studies", "2", "--workers", "1"],
+            "recover": ["--studies", "1", "--workers", "1"],
+            "simulate": ["--participants", "10"],
+        }
+        done = valencelab(*command, *size(fewer.get(command[0], []), []))
         assert done.returncode == 0, (command, done.stderr)
 
 
@@ -51,9 +59,22 @@ def test_the_example_settings_are_valid():
     assert Study.model_validate(tomllib.loads(example)).visits == 2
 
 
-def test_every_column_is_documented_as_it_is_declared():
-    page = (ROOT / "docs/data.md").read_text(encoding="utf-8")
-    assert [c.name for c in (*BELIEF, *JUDGEMENT) if f"| `{c.name}` | {c.unit} | {c.meaning} |" not in page] == []
+def test_the_example_questionnaire_is_valid(tmp_path):
+    file, settings = blocks(ROOT / "docs/questionnaires.md", "toml")
+    (tmp_path / "sleep.toml").write_text(file)
+    study = Study.model_validate(tomllib.loads(settings) | {"seed": 1})
+    assert len(read_materials(tmp_path, study, "belief", 1).questionnaires["sleep"].items) == 3
+
+
+@pytest.mark.parametrize("page", MADE, ids=lambda page: page.name)
+def test_the_reference_pages_are_those_that_the_code_gives(page):
+    assert page.read_text(encoding="utf-8") == MADE[page]()
+
+
+def test_every_markers_code_is_documented():
+    cells = re.findall(r"^\| ([\d, ]+) \|", (ROOT / "docs/recorders.md").read_text(encoding="utf-8"), re.MULTILINE)
+    codes = {*SHARED_CODES.values(), *(code for script in SCRIPTS.values() for code in script.codes.values())}
+    assert {int(code) for cell in cells for code in cell.split(",")} == codes
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -141,7 +141,7 @@ def test_power_leaves_the_tables_of_recover_in_a_shared_folder(study, tmp_path):
 
 def test_power_is_shown_at_a_lower_and_a_higher_noise(study, tmp_path):
     found = power("belief", study, tmp_path, 0.1, people=[20], trials=[80], studies=15, workers=1).tables
-    quiet, _, noisy = found["power_by_noise"]["power"]
+    quiet, _, noisy = found["noise"]["power"]
     assert quiet > noisy + 0.2
 
 

@@ -18,21 +18,24 @@ def valencelab(line, label=None):
     )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
+        time.sleep(0.005)
     assert process.returncode == 0, line
     if label:
         print(f"{label}: {time.perf_counter() - start:.2f} s, {peak / 1e6:.0f} MB", flush=True)
+    return time.perf_counter() - start
 
 
 with tempfile.TemporaryDirectory() as folder:
     valencelab("init study --groups a,b")
-    valencelab("--help", "--help")
-    for task, people in (("belief", 27), ("belief", 270), ("judgement", 48), ("judgement", 480)):
+    for line in ("--help", "enrol --study study", "note p001 late --study study"):
+        times = [valencelab(line) for _ in range(5)]
+        print(f"{line.split()[0]}: {min(times):.2f} s at best of five")
+    for task, people in (("belief", 27), ("judgement", 48), ("judgement", 480)):
         valencelab(f"simulate {task} --participants {people} --study study --out {task}.csv")
         valencelab(f"fit {task}.csv --out {task}{people}", f"fit, {task}, {people} people")
     valencelab(
-        "power belief --study study --out power --test mean --people 27 --trials 80 --studies 1000 --effect 0",
-        "1,000 belief studies of 27",
+        "power belief --study study --out power --test mean --people 27 --trials 80 --studies 200 --effect 0",
+        "200 belief studies of 27",
     )
     valencelab(
         "power judgement --study study --out power --people 48 --trials 250 --studies 200 --effect 0",

@@ -7,11 +7,14 @@ from scipy.optimize import minimize
 from scipy.special import expit, ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
-from valencelab.analysis import BeliefPopulation, JudgementPopulation
+from valencelab.analysis import simulate
+from valencelab.analysis.belief import adjusted
+from valencelab.analysis.belief.measures import fit_model
 from valencelab.analysis.belief.models import MODELS, BeliefTrials
-from valencelab.analysis.judgement.fitting import fit_alone, fit_together
-from valencelab.analysis.planning.studies import Plan
-from valencelab.stimuli.study import Study
+from valencelab.analysis.judgement.likelihood import fit_together
+from valencelab.analysis.judgement.models import models_for
+from valencelab.analysis.planning.simulation import cohorts_of
+from valencelab.analysis.study.tasks import TASKS
 
 
 def cpu(label, job, repeats=5):
@@ -64,18 +67,13 @@ def plain_em(choices, iterations):
 
 
 threadpool_limits(1)
-plan = Plan(Study(seed=1), (), 1)
-one, cohort = (plan.belief_updates(BeliefPopulation(), plan.seeds("benchmark", 0, people))[0] for people in (1, 27))
-cpu("Belief, one person, 16 models", lambda: [one.fit(model).interval() for model in MODELS])
-cpu("Belief, 27 people, 432 fits", lambda: [cohort.fit(model) for model in MODELS])
-cpu("  the same modes by scipy.optimize", lambda: plain_belief(cohort), 1)
+updates = cohorts_of(TASKS["belief"], simulate("belief", 27, 1))[0].updates
+cpu("Belief, 27 people, the adjusted model", lambda: adjusted.fit(updates))
+cpu("Belief, 27 people, the paper's 432 fits", lambda: [fit_model(model, updates) for model in MODELS])
+cpu("  the same modes by scipy.optimize", lambda: plain_belief(updates), 1)
 
-lapse, seeds = plan.judgement_models["lapse"], plan.seeds("benchmark", 0, 48)
-choices = plan.judgement_choices(lapse, JudgementPopulation().draw(lapse, seeds), seeds)
+lapse = models_for(True, False)[1]
+choices = cohorts_of(TASKS["judgement"], simulate("judgement", 48, 1).query("session == '3'"))[0].choices
 assert fit_together(lapse, choices).fit.settled
-cpu(
-    "Judgement, one person, 3 models",
-    lambda: [fit_alone(model, choices[:1]).intervals for model in plan.judgement_models.values()],
-)
 cpu("Judgement, converged four-parameter EM for 48 people", lambda: fit_together(lapse, choices))
 cpu("  20 iterations of plain EM by scipy.optimize", lambda: plain_em(choices, 20), 1)

@@ -1,5 +1,6 @@
 """In the real window: our work for a frame of the flash, memory over a long run, and the wait for the report."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -10,7 +11,9 @@ from PIL import Image
 
 from valencelab.analysis import fit
 from valencelab.analysis.formats.profile import Refresh
+from valencelab.analysis.study.tasks import TASKS
 from valencelab.experiments.devices.lab import Lab
+from valencelab.experiments.devices.recorders import open_recorder
 from valencelab.experiments.devices.window import Window, visual
 from valencelab.experiments.sitting.conduct import conduct
 from valencelab.experiments.sitting.flash import Flasher
@@ -20,12 +23,18 @@ from valencelab.experiments.study.creation import create_study
 from valencelab.experiments.study.recording import Recording
 from valencelab.experiments.tasks import SCRIPTS
 from valencelab.stimuli.display import Display
+from valencelab.stimuli.judgement import gabor
 from valencelab.stimuli.judgement.design import JudgementDesign
+from valencelab.stimuli.markers import MarkerSettings
+from valencelab.stimuli.scenes.elements import Pixels
 
 
 def work_for_a_frame():
     """The time between one flip's return and the next one's call, which leaves out the wait for the screen."""
-    screen, gaps = Window(1, unattended=True), {"bare": [], "ours": []}
+    screen, gaps = (
+        Window(1, unattended=True),
+        {"bare": [], "ours": [], "ours, first frame": [], "ours, first frame with a marker": []},
+    )
     window, flip, state = screen._window, screen._window.flip, {}
 
     def timed_flip():
@@ -37,26 +46,31 @@ def work_for_a_frame():
 
     window.flip = timed_flip
     refresh = Refresh(synced=True, hz=1, jitter_ms=0, dropped_share=0)  # so slow that no flip counts as late
-    flasher = Flasher(
-        Stage(screen, None, None), JudgementDesign(flash_ms=5000), Display.assumed(screen.facts.framebuffer_px), refresh
+    stage, greys = (
+        Stage(screen, None, None),
+        gabor.pixels(JudgementDesign(), Display.assumed(screen.facts.framebuffer_px), 1.4, 1),
     )
-    scene = flasher.prepare(1.4, 1)
+    flasher = Flasher(stage, refresh, 5000)
+    scene = flasher.prepare("gabor", Pixels(greys))
     image = Image.fromarray(scene.elements[0].greys).convert("RGB")
     bare = visual.ImageStim(window, image, size=image.size, interpolate=False, autoLog=False)
+    box = open_recorder(MarkerSettings(device="serial", port=os.ttyname(os.openpty()[1])))
     for _ in range(60):
         state = {"loop": "bare"}
         for _ in range(5):
             bare.draw()
             window.flip()
-        state = {"loop": "ours"}
-        flasher.flash(scene, 0)
-        del gaps["ours"][-2:]  # the blank frames after it
+        for name, announce in (("first frame", lambda _: None), ("first frame with a marker", lambda _: box.send(21))):
+            state, stage.announce = {"loop": "ours"}, announce
+            flasher.flash(scene, 0)
+            del gaps["ours"][-2:]  # the blank frames after it
+            gaps[f"ours, {name}"].append(gaps["ours"].pop(-3))
     screen.close()
     print(*(f"Work for a frame, {name}: {1000 * np.median(times):.2f} ms" for name, times in gaps.items()), sep="\n")
 
 
 def memory_over_a_long_run(folder):
-    design, add, memory = {"session3_trials": 3310, "flash_ms": 10.0}, Recording.add, {}
+    design, add, memory = {"session3_trials": 910, "flash_ms": 10.0}, Recording.add, {}
 
     def measured(recording, row):
         add(recording, row)
@@ -69,12 +83,13 @@ def memory_over_a_long_run(folder):
         SCRIPTS,
     )
     Recording.add = add
-    print("Memory after trial", ", ".join(f"{trial}: {memory[trial]:.0f} MB" for trial in (340, 1000, 2000, 3400)))
+    print("Memory after trial", ", ".join(f"{trial}: {memory[trial]:.0f} MB" for trial in (340, 1000)))
 
 
 def wait_for_the_report(folder):
     study = create_study(folder / "usual", judgement={"flash_ms": 10.0})
     for task in ("belief", "judgement"):
+        TASKS[task].modelling()  # as the command does, before the run
         record = conduct(Request(task, study, "a", pilot=True, auto=True), Lab(), SCRIPTS)
         fit(study.data / f"{record.stem}.csv", study.reports / record.stem)
         print(

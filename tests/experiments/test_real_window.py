@@ -1,5 +1,6 @@
 """Through the real window, with real key events."""
 
+import subprocess
 import time
 
 import numpy as np
@@ -40,29 +41,35 @@ def test_belief_answers_are_the_keys_that_were_pressed(desk, tmp_path):
     desk.tap("p")
     paused = desk.finish()
     assert (paused.returncode, paused.stderr) == (0, "")
-    assert "--resume" in paused.stdout and "alpha" not in paused.stdout
+    assert "--resume" in paused.stdout and "good news" not in paused.stdout
 
     desk.start("run", "belief", "--study", folder.root, "--participant", "007", "--resume")
     desk.next_scene("options")
     desk.tap("Down", "Down", "Return")
     desk.read_pages_until("ebr")
-    for step in ("e1", "e2", "page"):
-        desk.tap("Return")
-        desk.next_scene(step)
-    assert "not real statistics" in desk.scene["text"]
+    desk.tap("3", "8", "Return")
+    desk.next_scene("e1")
+    desk.tap("KP_Up", "Return")
+    desk.next_scene("e2")
+    desk.tap("Return", "Return", "Return")
+    assert "not real statistics" in desk.next_scene("reading")["text"]
+    desk.tap("Return", "Return")
+    assert "not real statistics" in desk.next_scene("page")["text"]
     desk.tap("Return")
-    desk.read_pages_until("finished")
+    desk.read_pages_until("options")
+    desk.answer_rightly()
+    desk.next_scene("finished")
     desk.tap("Return", "space")
     time.sleep(0.3)
     assert desk.process.poll() is None, "the last screen waits for the experimenter"
     desk.tap("Escape")
-    assert "alpha" in desk.finish().stdout
+    assert "good news" in desk.finish().stdout
 
     saved = rows(folder, "007_belief_visit1")
     assert [(row["participant"], row["ebr"], row["e1"], row["e2"], row["sitting"]) for row in saved] == [
         ("007", "56", "36", "37", "1"),
         ("007", "99", "1", "1", "1"),
-        ("007", "50", "50", "50", "2"),
+        ("007", "38", "39", "39", "2"),
     ]
     assert float(saved[1]["ebr_rt"]) > 2.6
     assert (folder.reports / "007_belief_visit1" / "report.html").is_file()
@@ -99,12 +106,15 @@ def test_judgement_choices_are_the_keys_that_were_pressed(desk, tmp_path):
     for key, then in (("Down", "stakes"), ("Up", "page")):
         desk.tap("Return")
         desk.next_scene("gabor")
+        time.sleep(0.12)
         desk.tap(key)  # during the flash
         desk.next_scene(then)
     desk.tap("Return")
     desk.next_scene("grid")
     desk.tap("Return")
-    desk.read_pages_until("finished")
+    desk.read_pages_until("options")
+    desk.answer_rightly()
+    desk.next_scene("finished")
     desk.tap("Escape")
     assert desk.finish().returncode == 0
 
@@ -159,31 +169,26 @@ def test_the_window_shows_the_gabor_of_the_formula(desk, tmp_path):
         assert np.sign(top @ np.linspace(-1, 1, 28)) == np.sign(towards_right)
 
 
-def test_without_vertical_sync_a_real_run_is_refused_and_the_pilot_fails(desk, tmp_path):
-    folder, readings = short_study(tmp_path / "study"), tmp_path / "readings.csv"
-    readings.write_text(
-        "grey,luminance\n" + "".join(f"{g},{1 + 99 * (g / 255) ** 2.2:.3f}\n" for g in range(0, 256, 15))
-    )
-    desk.start("calibrate", "--readings", readings, "--name", "booth")
-    desk.read_pages_until("key")
-    for key in ("Up", "Down", "Left", "Right"):
+def test_on_a_german_keyboard_a_key_means_what_is_printed_on_it(desk, tmp_path):
+    design = {"practice_trials": 0, "session1_trials": 0, "session2_trials": 0, "session3_trials": 4}
+    folder = short_study(tmp_path / "study", judgement=design, keys={"rew": "z", "safe": "y"})
+    subprocess.run(["setxkbmap", "de"], env=desk.environment, check=True)
+    desk.start("run", "judgement", "--study", folder.root, "--participant", "a", "--pilot")
+    desk.read_pages_until("stakes")
+    for key in ("z", "y"):
+        desk.tap("Return")
+        desk.next_scene("choice")
         desk.tap(key)
-        desk.next_scene("key")
-    desk.tap("Return")
-    desk.next_scene("options")
-    desk.tap("Down", "Return")
-    for number in (36.1, 27, 57):
-        desk.next_scene("entry", typed="")
-        desk.type_number(number)
-    desk.read_pages_until("options")
-    desk.tap("Down", "Return")
-    for _ in range(6):
-        desk.type_number(round(1 + 99 * (desk.next_scene("reading", typed="")["grey"] / 255) ** 2.2, 2))
-    assert "Saved the profile 'booth'" in desk.finish().stdout
+        desk.next_scene("stakes")
+    assert [row["choice"] for row in rows(folder, "a_judgement_visit1_pilot")] == ["REW", "SAFE"]
 
-    refused = desk.run("run", "judgement", "--study", folder.root, "--participant", "p1")
-    assert refused.returncode == 2 and "no vertical sync" in refused.stderr
-    assert [path.name for path in folder.root.iterdir()] == ["study.toml"]
+
+def test_without_vertical_sync_no_profile_is_saved_and_the_pilot_fails(desk, tmp_path):
+    desk.start("calibrate", "--name", "booth")
+    desk.next_scene("page")
+    desk.tap("Return")
+    refused = desk.finish()
+    assert refused.returncode == 2 and "vertical sync" in refused.stderr
 
     timed = desk.run("timing", "--out", tmp_path / "timing", "--flashes", 5)
     assert timed.returncode == 1 and "FAIL  Vertical sync" in timed.stdout

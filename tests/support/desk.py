@@ -82,12 +82,17 @@ class Desk:
             assert running, f"the program ended at {self.scene}: {self.process.stderr.read()}"
             return None
 
-        return until(read, f"{kinds} {facts}")
+        scene = until(read, f"{kinds} {facts}")
+        time.sleep(0 if scene["kind"] in ("gabor", "br", "reading") else 0.32)  # as long as a person takes to see it
+        return scene
 
     def read_pages_until(self, *kinds):
         while self.next_scene("page", *kinds)["kind"] == "page":
             self.tap("Return")
         return self.scene
+
+    def answer_rightly(self):
+        self.tap(*["Down"] * (1 + self.scene["right"]), "Return")
 
     def xdotool(self, *arguments):
         done = subprocess.run(

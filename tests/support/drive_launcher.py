@@ -8,6 +8,7 @@ from pathlib import Path
 
 from desk import until
 from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtGui import QAction
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QComboBox, QDialogButtonBox, QFileDialog, QLabel, QLineEdit
 
@@ -23,35 +24,36 @@ launcher = Launcher()
 launcher.show()
 
 
-def click(name, typed=None):
+def click(button, *typed):
+    """`button` is one, or the name of an entry of a menu. With `typed`, a dialog is filled in and confirmed."""
+
     def fill_in():
         dialog = application.activeModalWidget()
-        for field, text in zip(
-            [*dialog.findChildren(QComboBox)[:1], *dialog.findChildren(QLineEdit)], typed, strict=False
-        ):
+        for field, text in zip(dialog.findChildren((QComboBox, QLineEdit)), typed, strict=False):
             QTest.keyClicks(field, text)
         dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
 
-    if typed is not None:
+    if typed:
         QTimer.singleShot(50, fill_in)
-    QTest.mouseClick(launcher.buttons[name], Qt.MouseButton.LeftButton)
+    if isinstance(button, str):
+        next(action for action in launcher.findChildren(QAction) if action.text() == button).trigger()
+    else:
+        QTest.mouseClick(button, Qt.MouseButton.LeftButton)
 
 
 def look(moment):
-    application.processEvents()
+    QTest.qWait(50)
     table = launcher.table
     cells = [table.item(row, column).text() for row in range(table.rowCount()) for column in range(table.columnCount())]
     labels = [label.text() for label in launcher.findChildren(QLabel)]
-    seen[moment] = " | ".join(
-        [launcher.windowTitle(), *labels, launcher.participant.text(), *cells, launcher.message.toPlainText()]
-    )
+    seen[moment] = " | ".join([*labels, *cells, launcher.message.toPlainText(), f"[{launcher.next.text()}]"])
     launcher.grab().save(str(folder.root.parent / f"{moment}.png"))
 
 
-def press_enter_until(condition):
+def tap_until(condition, *keys):
     def step():
-        subprocess.run(["xdotool", "key", "Return"], check=True)
-        QTest.qWait(60)
+        subprocess.run(["xdotool", "key", *keys], check=True)
+        QTest.qWait(110)
         return condition()
 
     until(step)
@@ -59,33 +61,39 @@ def press_enter_until(condition):
 
 def idle():
     QTest.qWait(20)
-    return launcher.buttons["Next ID"].isEnabled()
+    return launcher.isEnabled()
 
 
 click("Open study")
 enrol(folder)  # at another computer, meanwhile
-click("Start", [])
-until(idle)
-look("refused")
+look("opened")
+click(launcher.new_person)
+click(launcher.next, "", "23", "", "", "came early")
 launcher.staff.click()
-look("taken")
-click("Enrol", ["23", "came early"])
 look("enrolled")
-click("Start")
-look("running")
-press_enter_until(lambda: folder.runs() and folder.runs()[0].trials_saved)
-launcher._process.kill()
+
+python, sys.executable = sys.executable, "/nowhere/python"
+click(launcher.next)
+until(idle)
+look("not started")
+sys.executable = python
+
+click(launcher.next)
+tap_until(lambda: folder.runs() and folder.runs()[0].trials_saved, "Return")
+launcher.process.kill()
 until(idle)
 look("crashed")
-click("Resume")
-until(lambda: len(folder.runs()[0].sittings) == 2)
-press_enter_until(
-    lambda: subprocess.run(["xdotool", "key", "Down"], check=True) and folder.runs()[0].status == "complete"
-)
-QTest.qWait(1000)
-subprocess.run(["xdotool", "key", "Escape"], check=True)
-until(idle)
+click(launcher.next)
+tap_until(lambda: folder.runs()[0].status == "complete", "Down", "Return")
+tap_until(idle, "Escape")
 look("finished")
+click(launcher.next)
+until(idle)
+look("refused")
 seen["opened by itself"] = list(opened)
-click("Open report")
-print(json.dumps(seen | {"opened": opened}))
+click("Open report", "")
+click("Exclude", "fell asleep")
+look("excluded")
+click("Withdraw", "p002")
+look("withdrawn")
+print(json.dumps(seen | {"browser": opened}))

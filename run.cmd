@@ -1,0 +1,32 @@
+@echo off
+rem For Windows, what ./run is elsewhere. It needs uv: https://docs.astral.sh/uv/
+rem   .\run demo    both tasks and their reports
+rem   .\run test    the test suite
+rem   .\run ...     any valencelab command; with none, the launcher
+setlocal
+set "root=%~dp0"
+set "scripts=%root%.venv\Scripts"
+
+copy /b "%root%requirements.txt" + "%root%pyproject.toml" "%TEMP%\valencelab-wanted" >nul
+fc /b "%TEMP%\valencelab-wanted" "%root%.venv\.installed" >nul 2>nul
+if not errorlevel 1 goto installed
+
+uv --version >nul 2>nul
+if errorlevel 1 (
+  echo Install uv first: winget install astral-sh.uv
+  exit /b 2
+)
+echo Installing valencelab and PsychoPy into .venv
+uv venv --quiet --clear --python 3.11 "%root%.venv" || exit /b 1
+uv pip install --quiet --compile-bytecode --python "%root%.venv" -r "%root%requirements.txt" -e "%root%." || exit /b 1
+copy /b "%TEMP%\valencelab-wanted" "%root%.venv\.installed" >nul
+
+:installed
+if "%~1"=="test" goto test
+"%scripts%\valencelab.exe" %*
+exit /b %errorlevel%
+
+:test
+cd /d "%root%"
+"%scripts%\python.exe" -m pytest -n 2
+exit /b %errorlevel%
