@@ -144,6 +144,7 @@ def veiled(text: str, found: Overview | None, staff: bool) -> str:
     if found.study.blind or not staff:
         hidden |= dict.fromkeys([*found.study.groups, *found.study.conditions], "…")
     if not staff:
+        text = text.replace("valencelab ", "")
         hidden |= {str(found.folder.root): "(study)"} | {task: script.label for task, script in SCRIPTS.items()}
     for secret, shown in sorted(hidden.items(), key=lambda pair: -len(pair[0])):
         if len(secret) > 2:

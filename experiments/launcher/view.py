@@ -82,7 +82,7 @@ class View(QWidget):
         self.next = QPushButton()
         self.next.setStyleSheet(_NEXT)
         self.next.clicked.connect(lambda: act("Next step"))
-        self.new_person, self.add_note, self.remedy = map(self._button, ("New person", "Add note or details", ""))
+        self.newcomer, self.add_note, self.remedy = map(self._button, ("New person", "Add note or details", ""))
         self.message = QPlainTextEdit()
         self.message.setReadOnly(True)
         self.message.setFixedHeight(104)
@@ -114,7 +114,7 @@ class View(QWidget):
                 self.table.selectRow(row)
         self.table.blockSignals(False)
         self.counts.setText(_counts(found, grouped) if found else "")
-        self.new_person.setEnabled(found is not None)
+        self.newcomer.setEnabled(found is not None)
 
     def show_card(self, found: Overview | None, one: Standing | None, free_id: str) -> None:
         self.add_note.setEnabled(bool(one and one.person))
@@ -169,7 +169,7 @@ class View(QWidget):
         small = _filled(QHBoxLayout(), self.add_note, self.menus["More"], None)
         _filled(QVBoxLayout(card), self.heading, self.about, self.steps, None, self.next, small)
         middle = QHBoxLayout()
-        middle.addLayout(_filled(QVBoxLayout(), self.table, self.counts, self.new_person), 2)
+        middle.addLayout(_filled(QVBoxLayout(), self.table, self.counts, self.newcomer), 2)
         middle.addWidget(card, 3)
         top = _filled(QHBoxLayout(), self.menus["Study"], self.study_name, None, self.screens, self.staff)
         whole = QVBoxLayout(self)
@@ -205,7 +205,9 @@ def _about(found: Overview, one: Standing, staff: bool) -> str:
         details = one.person.details
         lines.append(capital(one.person.described(found.study.blind).partition(": ")[2]))
         lines += [
-            ", ".join(str(value) for value in (details.age, details.sex, details.handedness) if value),
+            capital(
+                ", ".join(filter(None, [f"aged {details.age}" if details.age else "", details.sex, details.handedness]))
+            ),
             *details.notes,
         ]
     return "\n".join(filter(None, lines))

@@ -190,6 +190,6 @@ def test_without_vertical_sync_no_profile_is_saved_and_the_pilot_fails(desk, tmp
     refused = desk.finish()
     assert refused.returncode == 2 and "vertical sync" in refused.stderr
 
-    timed = desk.run("timing", "--out", tmp_path / "timing", "--flashes", 5)
+    timed = desk.run("timing", "--out", tmp_path / "timing", "--flashes", 5, "--pilot")
     assert timed.returncode == 1 and "FAIL  Vertical sync" in timed.stdout
     assert (tmp_path / "timing" / "timing.csv").read_text().count("clock") == 5

@@ -67,7 +67,7 @@ def idle():
 click("Open study")
 enrol(folder)  # at another computer, meanwhile
 look("opened")
-click(launcher.new_person)
+click(launcher.newcomer)
 click(launcher.next, "", "23", "", "", "came early")
 launcher.staff.click()
 look("enrolled")
