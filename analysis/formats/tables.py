@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -169,7 +170,8 @@ def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
     if not "".join(header).strip():
         raise UserError(f"{name} is empty.")
     width = max(index for index, cell in enumerate(header, 1) if cell.strip())
-    numbers, kept, seen, lone = [], [], {}, None
+    numbers, kept, lone = [], [], None
+    tidy = cache(lambda cell: cell.strip().replace("\xa0", " "))  # one copy of each value saves memory
     for number, row in rows:
         if not "".join(row).strip() or row == header:  # files that were joined repeat their header
             continue
@@ -183,8 +185,7 @@ def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
                 raise lone
             continue  # if it is the last, it is a closing word such as Gorilla's END OF FILE
         numbers.append(number)
-        # One copy of each value saves memory.
-        kept.append([seen.setdefault(cell, cell.strip().replace("\xa0", " ")) for cell in row[:width]])
+        kept.append(list(map(tidy, row[:width])))
         if len(kept) > most_rows:
             raise UserError(f"{name} has more than the limit of {most_rows:,} rows. Split it.")
     cells = pd.DataFrame([row + [""] * (width - len(row)) for row in kept], numbers, range(width), dtype=object)

@@ -40,7 +40,7 @@ def outcome_figure(name: str, data: pd.DataFrame, measure: Measure, question: Qu
 
     svg, pdf, png = plots.for_print(draw)
     shown = "The line is the least-squares fit." if slope else "Large marks are means with 95% intervals."
-    return Figure(name, svg, f"Each person's {measure.name}. {shown}", pdf, png)
+    return Figure(name, svg, f"Each person's {measure.spelled}. {shown}", pdf, png)
 
 
 def _columns(axes: Axes, data: pd.DataFrame, along: str) -> None:

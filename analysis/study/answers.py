@@ -38,8 +38,8 @@ def outcome_note(found: TaskResults) -> str:
         "The primary outcome" if lead.measure.name.endswith(planned) else f"As {planned} is not available, the outcome"
     )
     allowing = f", allowing for {words.listed(_ALLOWANCES.get(name, name) for name in allowed)}" if allowed else ""
-    people = words.people(lead.data["participant"].nunique())
-    return f"{kind} is {lead.measure.name}{session}, in {people}{allowing}."
+    people = words.people(max(one.result.n for one in lead.findings) or lead.data["participant"].nunique())
+    return f"{kind} is {lead.measure.spelled}{session}, in {people}{allowing}."
 
 
 def cautions(lead: Contrasts) -> list[str]:

@@ -12,7 +12,10 @@ from threadpoolctl import threadpool_limits
 from valencelab.analysis import JudgementPopulation, fit_judgement, simulate
 from valencelab.analysis.belief.measures import Fits
 from valencelab.analysis.inference.claims import judge
+from valencelab.analysis.inference.classical import permutation_test
 from valencelab.analysis.inference.contrasts import Question
+from valencelab.analysis.judgement.likelihood import fit_together
+from valencelab.analysis.judgement.models import models_for
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.study.tasks import TASKS
 
@@ -167,3 +170,14 @@ def test_a_persons_interval_for_net_bias_covers_the_truth(size):
     share = np.mean((found["lower"] < -0.3) & (found["upper"] > -0.3))
     print(f"net_bias is covered for {share:.1%} of {len(found)} people")
     assert size(0.85, 0.92) <= share <= size(1, 0.98)
+
+
+def test_the_second_papers_own_group_test_finds_differences_that_are_not_there(size):
+    """It is the reason for the warning that goes with --separate-priors."""
+    model, rng, rejected = models_for(True, False)[1], np.random.default_rng(1), []
+    for _ in range(size(2, 100)):
+        (cohort,) = cohorts_of(TASKS["judgement"], observers(rng, 48))
+        first, second = (fit_together(model, cohort.choices[half]).outcomes for half in (slice(24), slice(24, None)))
+        rejected.append({name: permutation_test(first[name], second[name]).p < 0.05 for name in first})
+    print("separate priors:", pd.DataFrame(rejected).mean().to_dict())
+    assert pd.DataFrame(rejected).mean().max() >= 0.5
