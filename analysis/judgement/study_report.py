@@ -19,7 +19,7 @@ _QUALITY = {
 }
 SEPARATE_PRIORS_WARNING = (
     "These are the paper's tests, on estimates drawn towards each group's own mean. With no true difference they "
-    "rejected in up to 9 of 10 simulated studies, depending on the parameter. They decide no claim."
+    "rejected in up to 81 of 100 simulated studies, depending on the parameter. They decide no claim."
 )
 
 
