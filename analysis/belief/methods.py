@@ -112,7 +112,14 @@ def _departures(studies: Sequence[Study], runs: Sequence[RunRecord], classic: bo
         or "positive" in design.events
     ):
         found.append("some or all of the events were desirable, so that a higher rate was good news")
-    if not classic:
+    if classic:
+        changes = {
+            "base rates were invented round each first estimate rather than true": design.base_rates != "fixed",
+            f"there were {design.trials} events rather than 80": design.trials != 80,
+            "answers did not run from 3 to 77%": tuple(design.answer_range) != (3, 77),
+        }
+        found += [text for text, holds in changes.items() if holds]
+    else:
         changes = {
             "good and bad news were balanced rather than random": design.base_rates == "balanced",
             "base rates were fixed for each event": design.base_rates == "fixed",
@@ -124,7 +131,7 @@ def _departures(studies: Sequence[Study], runs: Sequence[RunRecord], classic: bo
         found += [text for text, holds in changes.items() if holds]
         for name in ("trials", "practice_trials", "answer_range", "error_range", "base_rate_range"):
             if (value := getattr(design, name)) != getattr(default, name):
-                found.append(f"{name.replace('_', ' ')} was {value} rather than {getattr(default, name)}")
+                found.append(f"the setting {name} was {value} rather than {getattr(default, name)}")
     return found
 
 

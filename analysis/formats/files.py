@@ -1,5 +1,6 @@
 """Reading text, TOML and JSON, with errors that name the file and the setting."""
 
+import io
 import json
 import tomllib
 from pathlib import Path
@@ -34,12 +35,12 @@ def decode(content: bytes) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode(read_bytes(path)))
+        return tomllib.loads(io.StringIO(decode(read_bytes(path)), newline=None).read())
     except tomllib.TOMLDecodeError as error:
         raise UserError(
             f'{path}: {error}. Words need straight "quotes", numbers a decimal point, true and false small letters, '
-            "and each setting may stand only once. If it looks right, type the line again: pasting can bring hidden "
-            "characters.",
+            "and paths / in place of \\. Each setting may stand only once. If it looks right, type the line again: "
+            "pasting can bring hidden characters.",
             "settings",
         ) from None
 

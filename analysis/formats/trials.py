@@ -159,7 +159,7 @@ def combine(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """One task's files as one table in a fixed order. Doubled trials and clashing labels are refused."""
     trials = pd.concat(frames, ignore_index=True)
     for label in ("group", "condition"):
-        trials[label] = trials.groupby(trials[label].str.casefold())[label].transform("min")
+        trials[label] = trials.groupby(trials[label].str.casefold())[label].transform(_usual)
     _refuse_too_many(trials)
     people = trials.drop_duplicates("participant")
     _refuse_twins(people.assign(id=people["participant"].str.casefold()), ["id"], "IDs differ only in letter case")
@@ -181,6 +181,10 @@ def combine(frames: list[pd.DataFrame]) -> pd.DataFrame:
         _refuse_twins(trials[~numbered & (trials["event"] != "")], [*run, "event"], "the event is doubled")
     order = ["participant", "visit", "session", "block", "trial", "condition", "row"]
     return trials.sort_values(order, key=_in_order, ignore_index=True)
+
+
+def _usual(spellings: pd.Series) -> str:
+    return spellings.mode().iloc[0]
 
 
 def _in_order(column: pd.Series) -> pd.Series:

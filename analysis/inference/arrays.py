@@ -10,7 +10,7 @@ MOST_CELLS = 1_000_000
 
 
 def by_person(rows: pd.DataFrame, columns: list[str]) -> tuple[list[str], Array, dict[str, Array]]:
-    """The sorted IDs, a mask of the cells that hold a row, and each column. Spare cells repeat the first row."""
+    """The sorted IDs, a mask of the cells that hold a row, and each column. A spare cell repeats the person's first."""
     person, people = pd.factorize(rows["participant"], sort=True)
     position = rows.groupby(person).cumcount().to_numpy()
     shape = len(people), position.max() + 1
@@ -19,7 +19,7 @@ def by_person(rows: pd.DataFrame, columns: list[str]) -> tuple[list[str], Array,
             f"{shape[0]:,} people with up to {shape[1]:,} trials each are past the limit of {MOST_CELLS:,} for people "
             "times trials. Check the participant column, or fit them in parts."
         )
-    source = np.zeros(shape, int)
+    source = np.repeat(np.unique(person, return_index=True)[1], shape[1]).reshape(shape)
     source[person, position] = np.arange(len(rows))
     used = np.arange(shape[1]) < np.bincount(person)[:, None]
     return list(people), used, {name: rows[name].to_numpy(float)[source] for name in columns}

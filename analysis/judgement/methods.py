@@ -18,10 +18,13 @@ _REFERENCES = [
     "humans. PLoS ONE, 11(11), e0165840. doi:10.1371/journal.pone.0165840"
 ]
 _LINEARISED = {"photometer": "with a photometer", "eye": "by eye", "psychopy": "from a PsychoPy calibration"}
+_TESTS = (
+    "Tests used the fixed-prior estimates. Since net_bias is in units of sigma, a difference in it was claimed only "
+    "if net_bias × sigma differed too."
+)
 _COMPARISONS = (
-    "Tests used the fixed-prior estimates. Since net_bias is in units of sigma, a difference in it was claimed only if "
-    "net_bias × sigma differed too. To compare models, a common Gaussian prior was estimated for each by EM with "
-    "Laplace steps, and iBIC was found by importance sampling round each person's mode."
+    "To compare models, a common Gaussian prior was estimated for each by EM with Laplace steps, and iBIC was found "
+    "by importance sampling round each person's mode."
 )
 
 
@@ -64,7 +67,9 @@ def methods(results: Sequence[JudgementResults], studies: Sequence[Study], runs:
         "loss)). A stake of 0 entered as half the smallest unit. Each person was fitted by a Laplace approximation "
         f"under a fixed prior: {priors.replace('-', '−')}."
     )
-    return Methods(f"{procedure} {collection}", _departures(studies), models, _COMPARISONS, _REFERENCES)
+    hierarchical = any(fit.fit.estimated for one in results for fit in one.together.values())
+    comparisons = f"{_TESTS} {_COMPARISONS}" if hierarchical else _TESTS
+    return Methods(f"{procedure} {collection}", _departures(studies), models, comparisons, _REFERENCES)
 
 
 def _design(studies: Sequence[Study]) -> str:
@@ -100,7 +105,7 @@ def _displays(runs: Sequence[RunRecord]) -> str:
 def _departures(studies: Sequence[Study]) -> list[str]:
     found = [
         "net_bias was tested in place of delta and c_loss, which the paper's design cannot tell apart",
-        "groups were compared on estimates under one fixed prior rather than under each group's own",
+        "tests used estimates under one fixed prior rather than under priors estimated from the sample",
     ]
     if not studies:
         return found
@@ -118,5 +123,5 @@ def _departures(studies: Sequence[Study]) -> list[str]:
     found += [text for text, holds in changes.items() if holds]
     for name, value in study.judgement.model_dump(exclude={"swap_sides", "stop_after", *default.incidental}).items():
         if value != getattr(default, name):
-            found.append(f"{name.replace('_', ' ')} was {value} rather than {getattr(default, name)}")
+            found.append(f"the setting {name} was {value} rather than {getattr(default, name)}")
     return found

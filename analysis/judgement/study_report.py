@@ -35,8 +35,9 @@ def describe(results: JudgementResults, stem: str) -> Described:
         f"Means over people with 95% intervals.{binned} Lines are what the {results.lead_model} model expects of the "
         "same people on the same trials."
     )
+    prior = "common" if results.together[paper].fit.estimated else "fixed"
     dots = (
-        f"Estimates of the {paper} model under the common prior. Small dots are people, and the large one is their "
+        f"Estimates of the {paper} model under the {prior} prior. Small dots are people, and the large one is their "
         "mean."
     )
     population = results.population.assign(
@@ -129,7 +130,9 @@ def _evidence(results: JudgementResults) -> list[Block]:
         plain_table(
             results.evidence.sort_values("group", key=lambda g: g.where(g != "all", ""), kind="stable"),
             columns | {"ibic": "iBIC", "ibic_paper": "iBIC, paper's count"},
-            "Lower iBIC is better. Ours counts a mean and a variance for each parameter; the paper counts one.",
+            "Lower iBIC is better. Ours counts a mean and a variance for each parameter; the paper counts one."
+            if results.evidence["ibic"].notna().any()
+            else "",
         ),
         plain_table(results.group_evidence, apart, "One population against one for each group."),
     ]

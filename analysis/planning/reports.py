@@ -97,6 +97,9 @@ def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect:
         f"With {found.planned_people} people in all{lost} and {found.planned_trials} trials, power is "
         f"{_share(planned)} for {_effect(found)}."
     ]
+    others = table[(table["people"] != found.planned_people) & (table["effect"] == found.effect)].to_dict("records")
+    if others:
+        findings.append("It is " + ", and ".join(f"{_share(row)} with {row['people']} people" for row in others) + ".")
     if found.effect and null["lower"] < 2 * LEVEL:  # a test that rejects far too often has no sample size
         findings += map(_sample_size, found.sample_sizes.to_dict("records"))
     if len(found.noise) > 1:

@@ -46,6 +46,12 @@ def cautions(lead: Contrasts) -> list[str]:
     told = [
         f"Left out of the contrast, as they lack {what}: {words.listed(who, 30)}." for what, who in lead.lacking.items()
     ]
+    flagged = lead.data.groupby("participant")["flagged"].any()
+    if len(flagged) > 2 and flagged.mean() > 0.5:
+        told.append(
+            f"{flagged.sum()} of {len(flagged)} people are flagged. Read why, and check the task and the data's "
+            "columns before trusting this result."
+        )
     orders = lead.data.groupby("condition")["visit"].nunique()
     if len(orders) > 1 and lead.data["visit"].nunique() > 1 and (orders == 1).all():
         told.append(

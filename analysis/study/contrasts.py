@@ -145,6 +145,11 @@ class Contrasts:
         for asked in self.questions:
             for name in {asked.between, *asked.adjust} & set(data):
                 found[f"a value of {name}"] = data["participant"][data[name].isna() | (data[name] == "")]
+            if asked.between in data and not pd.api.types.is_numeric_dtype(data[asked.between]):
+                alone = data.groupby(asked.between)["participant"].transform("nunique") == 1
+                found[f"anyone else with their {asked.between}"] = data["participant"][
+                    alone & (data[asked.between] != "")
+                ]
             if asked.within:
                 levels = data.groupby("participant")[asked.within].nunique()
                 found[f"a {asked.within}"] = levels.index[levels < levels.max()].to_series()

@@ -14,6 +14,8 @@ from .dataset import Dataset
 
 KEY = ["participant", "visit"]
 _RESERVED = {*CONTRASTS, BASELINE, "win_side", "flagged"} - set(KEY)
+# With a unit, or marks between its thousands. It must be refused, and not pass for a label.
+_DRESSED_NUMBER = r"-?\d{1,3}([., ]\d{3})+([.,]\d+)?|-?[\d.,]+ [a-zµ]+"
 
 
 def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> pd.DataFrame:
@@ -46,8 +48,11 @@ def _values(table: Table, strict: bool) -> pd.DataFrame:
     values: dict[str, pd.Series] = {"participant": table.text("participant")}
     for name in (name for name in table.cells.columns if name and name != "participant"):
         given, numeric = (table.words(name) != "").to_numpy(), table.is_number(name)
-        if name == "visit" or numeric[given].all() or (strict and numeric[given].mean() > 0.5):
+        meant = numeric | table.words(name).str.fullmatch(_DRESSED_NUMBER).to_numpy()
+        if name == "visit" or numeric[given].all() or (strict and meant[given].mean() > 0.5):
             values[name] = table.numbers(name)
+            if strict:
+                _refuse_codes(table, name, values[name])
         else:
             labels = table.labels(name)
             values[name] = labels.groupby(labels.str.casefold()).transform("min").mask(labels == "")
@@ -55,6 +60,12 @@ def _values(table: Table, strict: bool) -> pd.DataFrame:
         table.refuse(values["visit"] % 1 != 0, "visit", "but must be a whole number. Fill it in")
         values["visit"] = values["visit"].astype(int)
     return pd.DataFrame(values)
+
+
+def _refuse_codes(table: Table, name: str, values: pd.Series) -> None:
+    coded = values.isin([-99, -999, -9999, 999, 9999])
+    far = values.abs() > 3 * values[~coded].abs().max()
+    table.refuse(coded & far, name, "which looks like a code for a missing value. Leave the cell empty")
 
 
 def _matched(table: Table, people: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
@@ -71,7 +82,11 @@ def _matched(table: Table, people: pd.DataFrame, dataset: Dataset) -> pd.DataFra
     typed = values["participant"]
     values["participant"] = [spelled.get(name.casefold(), spelled.get(value_of(name))) for name in typed]
     if len(unknown := typed[values["participant"].isna()].unique()) and len(ids) > 1:
-        told = [f"{name} (perhaps {likely})" if (likely := nearest(name, ids, 0.8)) else name for name in unknown[:30]]
+        free = set(ids) - set(values["participant"])
+        told = [
+            f"{name} (perhaps {likely})" if (likely := nearest(name, sorted(free), 0.8)) else name
+            for name in unknown[:30]
+        ]
         more = f" and {len(unknown) - 30} more" if len(unknown) > 30 else ""
         dataset.notes.append(f"{Path(table.name).name} has IDs that nobody has: {', '.join(told)}{more}.")
     known = values["participant"].notna()

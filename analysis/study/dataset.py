@@ -1,7 +1,7 @@
 """Everything that a fit or an export works on, gathered from study folders and files. No row goes uncounted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -80,7 +80,27 @@ def load(paths: Sequence[Path], wanted: Wanted, study: Path | None = None) -> Da
         reader.dataset.studies[StudyFolder(study.resolve())] = StudyFolder(study).settings()
     for path in paths:
         reader.read(path.parent if path.name == FILE_NAME else path)
-    return reader.finish(", ".join(map(str, paths)))
+    dataset = reader.finish(", ".join(map(str, paths)))
+    if study:
+        _check_against(StudyFolder(study), dataset)
+    return dataset
+
+
+def _check_against(folder: StudyFolder, dataset: Dataset) -> None:
+    """Files that borrow a study's plan must have its groups, and the people whom it excludes."""
+    study = folder.settings()
+    ids = {*dataset.excluded, *(name for trials in dataset.trials.values() for name in trials["participant"].unique())}
+    refuse_unknown_exclusions(folder, study, folder.contents(), ids)
+    spelled = {"": ""} | {group.casefold(): group for group in study.groups}
+    for trials in dataset.trials.values() if study.groups else ():
+        groups = trials["group"].str.casefold().map(spelled)
+        if groups.isna().any():
+            row = trials[groups.isna()].iloc[0]
+            raise UserError(
+                f"{row['file']}, row {row['row']}: {folder.root / FILE_NAME} has no group '{row['group']}'. "
+                f"{did_you_mean(row['group'], study.groups)}"
+            )
+        trials["group"] = groups
 
 
 def of_table(imported: Imported) -> Dataset:
@@ -235,9 +255,11 @@ def _with_way_round(error: UserError, participant: str) -> UserError:
     return UserError(f"{error} To go on without {participant}, exclude them in {FILE_NAME}.") if participant else error
 
 
-def refuse_unknown_exclusions(folder: StudyFolder, study: Study, contents: Contents) -> None:
+def refuse_unknown_exclusions(
+    folder: StudyFolder, study: Study, contents: Contents, others: Iterable[str] = ()
+) -> None:
     known = {*contents.people, *contents.withdrawn, *(run.participant.casefold() for run in contents.runs)}
-    known |= {problem.participant for problem in contents.problems}
+    known |= {problem.participant for problem in contents.problems} | {name.casefold() for name in others}
     for name in study.excluded:
         if name.casefold() not in known:
             raise UserError(

@@ -107,6 +107,7 @@ class Overview:
             self.folder.settings,
             lambda: self.folder.note_plan(self.study, self.contents.runs),
             lambda: refuse_unknown_exclusions(self.folder, self.study, self.contents),
+            self._read_todays_materials,
             lambda: problems.extend(Problem("", change) for change in self.changes()),
         ):
             try:
@@ -126,7 +127,13 @@ class Overview:
                     frames[run.task, run.visit].append(found[1])
             except UserError as error:
                 problems.append(Problem(run.participant.casefold(), str(error)))
-        return [one for one in problems if not self.study.exclusion(one.participant)], self._flags(frames)
+        return [one for one in dict.fromkeys(problems) if not self.study.exclusion(one.participant)], self._flags(
+            frames
+        )
+
+    def _read_todays_materials(self) -> None:
+        for task, visit in self.slots:
+            read_materials(self.folder.root, self.study, task, visit, self._counted)
 
     def _flags(self, frames: dict[Slot, list[pd.DataFrame]]) -> dict[str, list[str]]:
         flags = defaultdict(list)

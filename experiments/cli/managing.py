@@ -210,7 +210,8 @@ def payments(
         output.save("payments")
         print(f"Wrote {out / 'payments.csv'}")
     else:
-        print(csv_text(payments(study)), end="")
+        earned = payments(study)
+        print(csv_text(earned) if len(earned) else "Nobody has earned anything yet. Pilot runs are not paid.\n", end="")
 
 
 @app.command()

@@ -51,7 +51,9 @@ def new_record(request: Request) -> RunRecord:
     refuse_existing(request)
     _refuse_out_of_order(request, visit)
     pilot_seed = derive_seed(study.seed, "pilot", participant)
-    cell = next_place(study.cells, pilot_seed, [], enrolment.known_group(study, request.group))
+    person = folder.person(participant)
+    group = request.group or (person.group if person and person.group in study.groups else None)
+    cell = next_place(study.cells, pilot_seed, [], enrolment.known_group(study, group))
     record = RunRecord(
         participant=participant,
         task=task,

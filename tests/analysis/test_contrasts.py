@@ -106,3 +106,20 @@ def test_reliability_agrees_with_a_plain_calculation(tmp_path):
     expected = stats.pearsonr(*a.pivot_table(index="visit", columns="participant", values="estimate").to_numpy())
     halves, retest = found["reliability"]["r"].iloc[[0, -1]]
     assert 0.3 < halves < 1 and retest == pytest.approx(expected.statistic)
+
+
+def test_a_mistyped_group_exclusion_or_missing_code_is_refused_or_named(tmp_path):
+    study, path = create_study(tmp_path / "study", seed=1, groups=["patient", "control"]).root, tmp_path / "a.csv"
+    trials = simulate("belief", 8, 1, study)
+    trials.assign(group=trials["group"].mask(trials["participant"] == "sim002", "pateint")).to_csv(path, index=False)
+    with pytest.raises(UserError, match="Did you mean 'patient'"):
+        fit(path, tmp_path / "out", study=study)
+    (part, *_) = fit(path, tmp_path / "out").parts
+    assert "pateint" not in part.findings[0] and "sim002" in part.cautions[0]
+
+    trials.to_csv(path, index=False)
+    for doses in ([20, -999], ["2.5", "1,200.5"], ["5 mg", "10 mg"]):
+        with pytest.raises(UserError, match=r"row \d: dose is"):
+            fit_belief(trials, covariates=pd.DataFrame({"participant": ["sim001", "sim002"], "dose": doses}))
+    with pytest.raises(UserError, match="excludes 'sim01', but nobody"):
+        fit(path, tmp_path / "out", study=create_study(tmp_path / "other", excluded={"sim01": "asleep"}).root)

@@ -214,3 +214,10 @@ def test_choices_made_before_the_flash_can_have_been_seen_are_counted_and_left_o
 def test_a_coding_that_opposes_the_tilt_for_nearly_everyone_is_refused(trials):
     with pytest.raises(UserError, match="--value choice"):
         fit_judgement(trials.assign(choice=trials["choice"].map({"REW": "SAFE", "SAFE": "REW"})))
+
+
+def test_a_few_missing_trials_do_not_pass_for_swapped_sides_or_varied_stakes(trials):
+    rows = trials.query("participant == 'sim001' or trial > 5").copy()
+    rows.loc[(rows["participant"] == "sim001") & (rows["session"] == "1"), "win"] = 60
+    found = fit_judgement(rows)["individual"]
+    assert "vertical" not in set(found["parameter"]) and "c_loss" not in set(found.query("session == '1'")["parameter"])

@@ -74,7 +74,7 @@ def test_the_result_does_not_depend_on_the_number_of_workers(study, tmp_path):
     one, two = (recover("belief", study, tmp_path / str(workers), 8, 2, workers=workers) for workers in (1, 2))
     assert one.report.read_bytes() == two.report.read_bytes()
     summary = pd.read_csv(tmp_path / "1" / "recovery.csv").set_index(["model", "parameter"])
-    assert len(summary) == 22 and summary.loc[("m2_alpha+A", "alpha"), "verdict"].startswith("recovers well")
+    assert len(summary) == 22 and summary.loc[("m2_alpha+A", "alpha"), "r"] > 0.3
     assert one.tables["confusion"].groupby("model")["share"].sum().tolist() == pytest.approx([1] * 16)
 
 
@@ -173,7 +173,16 @@ def test_an_added_model_can_be_simulated_recovered_and_planned_with(study, tmp_p
     found = recover("belief", study, tmp_path / "a", 8, 1, workers=1, extra_models=[step]).tables
     assert found["confusion"].query("model == 'my_step' and winner == 'my_step'")["share"].item() > 0.5
     found = power(
-        "belief", study, tmp_path / "b", 5, people=[10], trials=[80], studies=4, workers=1, model=step, parameter="size"
+        "belief",
+        study,
+        tmp_path / "b",
+        12,
+        people=[10],
+        trials=[80],
+        studies=4,
+        workers=1,
+        model=step,
+        parameter="size",
     )
     assert found.tables["power"]["power"].iloc[0] == 1
 

@@ -28,7 +28,7 @@ def test_the_first_sentence_and_a_persons_page_name_the_news_that_is_learnt_from
     found = fitted(tmp_path, believers(np.random.default_rng(1), "paper", 8, asymmetry=(0.35 * sign, 0.02)))
     assert found.parts[0].findings[0].startswith(f"People learn more from {more} news than from {less}")
     page = words(tmp_path / "out" / "people" / "report_p0000.html")
-    assert f"more from {more} news" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
+    assert f"followed {more} news more than {less}" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
     assert found.tables["belief_artefact"]["verdict"].iloc[0] == ("above both" if sign > 0 else "below both")
 
 
@@ -96,3 +96,8 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
         figure.with_suffix(".pdf").is_file()
         and pd.Series(re.findall(r'width="([\d.]+)pt', figure.read_text())).astype(float)[0] < 520
     )
+
+
+def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):
+    trials = believers(np.random.default_rng(1), "paper", 4).rename(columns={"e1": "e2", "e2": "e1"})
+    assert "4 of 4 people are flagged" in str(fitted(tmp_path, trials).parts[0].cautions)

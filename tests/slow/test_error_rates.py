@@ -50,7 +50,8 @@ def test_learners_who_ignore_valence_are_rarely_called_asymmetric(rate, rule, un
 
 @pytest.mark.parametrize("rule", FURTHER)
 def test_learners_for_whom_the_model_has_no_term(rate, rule):
-    rate("belief", [people(rule)], 27, most=0.15)
+    """share_of_room is a limit that the docs state: below 50%, it really does move further up than down."""
+    rate("belief", [people(rule)], 27, most=0.45 if rule == "share_of_room" else 0.07)
 
 
 @pytest.mark.parametrize("rule", FIRST_FIVE)
