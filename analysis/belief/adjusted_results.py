@@ -32,7 +32,7 @@ class AdjustedResults:
     def cohort(self) -> BeliefCohort:
         return self.fits.cohort
 
-    @cached_property
+    @property
     def dispute(self) -> Dispute | None:
         return None
 

@@ -28,7 +28,7 @@ class PaperResults(AdjustedResults):
     def asymmetries(self) -> artefact.Asymmetries:
         return artefact.check(self.fits)
 
-    @cached_property
+    @property
     def dispute(self) -> Dispute | None:
         return self.fits.dispute
 

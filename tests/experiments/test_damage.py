@@ -4,13 +4,14 @@ import errno
 import json
 import os
 import shutil
+import stat
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from command import valencelab
-from fakes import calibrated, short_study, sit
+from fakes import calibrated, quit_at, short_study, sit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -248,3 +249,11 @@ def test_a_damaged_list_of_our_output_gives_no_traceback(folder, tmp_path):
         ["withdraw", "p3", "--yes", "--study", folder.root],
     ):
         assert valencelab(*command).returncode in (0, 2)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows passes a folder's permissions on by itself.")
+def test_in_a_folder_that_a_group_shares_every_file_can_be_changed_by_another_login(tmp_path):
+    (root := tmp_path / "shared").mkdir()
+    root.chmod(0o775)
+    sit(short_study(root), "belief", react=quit_at("ebr", trial=2))
+    assert [path for path in root.rglob("*") if not path.stat().st_mode & stat.S_IWGRP] == []
