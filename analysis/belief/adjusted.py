@@ -44,6 +44,7 @@ _TYPICAL_LOG_SIZE, _TYPICAL_NOISE = 2.0, 5.0
 def terms(trials: BeliefTrials) -> dict[str, Array]:
     down, x = trials.direction, trials.error * (1 - trials.personal)
     desirable = np.broadcast_to(trials.desirable, x.shape)
+    has_ebr = (trials.ebr != trials.e1).any(axis=1, keepdims=True)
     in_proportion = trials.e1 * (trials.br / np.maximum(trials.ebr, 0.5)) ** 0.7
     return {
         "alpha": x,
@@ -51,7 +52,7 @@ def terms(trials: BeliefTrials) -> dict[str, Array]:
         "personal": trials.error * trials.personal,  # another weight on personal knowledge than m2's
         "bayes": trials.bayes_update - x,
         "caution": 2 * trials.update(trials.bayesian(0.5)) - trials.bayes_update,  # a Bayesian who goes part way
-        "ratio": trials.update(np.clip(in_proportion, 1, 99)) - x,  # scaling one's risk as the rate was scaled
+        "ratio": (trials.update(np.clip(in_proportion, 1, 99)) - x) * has_ebr,  # scaling one's risk like the rate
         "step": np.ones_like(x),  # a move of the same size after any news
         "pull": down * (trials.e1 - trials.ebr),  # towards the rate itself
         "drift": down * 1.0,  # second answers that run lower, whatever the news

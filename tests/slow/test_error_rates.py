@@ -91,8 +91,9 @@ def test_without_ebr_private_knowledge_is_rarely_called_an_asymmetry(rate, rule,
 
 
 @pytest.mark.parametrize("rates", ["true", "invented"])
-def test_without_ebr_only_a_large_asymmetry_is_found(rate, rates):
-    rate("belief", [people("paper", classic=rates, asymmetry=(0.4, 0.1))], 27, least=0.3)
+@pytest.mark.parametrize(("asymmetry", "least", "most"), [(0.1, 0, 0.2), (0.4, 0.2, 1)])
+def test_without_ebr_only_a_large_asymmetry_is_found(rate, rates, asymmetry, least, most):
+    rate("belief", [people("paper", classic=rates, asymmetry=(asymmetry, 0.1))], 27, least=least, most=most)
 
 
 @pytest.mark.parametrize(
