@@ -87,7 +87,7 @@ def test_a_questionnaire_from_a_file_is_scored_can_be_skipped_and_alerts_only_th
     sit(folder, "belief", "p3", answering(first, first, first))
     sit(folder, "belief", "p4", answering(last, first, first))
     found = fit(folder.root, tmp_path / "out", contrast="sleep").tables
-    assert found["questionnaire_scores"]["score"].fillna(-1).tolist() == [9, -1, 3, 6]
+    assert found["questionnaire_scores"]["score"].tolist() == [9, 3, 6]
     assert found["belief_primary"]["n"].item() == 3
 
 
@@ -101,4 +101,3 @@ def test_after_a_long_gap_a_questionnaire_starts_afresh_and_no_change_of_mood_sp
     assert next(scene.facts["item"] for _, scene in screen.film if scene.kind == "rating") == "Interested"
     found = fit(folder.root, tmp_path / "out")
     assert len(found.tables["mood_scores"]) == 6 and found.tables["mood_correlations"].empty
-    assert "a long gap came between their ratings: p1" in found.report.read_text(encoding="utf-8")

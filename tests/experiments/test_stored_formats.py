@@ -48,11 +48,12 @@ def test_a_run_paused_in_format_1_goes_on_with_the_trials_that_its_release_would
 def test_a_format_1_study_keeps_its_procedure_and_its_finished_runs_are_never_rewritten(paused, tmp_path):
     finished = {path: path.read_bytes() for path in paused.data.glob("p2_belief*")}
     for name in ("p1", "p2"):
-        assert sit(paused, "judgement", name, resume=True)[0].status == "complete"
+        record, screen = sit(paused, "judgement", name, resume=True)
+        assert record.status == "complete"
+    assert "One last question" in screen.texts()
     newcomer, screen = sit(paused, "belief", "p3")
     old = next(run for run in paused.runs("p2") if run.task == "belief")
     assert newcomer.materials.events == old.materials.events and "a few questions" not in screen.texts()
-    assert "One last question" in screen.texts()
     for command in (["fit", paused.root], ["export", "--study", paused.root, "--bids"]):
         assert valencelab(*command, "--out", tmp_path / command[0]).returncode == 0
     assert {path: path.read_bytes() for path in finished} == finished and len(finished) == 2
