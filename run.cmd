@@ -9,7 +9,7 @@ set "scripts=%root%.venv\Scripts"
 
 copy /b "%root%requirements.txt" + "%root%pyproject.toml" "%TEMP%\valencelab-wanted" >nul
 fc /b "%TEMP%\valencelab-wanted" "%root%.venv\.installed" >nul 2>nul
-if not errorlevel 1 goto installed
+if not errorlevel 1 if exist "%scripts%\valencelab.exe" goto installed
 
 uv --version >nul 2>nul
 if errorlevel 1 (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -49,6 +50,7 @@ class ChoiceLikelihood:
 class ModelFit:
     likelihood: ChoiceLikelihood
     fit: hierarchical.Fit
+    within: "tuple[ModelFit, Array] | None" = None  # for a group: the fit to everyone, and who of them is in it
 
     @property
     def model(self) -> JudgementModel:
@@ -86,8 +88,13 @@ class ModelFit:
         return found
 
     @cached_property
+    def draws(self) -> list[hierarchical.Draws]:
+        lent = list(compress(self.within[0].draws, self.within[1])) if self.within else []
+        return hierarchical.importance_draws(self.likelihood, self.fit, lent)
+
+    @cached_property
     def log_marginal(self) -> Array:
-        return hierarchical.log_marginal(self.likelihood, self.fit)
+        return np.array([draws.log_marginal(self.fit) for draws in self.draws])
 
     def ibic(self, per_parameter: int = 2, log_marginal: Array | None = None) -> float:
         """A prior has a mean and a variance for each parameter; the paper's tables count one."""

@@ -1,7 +1,7 @@
 """Everything in the second paper's Results, for one cohort, as tidy tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -200,4 +200,8 @@ def analyse(alone: Fits) -> JudgementResults:
     done: Any = Parallel(n_jobs=-1, prefer="threads")(delayed(fit)(*job) for job in jobs)
     fits = dict(zip(jobs, done, strict=True))
     together = {name: fits[name, None] for name in alone.models}
-    return JudgementResults(alone, together, {name: {group: fits[name, group] for group in large} for name in together})
+    separate = {
+        name: {group: replace(fits[name, group], within=(whole, members[group])) for group in large}
+        for name, whole in together.items()
+    }
+    return JudgementResults(alone, together, separate)

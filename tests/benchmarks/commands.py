@@ -1,18 +1,21 @@
 """Wall time and peak memory of whole commands."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 
 
-def valencelab(line, label=None):
+def valencelab(line, label=None, source=""):
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(
         [sys.executable, "-m", "valencelab.experiments", *line.split()],
         cwd=folder,
+        env=os.environ | {"PYTHONPATH": source},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -33,6 +36,13 @@ with tempfile.TemporaryDirectory() as folder:
     for task, people in (("belief", 27), ("judgement", 48), ("judgement", 480)):
         valencelab(f"simulate {task} --participants {people} --study study --out {task}.csv")
         valencelab(f"fit {task}.csv --out {task}{people}", f"fit, {task}, {people} people")
+    (release := Path(folder, "release", "valencelab")).mkdir(parents=True)
+    archive = subprocess.check_output(["git", "archive", "cfcbc58"], cwd=Path(__file__).parents[2])
+    subprocess.run(["tar", "x"], input=archive, cwd=release, check=True)
+    (release / "__init__.py").touch()
+    valencelab("--help", source=str(release.parent))
+    valencelab("fit judgement.csv --out before", "  the same in release 0.1.0", str(release.parent))
+    assert not Path(folder, "before", "account.csv").exists(), "today's code ran in its place"
     valencelab(
         "power belief --study study --out power --test mean --people 27 --trials 80 --studies 200 --effect 0",
         "200 belief studies of 27",

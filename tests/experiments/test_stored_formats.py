@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from command import valencelab
-from fakes import quit_at, rows, short_study, sit
+from fakes import FakeLab, quit_at, rows, short_study, sit
 
 from valencelab.analysis import fit
 from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.experiments.devices import profiles
+from valencelab.experiments.sitting.closing import debrief_apart
+from valencelab.experiments.tasks import SCRIPTS
 
 
 def test_a_study_and_a_profile_in_format_1_open_resume_and_fit(tmp_path, monkeypatch):
@@ -48,9 +50,9 @@ def test_a_run_paused_in_format_1_goes_on_with_the_trials_that_its_release_would
 def test_a_format_1_study_keeps_its_procedure_and_its_finished_runs_are_never_rewritten(paused, tmp_path):
     finished = {path: path.read_bytes() for path in paused.data.glob("p2_belief*")}
     for name in ("p1", "p2"):
-        record, screen = sit(paused, "judgement", name, resume=True)
-        assert record.status == "complete"
-    assert "One last question" in screen.texts()
+        assert sit(paused, "judgement", name, resume=True)[0].status == "complete"
+    lab = FakeLab(paused.settings())
+    assert debrief_apart(paused, "p2", SCRIPTS, lab, end=False) and "One last question" in lab.screen.texts()
     newcomer, screen = sit(paused, "belief", "p3")
     old = next(run for run in paused.runs("p2") if run.task == "belief")
     assert newcomer.materials.events == old.materials.events and "a few questions" not in screen.texts()
