@@ -21,7 +21,7 @@ def valencelab(line, label=None, source=""):
     )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
-        time.sleep(0.005)
+        time.sleep(0.005 if label is None else 0.1)
     assert process.returncode == 0, line
     if label:
         print(f"{label}: {time.perf_counter() - start:.2f} s, {peak / 1e6:.0f} MB", flush=True)
