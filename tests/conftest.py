@@ -1,9 +1,14 @@
+import gc
+import io
+import os
 import sys
 
 import pytest
 from desk import Desk
 from hypothesis import settings
 
+gc.set_threshold(20_000)  # as the command does
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already fill every core
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -24,6 +29,17 @@ def own_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("VALENCELAB_HOME", str(home / "valencelab"))
     return home
+
+
+@pytest.fixture(autouse=True)
+def empty_figures(request, monkeypatch, size):
+    """Rendering is most of a small fit's time. The short suite does it only where the output files are under test."""
+
+    def save(figure, file, **_):
+        file.write("<svg></svg>" if isinstance(file, io.StringIO) else b"<svg></svg>")
+
+    if size(True, False) and request.path.stem not in ("test_reports", "test_reading", "test_study", "test_display"):
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)
 
 
 @pytest.fixture

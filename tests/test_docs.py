@@ -39,8 +39,8 @@ def test_a_pages_commands_run_in_order(page, tmp_path, monkeypatch, size):
         hands = assistant([1, 1], [57]) if command[0] == "calibrate" else FakeLab(Study(seed=0), hz=75)
         monkeypatch.setattr(lab, "Lab", lambda hands=hands: hands)
         fewer = {
-            "power": ["--studies", "2", "--workers", "1"],
-            "recover": ["--studies", "1", "--workers", "1"],
+            "power": ["--studies", "1", "--workers", "1", "--people", "12"],
+            "recover": ["--studies", "1", "--workers", "1", "--people", "8"],
             "simulate": ["--participants", "10"],
         }
         done = valencelab(*command, *size(fewer.get(command[0], []), []))

@@ -76,7 +76,7 @@ def test_any_damage_gives_the_same_result_or_a_refusal(original, size):
     expected = what_a_fit_gets(original)
     names = sorted(path.relative_to(original) for path in original.glob("*/*.*") if path.suffix in (".csv", ".json"))
 
-    @settings(max_examples=size(30, 600))
+    @settings(max_examples=size(20, 600))
     @given(st.sampled_from(names), st.sampled_from(list(DAMAGE)), st.randoms(use_true_random=False))
     def check(name, how, random):
         with tempfile.TemporaryDirectory() as scratch:

@@ -9,10 +9,19 @@ from PIL import Image
 from scipy.optimize import least_squares
 
 
+def with_short_debriefings(folder):
+    """Ours stay on the screen for half a minute."""
+    (folder.root / "texts" / "en").mkdir(parents=True)
+    belief = "The rates that you saw were not real statistics. The computer made each one up."
+    texts = f'[belief]\ndebriefing = "{belief}"\n[judgement]\ndebriefing = "Thank you."'
+    (folder.root / "texts" / "en" / "screens.toml").write_text(texts)
+
+
 def test_belief_answers_are_the_keys_that_were_pressed(desk, tmp_path):
     folder = short_study(
         tmp_path / "Étude 1", belief={"trials": 3, "practice_trials": 0, "base_rate_s": 1.5, "funnel": False}
     )
+    with_short_debriefings(folder)
     desk.start("run", "belief", "--study", folder.root, "--participant", "007")
     desk.read_pages_until("ebr")
     desk.tap(*["Up"] * 7, "q", "Down", "Return")
@@ -78,6 +87,7 @@ def test_belief_answers_are_the_keys_that_were_pressed(desk, tmp_path):
 def test_judgement_choices_are_the_keys_that_were_pressed(desk, tmp_path):
     design = {"practice_trials": 0, "session1_trials": 0, "session2_trials": 0, "session3_trials": 4}
     folder = short_study(tmp_path / "study", judgement=design, mood={"affect_grid": True})
+    with_short_debriefings(folder)
     desk.start("run", "judgement", "--study", folder.root, "--participant", "a", "--pilot")
     desk.read_pages_until("grid")
     desk.tap("Right", "Right", "Down", "Return")

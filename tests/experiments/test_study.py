@@ -24,7 +24,7 @@ from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.experiments.study.enrolment import enrol
 print("ready", flush=True)
 input()
-print(*(enrol(StudyFolder(Path(sys.argv[1]))).participant for _ in range(24)))
+print(*(enrol(StudyFolder(Path(sys.argv[1]))).participant for _ in range(int(sys.argv[2]))))
 """
 
 
@@ -33,26 +33,27 @@ def everything_in(folder):
     return "\n".join(f"{path.name}\n{path.read_text(encoding='utf-8')}" for path in files)
 
 
-def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
+def test_every_cell_ends_with_as_many_people_whatever_happens(tmp_path, size):
+    each = size(3, 12)
     calibrated()
     design = {"practice_trials": 0, "session2_trials": 0, "session3_trials": 12, "flash_ms": 34.0}
     folder = short_study(
         tmp_path / "Étude 1", groups=GROUPS, tasks=["judgement"], judgement=design, mood={"affect_grid": True}
     )
     study, pipes = ("--study", folder.root), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    computers = [subprocess.Popen([sys.executable, "-c", ENROL, folder.root], **pipes) for _ in range(2)]
+    computers = [subprocess.Popen([sys.executable, "-c", ENROL, folder.root, str(2 * each)], **pipes) for _ in range(2)]
     for computer in computers:
         computer.stdout.readline()
     for computer in computers:
         print(file=computer.stdin, flush=True)
     people = sorted(name for computer in computers for name in computer.communicate()[0].split())
-    assert people == [f"p{number:03}" for number in range(1, 49)]
+    assert people == [f"p{number:03}" for number in range(1, 4 * each + 1)]
 
     def run(name):
         assert sit(folder, "judgement", name, lab=FakeLab(folder.settings(), seed=name))[0].status == "complete"
 
     for name in people:
-        if name in ("p003", "p004", "p020"):
+        if name in ("p003", "p004", "p010"):
             assert valencelab("no-show", name, *study).returncode == 0
         else:
             run(name)
@@ -66,14 +67,14 @@ def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
     paid = folder.runs("p007")[0].payment.total
     enrolment.add_details(folder, "p007", Details(age=77, notes=["left in tears"]))
     assert valencelab("withdraw", "p007", *study, typed="n\n").returncode == 2 and folder.files("p007")
-    for name in ("p007", "p031"):
+    for name in ("p007", "p011"):
         said = valencelab("withdraw", name, *study, typed="y\n").stdout
         assert (str(tmp_path / "results") in said) == (name == "p007") and str(tmp_path / "archive") in said
     for _ in range(5):
         run(enrolment.enrol(folder).participant)
 
-    assert list(Counter((run.group, run.win_side) for run in folder.runs()).values()) == [12] * 4
-    assert valencelab("status", *study).stdout.count(" 12 12") == 4
+    assert list(Counter((run.group, run.win_side) for run in folder.runs()).values()) == [each] * 4
+    assert valencelab("status", *study).stdout.count(f" {each} {each}") == 4
     kept = json.loads(folder.person_file("p007").read_text())
     assert kept["paid"] == paid and kept["details"] == {"age": None, "sex": None, "handedness": None, "notes": []}
     assert "p007" not in everything_in(folder.data)
@@ -83,9 +84,9 @@ def test_48_people_end_as_12_in_each_cell_whatever_happens(tmp_path):
     assert valencelab("export", *study, "--out", tmp_path / "archive", "--bids").returncode == 0
     assert valencelab("payments", *study, "--out", tmp_path / "accounts").returncode == 0
     payments = pd.read_csv(tmp_path / "accounts" / "payments.csv", index_col="participant")
-    assert len(payments) == 50 and payments.loc["p007", "total"] == paid
+    assert len(payments) == 4 * each + 2 and payments.loc["p007", "total"] == paid
     for out in ("results", "archive"):
-        assert not any(name in everything_in(tmp_path / out) for name in ("p007", "p031"))
+        assert not any(name in everything_in(tmp_path / out) for name in ("p007", "p011"))
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,12 @@ from valencelab.analysis.formats.folder import finished_rows
 
 @pytest.mark.parametrize("task", ["belief", "judgement"])
 def test_a_run_that_is_killed_again_and_again_ends_complete(desk, tmp_path, size, task):
+    if task == "judgement" and size(True, False):
+        pytest.skip("`./run check` kills both tasks.")
     kills, rng = size(2, 20), random.Random(1)
     folder = short_study(
         tmp_path / "study",
-        belief={"trials": size(30, 80)},
+        belief={"trials": size(20, 80)},
         judgement={"session3_trials": size(12, 80), "flash_ms": 30.0},
     )
     command, stem = (
@@ -58,7 +60,10 @@ def test_ctrl_c_stops_a_long_simulation_cleanly(tmp_path):
         tmp_path / "out",
     ]
     process = subprocess.Popen(
-        [*command, "--studies", "3000", "--workers", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [*command, "--people", "8", "--studies", "3000", "--workers", "2"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
     )
     until(lambda: "Simulating: " in process.stderr.readline())
     os.killpg(process.pid, signal.SIGINT)

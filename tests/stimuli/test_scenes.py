@@ -30,7 +30,7 @@ def assert_tidy(elements, size_px):
 
 
 @pytest.mark.parametrize("language", ["en", "de"])
-def test_no_text_overlaps_another_or_leaves_the_screen(tmp_path, language):
+def test_no_text_overlaps_another_or_leaves_the_screen(tmp_path, language, size):
     calibrated()
     mood = {"affect_grid": True, "items": "panas" if language == "en" else "none"}
     folder = short_study(
@@ -56,7 +56,7 @@ def test_no_text_overlaps_another_or_leaves_the_screen(tmp_path, language):
             }
     assert len(scenes) > 40
     for scene in scenes.values():
-        for size_px in ((1024, 768), (3840, 2160)):
+        for size_px in size([(1024, 768)], [(1024, 768), (3840, 2160)]):
             assert_tidy(scene.elements, size_px)
 
 
