@@ -33,6 +33,8 @@ def commands(page):
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_a_pages_commands_run_in_order(page, tmp_path, monkeypatch, size):
+    if page.name == "planning.md" and size(True, False):
+        pytest.skip("designs.md is its short version.")
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "docs" / "examples", "docs/examples")
     for command in commands(page):

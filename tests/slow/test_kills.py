@@ -47,7 +47,9 @@ def test_a_run_that_is_killed_again_and_again_ends_complete(desk, tmp_path, size
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is sent as a POSIX signal.")
-def test_ctrl_c_stops_a_long_simulation_cleanly(tmp_path):
+def test_ctrl_c_stops_a_long_simulation_cleanly(tmp_path, size):
+    if size(True, False):
+        pytest.skip("It fills both cores for a while, so `./run check` runs it.")
     command = [
         sys.executable,
         "-m",
