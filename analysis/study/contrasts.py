@@ -157,7 +157,7 @@ class Contrasts:
 
     def disagreements(self) -> list[tuple[Finding, Finding, str]]:
         """Where the paper's estimate and ours give different answers: both findings, and the largest cause."""
-        disputes = [one.dispute for one in self.results if one.dispute]
+        disputes = [dispute for one in self.results if (dispute := one.dispute)]
         if len(disputes) < len(self.results) or self.measure.meaning != disputes[0].ours.meaning:
             return []
         found = []

@@ -1,6 +1,4 @@
-"""Where a study stands: each person's runs and next step, the balance of the cells, and what is wrong with its
-files.
-"""
+"""Where a study stands: each person's runs, the balance of the cells, and what is wrong with its files."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -127,9 +125,8 @@ class Overview:
                     frames[run.task, run.visit].append(found[1])
             except UserError as error:
                 problems.append(Problem(run.participant.casefold(), str(error)))
-        return [one for one in dict.fromkeys(problems) if not self.study.exclusion(one.participant)], self._flags(
-            frames
-        )
+        to_mend = [one for one in dict.fromkeys(problems) if not self.study.exclusion(one.participant)]
+        return to_mend, self._flags(frames)
 
     def _read_todays_materials(self) -> None:
         for task, visit in self.slots:
