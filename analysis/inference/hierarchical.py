@@ -1,21 +1,16 @@
-"""Laplace posteriors under a Gaussian prior, the prior's estimation by EM (Huys et al. 2011), and the evidence."""
+"""Laplace posteriors under a Gaussian prior, and the prior's estimation by EM (Huys et al. 2011)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
-from joblib import Parallel, delayed
-from scipy import stats
 from scipy.optimize import lsq_linear
 
 from ...stimuli.basics import Array
 
 SMALLEST_SD, LARGEST_SD = 0.005, 10.0
 EVERYONE = slice(None)
-_TAIL_FREEDOM, _DRAWS, _MOST_ROUNDS = 3, 512, 4
-_DRAW_SETS = 16  # with one set for everyone, the errors of the integrals would add up instead of cancelling
 
 
 class Likelihood(Protocol):
@@ -23,12 +18,6 @@ class Likelihood(Protocol):
 
     def curve(self, at: Array, who: Array | slice = EVERYONE) -> tuple[Array, Array, Array]:
         """At people x parameters: each of these people's log likelihood, its gradient and the Fisher information."""
-        ...
-
-
-class Integrable(Likelihood, Protocol):
-    def of_person(self, person: int, at: Array) -> Array:
-        """One person's log likelihood at draws x parameters."""
         ...
 
 
@@ -154,59 +143,6 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
             break
     last = under_prior(likelihood, fit.prior_mean, fit.prior_sd, fit.mode, within=1e-6)
     return replace(last, estimated=True, settled=calm == 2)
-
-
-@dataclass(frozen=True)
-class Draws:
-    """One person's parameters, drawn for importance sampling. They can be weighed under any prior."""
-
-    at: Array
-    log_ratio: Array  # of the likelihood to the density that they were drawn from
-
-    def log_weights(self, fit: Fit) -> Array:
-        log_prior = -(((self.at - fit.prior_mean) / fit.prior_sd) ** 2 / 2 + np.log(fit.prior_sd * np.sqrt(2 * np.pi)))
-        return self.log_ratio + log_prior.sum(axis=1)
-
-    def suffice(self, fit: Fit) -> bool:
-        """Weights are uneven where the draws' shape fits the posterior badly."""
-        log_weights = self.log_weights(fit)
-        weights = np.exp(log_weights - log_weights.max())
-        return bool(weights.var() / weights.mean() ** 2 < 1e-3 * len(weights))
-
-    def log_marginal(self, fit: Fit) -> float:
-        return float(np.logaddexp.reduce(self.log_weights(fit)) - np.log(len(self.at)))
-
-
-def importance_draws(likelihood: Integrable, fit: Fit, lent: Sequence[Draws] = ()) -> list[Draws]:
-    """From a t distribution round each person's mode, unless those `lent` by a fit under another prior suffice.
-
-    Sampling from the prior, as the paper does, has an SD as large as the differences that are being tested.
-    """
-    standard, log_density = _t_draws(len(fit.prior_mean))
-    roots = np.linalg.cholesky(fit.covariance)
-
-    def draw(person: int) -> Draws:
-        if lent and lent[person].suffice(fit):
-            return lent[person]
-        found, log_volume = Draws(fit.mode[:0], np.empty(0)), np.log(np.diag(roots[person])).sum()
-        for steps, density in zip(standard[:, person % _DRAW_SETS], log_density[:, person % _DRAW_SETS], strict=True):
-            at = fit.mode[person] + steps @ roots[person].T
-            log_ratio = likelihood.of_person(person, at) - density + log_volume
-            found = Draws(np.concatenate([found.at, at]), np.concatenate([found.log_ratio, log_ratio]))
-            if found.suffice(fit):
-                break
-        return found
-
-    done: Any = Parallel(n_jobs=-1, prefer="threads")(map(delayed(draw), range(likelihood.people)))
-    return done
-
-
-@cache
-def _t_draws(size: int) -> tuple[Array, Array]:
-    """Rounds x sets x draws x parameters, and the log density of each draw."""
-    uniform = stats.qmc.Sobol(size, rng=np.random.default_rng(0)).random(_MOST_ROUNDS * _DRAW_SETS * _DRAWS)
-    standard = stats.t.ppf(uniform.clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM).reshape(_MOST_ROUNDS, _DRAW_SETS, _DRAWS, size)
-    return standard, stats.t.logpdf(standard, _TAIL_FREEDOM).sum(axis=3)
 
 
 def _bounded_step(curvature: Array, score: Array, low: Array, high: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ...stimuli.basics import Array
-from ..inference import hierarchical
+from ..inference import evidence, hierarchical
 from ..inference.mistakes import check_finite
 from .cohort import Choices
 from .models import NET_BIAS, JudgementModel, Parameter, probit_of_share, whiteley_sahani
@@ -88,13 +88,13 @@ class ModelFit:
         return found
 
     @cached_property
-    def draws(self) -> list[hierarchical.Draws]:
-        lent = list(compress(self.within[0].draws, self.within[1])) if self.within else []
-        return hierarchical.importance_draws(self.likelihood, self.fit, lent)
+    def integrals(self) -> list[evidence.Integral]:
+        lent = list(compress(self.within[0].integrals, self.within[1])) if self.within else []
+        return evidence.integrals(self.likelihood, self.fit, lent)
 
-    @cached_property
+    @property
     def log_marginal(self) -> Array:
-        return np.array([draws.log_marginal(self.fit) for draws in self.draws])
+        return np.array([integral.log_marginal for integral in self.integrals])
 
     def ibic(self, per_parameter: int = 2, log_marginal: Array | None = None) -> float:
         """A prior has a mean and a variance for each parameter; the paper's tables count one."""
