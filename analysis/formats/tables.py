@@ -185,10 +185,11 @@ def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
                 raise lone
             continue  # if it is the last, it is a closing word such as Gorilla's END OF FILE
         numbers.append(number)
-        kept.append(list(map(tidy, row[:width])))
-        if len(kept) > most_rows:
+        kept.extend(map(tidy, row[:width]))
+        kept.extend([""] * (width - len(row)))
+        if len(numbers) > most_rows:
             raise UserError(f"{name} has more than the limit of {most_rows:,} rows. Split it.")
-    cells = pd.DataFrame([row + [""] * (width - len(row)) for row in kept], numbers, range(width), dtype=object)
+    cells = pd.DataFrame(np.array(kept, object).reshape(-1, width), numbers, range(width), dtype=object)
     cells.columns = [plain_name(cell) for cell in header[:width]]
     return Table(name, cells, tuple(cell.strip() for cell in header[:width]))
 

@@ -74,7 +74,7 @@ def integrals(likelihood: Integrable, fit: Fit, lent: Sequence[Integral] = ()) -
 
 
 def _log_normal(z: Array) -> Array:
-    return -((z**2).sum(axis=1) + z.shape[1] * np.log(2 * np.pi)) / 2
+    return -(np.einsum("dp,dp->d", z, z) + z.shape[1] * np.log(2 * np.pi)) / 2
 
 
 def _shares(log_weights: Array) -> tuple[float, Array]:

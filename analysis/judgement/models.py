@@ -119,7 +119,7 @@ class JudgementModel:
 
     def natural(self, fitted: Array) -> dict[str, Array]:
         """From rows x parameters to a column for each name."""
-        return {p.name: p.natural(fitted[:, [index]]) for index, p in enumerate(self.parameters)}
+        return {p.name: p.natural(fitted[:, index, None]) for index, p in enumerate(self.parameters)}
 
     def parts(self, trials: JudgementTrials, fitted: Array) -> tuple[Array, Array | float]:
         values = self.natural(fitted)

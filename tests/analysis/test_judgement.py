@@ -46,17 +46,18 @@ def test_one_persons_fit_is_the_mode_that_scipy_finds(trials):
     assert found.to_dict() == pytest.approx(expected, abs=2e-3)
 
 
-def test_the_marginal_likelihood_and_ibic_agree_with_quadrature(trials, tables):
-    where = "session == '1' and group == 'all' and model == 'no_lapse'"
+@pytest.mark.parametrize("group", ["all", "a", "b"])
+def test_the_marginal_likelihood_and_ibic_agree_with_quadrature(trials, tables, group):
+    where = f"session == '1' and group == '{group}' and model == 'no_lapse'"
     prior, found = tables["population"].query(where), tables["evidence"].query(where).iloc[0]
     steps = np.linspace(-6, 6, 121)
     grids = np.meshgrid(*(mean + sd * steps for mean, sd in prior[["mean", "sd"]].to_numpy()), indexing="ij")
     weights = stats.norm.logpdf(steps)[:, None] + stats.norm.logpdf(steps) + 2 * np.log(0.1)
-    people = trials.query("session == '1'").groupby("participant")
+    people = trials[(trials["session"] == "1") & ((trials["group"] == group) | (group == "all"))].groupby("participant")
     exact = sum(logsumexp(log_likelihood(rows, *(grid[..., None] for grid in grids)) + weights) for _, rows in people)
-    assert found["log_marginal"] == pytest.approx(exact, abs=0.05)
+    assert found["log_marginal"] == pytest.approx(exact, abs=0.02)
     assert [found["ibic"], found["ibic_paper"]] == pytest.approx(
-        [-2 * exact + k * np.log(16 * 70) for k in (4, 2)], abs=0.1
+        [-2 * exact + k * np.log(len(people) * 70) for k in (4, 2)], abs=0.04
     )
 
 

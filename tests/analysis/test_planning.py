@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,31 +61,40 @@ def test_power_for_a_agrees_with_the_analytic_value(study, tmp_path, size):
     assert found["sample_size"]["people"].tolist() == pytest.approx([24, 32], abs=size(15, 3))
 
 
-def test_power_between_groups_agrees_with_the_analytic_value(study, tmp_path):
-    found = power("belief", study, tmp_path, 0.1, True, [24], [80], 15, stated=QUIET, workers=1).tables["power"]
-    assert found["power"].tolist() == pytest.approx([analytic_power(1, 22, np.sqrt(6)), 0.05], abs=0.3)
+def test_power_between_groups_agrees_with_the_analytic_value(study, tmp_path, size):
+    studies, expected = size(15, 1000), np.array([analytic_power(1, 22, np.sqrt(6)), 0.05])
+    found = power("belief", study, tmp_path, 0.1, True, [24], [80], studies, stated=QUIET, workers=size(1, 2))
+    print(found.tables["power"])
+    assert all(abs(found.tables["power"]["power"] - expected) < 3 * np.sqrt(expected * (1 - expected) / studies))
 
 
 @pytest.mark.parametrize("groups", [True, False])
-def test_judgement_power_shifts_net_bias_by_the_effect_and_no_more(study, tmp_path, groups):
-    found = power("judgement", study, tmp_path, 1.2, groups, [20], [250], 15, workers=1).tables["power"]
-    assert found["power"][0] > 0.7 and found["power"][1] < 0.2
+def test_judgement_power_shifts_net_bias_by_the_effect_and_no_more(study, tmp_path, groups, size):
+    found = power("judgement", study, tmp_path, 1.2, groups, [20], [250], size(15, 300), workers=1).tables["power"]
+    print(found)
+    assert found["power"][0] > size(0.7, 0.8) and found["power"][1] < size(0.2, 0.07)
 
 
 def test_the_result_does_not_depend_on_the_number_of_workers(study, tmp_path):
     one, two = (recover("belief", study, tmp_path / str(workers), 8, 1, workers=workers) for workers in (1, 2))
     assert one.report.read_bytes() == two.report.read_bytes()
     summary = pd.read_csv(tmp_path / "1" / "recovery.csv").set_index(["model", "parameter"])
-    assert len(summary) == 22 and summary.loc[("m2_alpha+A", "alpha"), "r"] > 0
+    assert len(summary) == 22
     assert one.tables["confusion"].groupby("model")["share"].sum().tolist() == pytest.approx([1] * 16)
 
 
-def test_recover_says_that_delta_and_c_loss_cannot_be_told_apart(study, tmp_path):
-    said = valencelab(
-        "recover", "judgement", "--study", study, "--out", tmp_path, "--studies", 1, "--workers", 1, "--people", 16
-    ).stdout
+def test_recover_finds_the_learning_rates_of_people_who_answer_exactly(study, tmp_path, size):
+    found = recover("belief", study, tmp_path, size(8, 27), size(1, 10), stated=QUIET, workers=1).tables["recovery"]
+    assert found.query("model == 'm2_alpha+A'")["r"].min() > 0.95
+
+
+def test_recover_says_what_the_design_cannot_tell_apart_and_what_swapping_sides_gains(study, tmp_path, size):
+    line = f"--studies {size(1, 10)} --workers 1 --people {size(16, 48)}".split()
+    said = " ".join(valencelab("recover", "judgement", "--study", study, "--out", tmp_path, *line).stdout.split())
     summary = pd.read_csv(tmp_path / "recovery.csv").query("model == 'lapse'").set_index("parameter")
-    assert "delta cannot be told apart from c_loss" in said and summary.loc["net_bias", "r"] > 0.6
+    assert "delta cannot be told apart from c_loss" in said and summary.loc["net_bias", "r"] > size(0.6, 0.9)
+    swapped, plain = re.search(r"With swap_sides.*? r = (0\.\d+).*? r = (0\.\d+)", said).groups()
+    assert float(plain) < 0.8 < 0.9 < float(swapped)
 
 
 def test_two_contrasts_cut_the_error_of_c_loss_fourfold():
