@@ -16,7 +16,10 @@ from ..task import USED, Cohort, Flags, Screened
 from .columns import LATER_PASSES
 from .models import BeliefTrials
 
-OUTLIER_SD, MOST_UNCHANGED, MOST_AWAY, FEWEST_OF_EACH = 4, 0.8, 0.15, 10
+OUTLIER_SD = 4
+MOST_UNCHANGED = 0.8
+MOST_AWAY = 0.15
+FEWEST_OF_EACH = 10
 
 
 @dataclass(frozen=True)

@@ -37,13 +37,11 @@ def updates(results: PaperResults) -> Figure:
     axes[2].set(title="(C) Asymmetry", ylabel="Good minus bad (points)")
     order, labels = np.argsort(gaps[0]), ("Actual", "Rational Bayes", OPTIMISTIC_BAYES)
     rows = [[values[0] for values in (actual, bayes, fitted)], [values[1] for values in (actual, bayes, fitted)], gaps]
-    for panel, title, series in zip(
-        axes[3:], ("(D) Good news", "(E) Bad news", "(F) Good minus bad"), rows, strict=True
-    ):
-        for values, label, look in zip(
-            series, labels, (("-", GREY), ("^", plots.GREEN), ("x", "#cc79a7")), strict=True
-        ):
-            panel.plot(np.arange(len(order)) + 1, values[order], look[0], color=look[1], markersize=3.5, label=label)
+    titles = "(D) Good news", "(E) Bad news", "(F) Good minus bad"
+    looks = ("-", GREY), ("^", plots.GREEN), ("x", "#cc79a7")
+    for panel, title, series in zip(axes[3:], titles, rows, strict=True):
+        for values, label, (mark, colour) in zip(series, labels, looks, strict=True):
+            panel.plot(np.arange(len(order)) + 1, values[order], mark, color=colour, markersize=3.5, label=label)
         panel.set(title=title, xlabel="People, by actual asymmetry", ylabel="Mean update (points)")
         panel.locator_params(axis="x", integer=True)
     low, high = axes[5].get_ylim()

@@ -107,10 +107,8 @@ def _departures(studies: Sequence[Study], runs: Sequence[RunRecord], classic: bo
     found.append(
         "the events were valencelab's model-written ones, or a copy of them" if shipped else "the events were our own"
     )
-    if (
-        any(event.valence == "positive" for run in runs for event in run.materials.events)
-        or "positive" in design.events
-    ):
+    valences = {event.valence for run in runs for event in run.materials.events}
+    if "positive" in valences or "positive" in design.events:
         found.append("some or all of the events were desirable, so that a higher rate was good news")
     if classic:
         changes = {

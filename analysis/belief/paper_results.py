@@ -16,6 +16,7 @@ from ..task import Dispute, Tables
 from . import artefact
 from .adjusted import ADJUSTED
 from .adjusted_results import RAW, AdjustedResults, parameter_table
+from .measures import MEANINGS
 from .models import BY_NAME, COMPARISONS, M1, M2, OPTIMISTIC_BAYES
 
 
@@ -80,7 +81,9 @@ class PaperResults(AdjustedResults):
     def tests(self) -> pd.DataFrame:
         tests, updates = Tests(), self.cohort.updates
         for sample, kept in samples(self.cohort.flagged):
-            for measure in (measure for measure in self.measures if measure.guards and measure.name[0] != "W"):
+            for measure in (
+                measure for measure in self.measures if measure.guards and measure.meaning != MEANINGS["W"]
+            ):
                 found = t_test(measure.values[kept], measure.null or 0)
                 tests.add("main", measure.name, f"mean against {measure.null:g}", found, sample)
         for name, (good, bad) in self.by_news.items():

@@ -12,7 +12,10 @@ from ..formats.records import Record, Row
 from .sensor import Sensed
 
 _SENSOR_REMEDY = "Turn off the monitor's image processing and the desktop's effects, and use its game or low-lag mode."
-MOST_DROPPED, MOST_MISTIMED, MOST_LATE, MOST_SENSOR_SD_MS = 0.005, 0.01, 0.05, 3.0
+MOST_DROPPED = 0.005
+MOST_MISTIMED = 0.01
+MOST_LATE = 0.05
+MOST_SENSOR_SD_MS = 3.0
 
 
 class TimingPilot(Record):
@@ -69,11 +72,8 @@ def checks(pilot: TimingPilot, sensed: Sensed | None = None) -> list[Check]:
     if refresh.synced:
         intervals = np.array(pilot.intervals_ms)
         single = intervals[np.abs(intervals / period - 1) < 0.5]
-        jitter, dropped, frames = (
-            single.std() if len(single) else np.inf,
-            table["dropped_frames"].sum(),
-            table["frames"].sum(),
-        )
+        jitter = single.std() if len(single) else np.inf
+        dropped, frames = table["dropped_frames"].sum(), table["frames"].sum()
         late = (table["delay_ms"] > 2 * period + 2).sum()
         found += [
             Check(
@@ -98,11 +98,8 @@ def checks(pilot: TimingPilot, sensed: Sensed | None = None) -> list[Check]:
                 UNSTEADY_REMEDY,
             ),
         ]
-    long, short, duration = (
-        (table["timing_flag"] == "long").sum(),
-        (table["timing_flag"] == "short").sum(),
-        table["duration_ms"],
-    )
+    long, short = (table["timing_flag"] == "long").sum(), (table["timing_flag"] == "short").sum()
+    duration = table["duration_ms"]
     told = f"{long} long and {short} short of {len(table)}; mean {duration.mean():.1f} ms, SD {duration.std():.2f} ms"
     found.append(
         Check(
@@ -123,11 +120,8 @@ def _sensor_checks(pilot: TimingPilot, sensed: Sensed) -> list[Check]:
             "its highest, or turn on its flicker-free mode and turn off blur reduction. Then calibrate again."
         )
         return [Check("Steady backlight", False, f"it pulses at about {sensed.pulse_hz:.0f} Hz", "no pulses", remedy)]
-    sensor_ms = sensed.durations_ms
-    shown, remedy = (
-        len(pilot.flashes),
-        "Fix the sensor over the corner patch, shield it from the room, and record the whole pilot.",
-    )
+    sensor_ms, shown = sensed.durations_ms, len(pilot.flashes)
+    remedy = "Fix the sensor over the corner patch, shield it from the room, and record the whole pilot."
     found = [
         Check("Flashes seen by the sensor", len(sensor_ms) == shown, f"{len(sensor_ms)} of {shown}", "all", remedy)
     ]

@@ -136,9 +136,8 @@ def _luminance_figure(profile: Profile) -> Drawing:
     figure, (left, right) = plots.panels(2)
     luminance, curve = profile.luminance, np.array(profile.luminance.curve)
     left.plot(GREYS, curve, color=plots.GREY, linewidth=1, label="Curve")
-    for readings, label, style in zip(
-        (luminance.readings, luminance.checks), ("Readings", "Fresh patches"), plots.styles(2), strict=True
-    ):
+    series = {"Readings": luminance.readings, "Fresh patches": luminance.checks}
+    for (label, readings), style in zip(series.items(), plots.styles(2), strict=True):
         if readings:
             grey, light = np.array([(reading.grey, reading.luminance) for reading in readings]).T
             left.plot(grey, light, linestyle="", label=label, **style)

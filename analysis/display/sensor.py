@@ -132,9 +132,7 @@ def _durations_s(trace: Trace, light: Array) -> Array:
 
     # Summing the middle of each edge averages its noise, where a single crossing would jump with it.
     margin, widths = round(_LONGEST_GAP_S / 2 / trace.step_s), np.gradient(time)
-    dark, lit = (
-        np.median(level[level < 0.2]),
-        np.median(np.concatenate([level[up[0] : down[-1]] for up, down in flashes])),
-    )
+    dark = np.median(level[level < 0.2])
+    lit = np.median(np.concatenate([level[up[0] : down[-1]] for up, down in flashes]))
     share = np.clip(((level - dark) / (lit - dark) - 0.3) / 0.4, 0, 1) * widths
     return np.array([share[max(up[0] - margin, 0) : down[-1] + margin].sum() for up, down in flashes])

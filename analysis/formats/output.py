@@ -52,9 +52,8 @@ class OutputFolder:
         """Each of our files here, with the command that wrote it."""
         manifest = self.root / MANIFEST
         entries = [line.partition("\t") for line in _lines(manifest)]
-        if any(
-            not name or not (self.root / name).resolve().is_relative_to(self.root.resolve()) for _, _, name in entries
-        ):
+        root = self.root.resolve()
+        if not all(name and (root / name).resolve().is_relative_to(root) for _, _, name in entries):
             raise UserError(f"{manifest}, the list of our files there, is damaged. Delete that folder, or use another.")
         return {name: kind for kind, _, name in entries}
 

@@ -86,9 +86,11 @@ def workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
 def _goes_on(other: list[list[str]], table: list[list[str]]) -> bool:
     """Whether most rows of another sheet have their numbers and texts in the same columns as rows of the table."""
 
+    def kind(cell: str) -> str:
+        return "n" if cell.lstrip("-")[:1].isdigit() else "t"
+
     def shapes(rows: list[list[str]]) -> list[str]:
-        kinds = (["" if not cell else "n" if cell.lstrip("-")[:1].isdigit() else "t" for cell in row] for row in rows)
-        return [" ".join(kind).rstrip() for kind in kinds if any(kind)]
+        return [" ".join(kind(cell) if cell else "" for cell in row).rstrip() for row in rows if any(row)]
 
     theirs, ours = shapes(other), set(shapes(table[1:]))
     return sum(shape in ours and "n" in shape for shape in theirs) > len(theirs) / 2

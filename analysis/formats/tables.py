@@ -136,7 +136,9 @@ def _word(cell: str) -> str:
 def _number(cell: str) -> float:
     """NaN if it is missing, and infinite if it is no number."""
     word = _word(cell).strip().removeprefix("'").translate(_PLAIN_SIGNS)
-    return float(word) if _NUMBER.fullmatch(word) else np.inf if word else np.nan
+    if not word:
+        return np.nan
+    return float(word) if _NUMBER.fullmatch(word) else np.inf
 
 
 def read_table(

@@ -55,21 +55,20 @@ def integrals(likelihood: Integrable, fit: Fit, lent: Sequence[Integral] = ()) -
         return Integral(log_total - log_one, settled, at, log_density, log_likelihood)
 
     def integrate(person: int) -> Integral:
-        if (
-            lent
-            and (found := weigh(person, lent[person].at, lent[person].log_density, lent[person].log_likelihood)).settled
-        ):
-            return found
+        if lent:
+            found = weigh(person, lent[person].at, lent[person].log_density, lent[person].log_likelihood)
+            if found.settled:
+                return found
         at = fit.mode[person] + standard[person % _SETS] @ roots[person].T
         log_density, known = standard_density[person % _SETS] - log_volume[person], np.empty(0)
         for count in _ROUNDS:
             known = np.concatenate([known, likelihood.of_person(person, at[len(known) : count])])
             found = weigh(person, at[:count].copy(), log_density[:count].copy(), known)
-            if found.settled:
-                break
-        return found
+            if found.settled or count == _ROUNDS[-1]:
+                return found
+        raise AssertionError("the last round returns")
 
-    done: Any = Parallel(n_jobs=-1, prefer="threads", batch_size=8)(map(delayed(integrate), range(likelihood.people)))
+    done: Any = Parallel(n_jobs=-1, prefer="threads")(map(delayed(integrate), range(likelihood.people)))
     return done
 
 

@@ -118,7 +118,8 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
         np.r_[limit, np.full(size, bound**2)] for limit, bound in zip(limits, (SMALLEST_SD, LARGEST_SD), strict=True)
     )
     fit = under_prior(likelihood, mean, sd, within=1e-3)
-    damping, previous, evidence, calm = 1.0, np.zeros(2 * size), fit.laplace_evidence.sum(), 0
+    damping, previous = 1.0, np.zeros(2 * size)
+    evidence, calm = fit.laplace_evidence.sum(), 0
     for _ in range(150):
         now, weights = np.r_[fit.prior_mean, fit.prior_sd**2], fit.weights
         unexplained = fit.gradient + (fit.information @ (fit.mode - fit.prior_mean)[..., None])[..., 0]

@@ -41,7 +41,7 @@ def on_the_hierarchy(results: JudgementResults) -> list[str]:
     cohort, lead, cautions = results.cohort, results.together[results.paper_model], []
     if not lead.fit.estimated:
         cautions.append(
-            f"With fewer than {FEWEST_FOR_HIERARCHY} people at this visit and condition, no hierarchy is fitted: each "
+            f"With fewer than {FEWEST_FOR_HIERARCHY} people, no hierarchy is fitted: each "
             "person has the fixed prior, and there is no iBIC."
         )
     everyone = np.ones(len(cohort.people), bool)

@@ -13,7 +13,7 @@ from .likelihood import ModelFit, Ridge, design_ridge, fit_alone
 from .models import NO_EFFECT, JudgementModel, models_for, with_vertical
 
 RIDGE_PARAMETERS = ("delta", "c_loss")
-_LEAN = "when the tilt is unclear, people lean towards {}"
+_LEAN = "people lean towards {} when the tilt is unclear"
 MEANINGS = {
     "net_bias": Meaning(
         "the readiness to gamble on an unclear tilt",

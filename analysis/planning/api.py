@@ -24,7 +24,8 @@ from .assumptions import assume
 from .power import Inquiry, estimate_power, trials_in
 from .simulation import Scenario
 
-FEWEST_PEOPLE, MOST_PEOPLE, MOST_STUDIES, MOST_RECOVERED = 8, 1000, 10_000, 20_000
+FEWEST_PEOPLE, MOST_PEOPLE = 8, 1000
+MOST_STUDIES, MOST_RECOVERED = 10_000, 20_000
 USUAL_STUDIES = 200
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...stimuli.basics import derive_seed
 from ..inference.claims import judge
-from ..inference.contrasts import Question
+from ..inference.questions import Question
 from ..population import Population
 from ..study.contrasts import stacked
 from ..study.fitting import Progress

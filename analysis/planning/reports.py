@@ -13,6 +13,7 @@ from ..report.words import number, plain_table
 from .power import TARGETS, Power
 from .recovery import MODERATELY, WELL, Recovery
 
+_FEWEST_STUDIES = 20
 _BANNER = "These are simulated people. The results are only as good as the assumptions listed under Detail."
 
 
@@ -100,7 +101,8 @@ def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect:
     others = table[(table["people"] != found.planned_people) & (table["effect"] == found.effect)].to_dict("records")
     if others:
         findings.append("It is " + ", and ".join(f"{_share(row)} with {row['people']} people" for row in others) + ".")
-    if found.effect and null["lower"] < 2 * LEVEL:  # a test that rejects far too often has no sample size
+    enough = planned["studies"] >= _FEWEST_STUDIES
+    if enough and found.effect and null["lower"] < 2 * LEVEL:  # a test that rejects far too often has no sample size
         findings += map(_sample_size, found.sample_sizes.to_dict("records"))
     if len(found.noise) > 1:
         lower, *_, higher = found.noise.to_dict("records")
@@ -117,7 +119,9 @@ def power_part(found: Power, assumed: pd.DataFrame, design: str, default_effect:
             "No --effect was given, so this one is a default. State the smallest effect that you would not want to "
             "miss."
         )
-    if null["lower"] > 1.2 * LEVEL:
+    if not enough:
+        cautions.append(f"A sample size needs at least {_FEWEST_STUDIES} simulated studies. Raise --studies.")
+    elif null["lower"] > 1.2 * LEVEL:
         cautions.append(
             "An effect is claimed too often where there is none, so this power overstates what the study can show."
         )
@@ -162,6 +166,8 @@ def _effect(found: Power) -> str:
 def _sample_size(row: dict) -> str:
     if row["upper"] > 100_000:
         return f"Power is too low at these sizes to say where it reaches {row['power']:.0%}. Try larger --people."
+    if row["extrapolated"] and row["lower"] == row["upper"]:
+        return f"Power is too high at these sizes to say where it reaches {row['power']:.0%}. Try smaller --people."
     beyond = " That is outside what was simulated: confirm it with --people." if row["extrapolated"] else ""
     return (
         f"{row['power']:.0%} power needs {row['people']:.0f} people ({row['lower']:.0f} to {row['upper']:.0f}).{beyond}"

@@ -17,7 +17,7 @@ from ..formats.folder import StudyFolder
 from ..formats.output import csv_text
 from ..formats.tables import read_table
 from ..formats.trials import completed
-from ..inference.contrasts import BASELINE, CONTRASTS, Question
+from ..inference.questions import BASELINE, CONTRASTS, Question
 from ..population import Population
 from ..task import Cohort, Plan, Simulees, TaskRecord
 

@@ -73,8 +73,13 @@ class Part:
 
     @property
     def every_caution(self) -> list[str]:
-        blocks = (block for section in self.details for block in section.blocks)
-        return list(dict.fromkeys([*self.cautions, *(block.text for block in blocks if isinstance(block, Caution))]))
+        """Those of a further section are told once, with the title of the first section that has them."""
+        told = {text: text for text in self.cautions}
+        for section in self.details:
+            for caution in (block for block in section.blocks if isinstance(block, Caution)):
+                if not any(text.endswith(caution.text) for text in told):
+                    told[caution.text] = f"{caution.text} ({section.title})"
+        return list(told.values())
 
     @property
     def figures(self) -> list[Figure]:

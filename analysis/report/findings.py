@@ -46,15 +46,15 @@ def _effect(finding: Finding) -> str:
     across = words.listed(comparison.between) or f"the levels of {question.between or 'condition'}"
     along = words.listed(sorted(comparison.within)) or f"the {question.within}s"
     if question.contrast == "mean":
-        return (
-            f"{meaning.above}, or the reverse"
-            if meaning.above
-            else f"{meaning.noun} differs from {finding.measure.null:g}"
-        )
+        if meaning.above:
+            return f"{meaning.above}, or the reverse"
+        return f"{meaning.noun} differs from {finding.measure.null:g}"
     if question.within and question.between:
         return f"{across} differ in how {meaning.noun} changes between {along}"
     if comparison.within or (question.within and not comparison.between):
         return f"{meaning.noun} differs between {along}"
+    if comparison.between and question.of_a_covariate:
+        return f"{meaning.noun} differs by {question.between}, between {across}"
     if comparison.between or question.between == "group":
         return f"{meaning.noun} differs between {across}"
     return f"{meaning.noun} goes with {question.between}"
@@ -71,6 +71,9 @@ def _claim(finding: Finding) -> str:
     if comparison.between and comparison.within:
         (first, second), (later, earlier) = comparison.between, comparison.within
         return f"From {earlier} to {later}, the change in {meaning.noun} is {way} in {first} than in {second}"
+    if comparison.between and finding.question.of_a_covariate:
+        first, second = comparison.between
+        return f"{capital(meaning.noun)} is {way} where {finding.question.between} is {first} than where it is {second}"
     if levels := comparison.between or comparison.within:
         place = "at" if finding.question.within == "visit" else "in"
         return f"{capital(meaning.noun)} is {way} {place} {levels[0]} than {place} {levels[1]}"

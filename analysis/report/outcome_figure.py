@@ -9,7 +9,7 @@ from matplotlib.figure import Figure as Drawing
 
 from ..inference.claims import Measure
 from ..inference.collection import MOST_GROUPS
-from ..inference.contrasts import Question
+from ..inference.questions import Question
 from . import plots
 from .document import Figure
 from .words import capital
@@ -39,7 +39,11 @@ def outcome_figure(name: str, data: pd.DataFrame, measure: Measure, question: Qu
         return figure
 
     svg, pdf, png = plots.for_print(draw)
-    shown = "The line is the least-squares fit." if slope else "Large marks are means with 95% intervals."
+    shown = (
+        "Lines are the least-squares fit, with one slope for all."
+        if slope
+        else "Large marks are means with 95% intervals."
+    )
     return Figure(name, svg, f"Each person's {measure.spelled}. {shown}", pdf, png)
 
 
@@ -69,14 +73,16 @@ def _columns(axes: Axes, data: pd.DataFrame, along: str) -> None:
 
 
 def _scatter(axes: Axes, data: pd.DataFrame, covariate: str) -> None:
+    """The groups' lines share their slope, as in the test."""
     data = data.dropna(subset=[covariate])
     people = data.groupby(["participant", "_series", covariate], as_index=False)[[" value"]].mean()
     series = people.groupby("_series")
+    x, y = (people[name] - series[name].transform("mean") for name in (covariate, " value"))
+    slope = x @ y / (x @ x) if x @ x > 1e-12 else np.nan
     for (label, rows), style in zip(series, plots.styles(len(series)), strict=True):
         axes.plot(rows[covariate], rows[" value"], linestyle="", markersize=3, alpha=0.7, label=f" {label}", **style)
-    if people[covariate].nunique() > 1:
-        ends = people[covariate].agg(["min", "max"]).to_numpy()
+        ends = rows[covariate].agg(["min", "max"]).to_numpy()
         axes.plot(
-            ends, np.polyval(np.polyfit(people[covariate], people[" value"], 1), ends), color="black", linewidth=1
+            ends, rows[" value"].mean() + slope * (ends - rows[covariate].mean()), color=style["color"], linewidth=1.2
         )
     axes.set_xlabel(covariate)

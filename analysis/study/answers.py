@@ -2,6 +2,8 @@
 
 from ..inference.claims import Finding
 from ..inference.classical import LEVEL
+from ..inference.questions import FIRST_VISIT, ORDER
+from ..inference.wide import OCCASION, changes_within_people
 from ..report import findings, words
 from ..report.words import estimate
 from .contrasts import Contrasts, possible
@@ -12,7 +14,8 @@ _ALLOWANCES = {"win_side": "the WIN side"}
 
 def primary_sentences(found: TaskResults) -> list[str]:
     lead = found.lead
-    shown = [one for one in lead.findings if one.claimed or one.comparison.omnibus or not _follows_omnibus(one, lead)]
+    # After an omnibus test, only the pairs with a small p are told.
+    shown = [one for one in lead.findings if one.p_corrected < LEVEL or any(one is first for first in lead.leading)]
     # Without a stated contrast, a difference is more likely to be the study's question than the mean is.
     shown.sort(key=lambda one: one.question.contrast == "mean")
     sentences = [findings.sentence(one) for one in shown]
@@ -23,7 +26,9 @@ def primary_sentences(found: TaskResults) -> list[str]:
     ]
     if changed:
         told = words.listed(
-            f"{one.question.contrast} ({findings.figures(one)})" for one in changed if one.result.p >= 0
+            f"{one.question.contrast.replace(':', ' × ')} ({findings.figures(one)})"
+            for one in changed
+            if one.result.p >= 0
         )
         sentences.append(f"Without the flagged people, the verdict would be different for: {told or 'too few people'}.")
     return [*sentences, outcome_note(found)]
@@ -31,21 +36,57 @@ def primary_sentences(found: TaskResults) -> list[str]:
 
 def outcome_note(found: TaskResults) -> str:
     lead = found.lead
-    allowed = dict.fromkeys(name for one in lead.findings for name in one.comparison.allowed_for)
     session = f" in session {next(iter(found.sessions))}" if next(iter(found.sessions)) else ""
-    planned = f"{lead.primary.parameter(found.task.name)} in {lead.primary.model(found.task.name)}"
-    kind = (
-        "The primary outcome" if lead.measure.name.endswith(planned) else f"As {planned} is not available, the outcome"
-    )
-    allowing = f", allowing for {words.listed(_ALLOWANCES.get(name, name) for name in allowed)}" if allowed else ""
-    people = words.people(max(one.result.n for one in lead.findings) or lead.data["participant"].nunique())
-    return f"{kind} is {lead.measure.spelled}{session}, in {people}{allowing}."
+    parameter, model = lead.primary.parameter(found.task.name), lead.primary.model(found.task.name)
+    kind = "The primary outcome"
+    if not lead.measure.name.endswith(f"{parameter} in {model}"):
+        kind = f"These trials cannot give the planned outcome, {parameter} in the {model} model. So the outcome"
+    people = words.people(max(one.result.n for one in lead.leading) or lead.data["participant"].nunique())
+    return f"{kind} is {lead.measure.spelled}{session}, in {people}{_treatment(lead)}."
+
+
+def tests_in_words(lead: Contrasts) -> str:
+    """For Methods: how this study's own contrasts were made."""
+    data, allowed = lead.data, _allowed_for(lead)
+    several_visits = data["visit"].nunique() > 1
+    occasions = ["each visit"] if several_visits else []
+    if data["condition"].nunique() > 1:
+        occasions.append(f"each condition ({words.listed(sorted(set(data['condition'])))})")
+    told = [f"Parameters were fitted apart for {words.listed(occasions)}."] if occasions else []
+    names = [asked.contrast.replace(":", " × ") for asked in lead.questions]
+    tested = words.listed("the mean" if name == "mean" else f"the effect of {name}" for name in names)
+    told.append(f"For {lead.measure.spelled}, we tested {tested}{_treatment(lead)}.")
+    if FIRST_VISIT in allowed:
+        told.append(
+            "A change was compared given the first visit (analysis of covariance), so its estimate differs from the "
+            "difference of the plain means."
+        )
+    elif any(one.comparison.within for one in lead.findings):
+        told.append("This was done on each person's differences, for those who had every level compared.")
+    if any(asked.of_a_covariate and changes_within_people(data, asked.between) for asked in lead.questions):
+        told.append("As the score changed between visits, each visit was a row, and errors were clustered by person.")
+    elif several_visits and set(allowed) & set(lead.covariates):
+        told.append("Covariates had their value at a person's first visit.")
+    return " ".join(told)
+
+
+def _allowed_for(lead: Contrasts) -> list[str]:
+    return list(dict.fromkeys(name for one in lead.findings for name in one.comparison.allowed_for))
+
+
+def _treatment(lead: Contrasts) -> str:
+    """What every test averages over, and what any allows for."""
+    averaged = [f"{name}s" for name in OCCASION if all(name in one.comparison.averaged for one in lead.findings)]
+    allowed = [_ALLOWANCES.get(name, name) for name in _allowed_for(lead)]
+    lists = {"averaged over": averaged, "allowing for": allowed}
+    return "".join(f", {how} {words.listed(names)}" for how, names in lists.items() if names)
 
 
 def cautions(lead: Contrasts) -> list[str]:
-    told = [
-        f"Left out of the contrast, as they lack {what}: {words.listed(who, 30)}." for what, who in lead.lacking.items()
-    ]
+    told = list(dict.fromkeys(text for finding in lead.leading for text in _left_out(lead, finding)))
+    for finding in (one for one in lead.leading if one.question.of_a_covariate and one.result.p >= 0):
+        if "group" in possible(lead.data) and "group" not in finding.comparison.allowed_for:
+            told.append(f"Group and {finding.question.contrast} coincide, so their effects cannot be told apart.")
     flagged = lead.data.groupby("participant")["flagged"].any()
     if len(flagged) > 2 and flagged.mean() > 0.5:
         told.append(
@@ -60,14 +101,21 @@ def cautions(lead: Contrasts) -> list[str]:
     return told
 
 
-def _follows_omnibus(finding: Finding, lead: Contrasts) -> bool:
-    return any(other.comparison.omnibus and other.question == finding.question for other in lead.findings)
+def _left_out(lead: Contrasts, finding: Finding) -> list[str]:
+    def named(who: list[str]) -> str:
+        return f"{words.people(len(who))} ({words.listed(who, 30)})"
+
+    test = "the test over all levels" if len(finding.comparison.within) > 2 else "the contrast"
+    told = [f"Left out of {test}, as they lack {what}: {named(who)}." for what, who in lead.lacking(finding).items()]
+    if partly := lead.partly_used(finding):
+        told.append(f"A visit or condition is left out, as a value is missing there, for {named(partly)}.")
+    return told
 
 
 def _further(lead: Contrasts) -> list[str]:
     """A crossover's period effect, and changes over visits where the study has not said what it asks."""
     asked, contrasts = [question.contrast for question in lead.questions], possible(lead.data)
-    crossover = any("the order of conditions" in one.comparison.allowed_for for one in lead.findings)
+    crossover = any(ORDER in one.comparison.allowed_for for one in lead.findings)
     if crossover:
         wanted, label = ["visit"], "Period effect"
     else:

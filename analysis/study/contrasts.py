@@ -12,7 +12,8 @@ from ...stimuli.study import Primary
 from ..formats.rows import plain_name
 from ..inference.claims import Finding, Measure, judge
 from ..inference.classical import LEVEL, t_test
-from ..inference.contrasts import BASELINE, CONTRASTS, Question, compare
+from ..inference.contrasts import compare
+from ..inference.questions import BASELINE, CONTRASTS, Question
 from ..task import Cohort, Dispute, Results
 from .covariates import KEY
 
@@ -123,37 +124,46 @@ class Contrasts:
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        rows = []
-        for (group, visit, condition), some in self.data.groupby(["group", "visit", "condition"]):
+        """Where the contrast is a covariate with levels, such as a site, those stand in the place of the groups."""
+        rows, data, factor = [], self.data, self.questions[-1].between
+        if self.questions[-1].of_a_covariate and factor in data and not pd.api.types.is_numeric_dtype(data[factor]):
+            data = data.assign(group=f"{factor} " + data[factor])
+        for (group, visit, condition), some in data.groupby(["group", "visit", "condition"]):
             found = t_test(some[" value"].to_numpy())
-            labels = {
-                "outcome": self.measure.name,
-                "group": group,
-                "visit": visit,
-                "condition": condition,
-                "n": found.n,
-            }
+            labels = {"outcome": self.measure.name, "group": group, "visit": visit, "condition": condition}
             spread = {"sd": some[" value"].std(), "lower": found.lower, "upper": found.upper}
-            rows.append(labels | {"mean": found.estimate} | spread)
+            rows.append(labels | {"n": found.n, "mean": found.estimate} | spread)
         return pd.DataFrame(rows)
 
     @property
-    def lacking(self) -> dict[str, list[str]]:
-        """Who is left out of a primary contrast, by what they lack."""
-        data, found = self.data, {}
-        found["an estimate"] = data["participant"][data[" value"].isna()]
-        for asked in self.questions:
-            for name in {asked.between, *asked.adjust} & set(data):
-                found[f"a value of {name}"] = data["participant"][data[name].isna() | (data[name] == "")]
-            if asked.between in data and not pd.api.types.is_numeric_dtype(data[asked.between]):
-                alone = data.groupby(asked.between)["participant"].transform("nunique") == 1
-                found[f"anyone else with their {asked.between}"] = data["participant"][
-                    alone & (data[asked.between] != "")
-                ]
-            if asked.within:
-                levels = data.groupby("participant")[asked.within].nunique()
-                found[f"a {asked.within}"] = levels.index[levels < levels.max()].to_series()
-        return {what: list(who.unique()) for what, who in found.items() if len(who)}
+    def leading(self) -> list[Finding]:
+        """The first for each question: the omnibus test, if there is one."""
+        return [next(one for one in self.findings if one.question.contrast == q.contrast) for q in self.questions]
+
+    def lacking(self, finding: Finding) -> dict[str, list[str]]:
+        """Who is left out of this test, by the first thing that they lack."""
+        data, asked = self.data, finding.question
+        lacks = {"an estimate": data[" value"].isna()}
+        for name in (name for name in (asked.between, *asked.adjust) if name in data):
+            lacks[f"a value of {name}"] = data[name].isna() | (data[name] == "")
+        if asked.within:
+            lacks[f"a {asked.within}"] = (
+                data.groupby("participant")[asked.within].transform("nunique") < data[asked.within].nunique()
+            )
+        lacks[f"anyone else with their {asked.between}"] = pd.Series(True, data.index)
+        left, found = set(data["participant"]) - finding.comparison.people, {}
+        for what, rows in lacks.items():
+            if who := sorted(left.intersection(data["participant"][rows])):
+                found[what] = who
+                left -= set(who)
+        return found
+
+    def partly_used(self, finding: Finding) -> list[str]:
+        """Who is in this test, but without a visit or condition at which a value is missing."""
+        needed = [name for name in (" value", finding.question.between) if name in self.data]
+        return sorted(
+            finding.comparison.people.intersection(self.data["participant"][self.data[needed].isna().any(axis=1)])
+        )
 
     def disagreements(self) -> list[tuple[Finding, Finding, str]]:
         """Where the paper's estimate and ours give different answers: both findings, and the largest cause."""

@@ -8,7 +8,7 @@ import pandas as pd
 from ...stimuli.errors import UserError, nearest
 from ..formats.checksums import value_of
 from ..formats.tables import Table, read_table
-from ..inference.contrasts import BASELINE, CONTRASTS
+from ..inference.questions import BASELINE, CONTRASTS
 from ..questionnaires.scores import as_covariates, scores
 from .dataset import Dataset
 

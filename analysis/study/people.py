@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import pandas as pd
 
+from ..inference.wide import changes_within_people
 from ..report import words
 from ..report.document import Table
 from ..report.words import number
@@ -19,7 +20,7 @@ def who_took_part(dataset: Dataset, analysis: Analysis) -> pd.DataFrame:
     groups = pd.concat([trials[["participant", "group"]] for trials in dataset.trials.values()]).drop_duplicates(
         "participant"
     )
-    people = groups.merge(analysis.covariates.sort_values("visit").groupby("participant").first().reset_index())
+    people = groups.merge(analysis.covariates.sort_values("visit").drop_duplicates("participant"))
     enrolled = pd.DataFrame(
         [(person.participant, person.group, person.state) for person in dataset.people.values()],
         columns=["participant", "group", "state"],
@@ -41,6 +42,9 @@ def who_took_part(dataset: Dataset, analysis: Analysis) -> pd.DataFrame:
         data = found.lead.data.drop_duplicates(KEY)
         for visit, some in data.groupby("visit"):
             count(f"{found.task.title} fitted" + (f", visit {visit}" if data["visit"].max() > 1 else ""), some["group"])
+        if len(data) == len(found.lead.data) and changes_within_people(data, "condition"):
+            for condition, some in data[data["visit"] == data["visit"].min()].groupby("condition"):
+                count(f"Began with {condition}", some["group"])
     asked = [analysis.primary.contrast, *analysis.primary.adjust, "age", "sex", "handedness"]
     described = [name for name in people.columns.drop([*KEY, "group"]) if "_after_" not in name]
     for name in sorted(described, key=lambda name: name not in asked)[:_MOST_ROWS]:
@@ -53,6 +57,7 @@ def who_took_part(dataset: Dataset, analysis: Analysis) -> pd.DataFrame:
             rows[f"{words.capital(name)}: {' / '.join(levels)}"] = [
                 " / ".join(str((some == level).sum()) for level in levels) for some in values
             ]
+        count(f"{words.capital(name)}: not known", people["group"][people[name].isna()])
     return pd.DataFrame([[name, *cells] for name, cells in rows.items()], columns=["People", *columns])
 
 
@@ -91,9 +96,8 @@ def changes_of_plan(dataset: Dataset, analysis: Analysis) -> list[str]:
     planned, used = dataset.settings.primary, analysis.primary
     if dataset.studies and (used.contrast, used.adjust) != (planned.contrast, planned.adjust):
         told.append("The contrast or its covariates were chosen for this fit, and are not those in study.toml.")
-    for person in (
-        person for person in dataset.people.values() if person.participant.casefold() not in dataset.withdrawn
-    ):
+    remaining = [person for name, person in dataset.people.items() if name not in dataset.withdrawn]
+    for person in remaining:
         for change in person.regrouped:
             told.append(
                 f"{person.participant} was moved out of group {change.before} on {change.day}: {change.reason}."

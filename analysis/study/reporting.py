@@ -74,7 +74,7 @@ def _task_part(dataset: Dataset, analysis: Analysis, found: TaskResults) -> Part
     task, lead, modelling = found.task, found.lead, found.task.modelling()
     part = Part(task.title, answers.primary_sentences(found), answers.cautions(lead))
     part.picture = outcome_figure(f"{task.name}_primary", lead.data, lead.measure, lead.questions[-1])
-    part.quality = [people.account(dataset, analysis, task.name), *_flags(lead.results), *_reliability(found)]
+    part.quality = [people.account(dataset, analysis, task.name), *_flags(found), *_reliability(found)]
     part.details.append(Section("The primary outcome in full", _primary_tables(found)))
     for session, contrasts in found.sessions.items():
         caption = "Each row goes by the same rule as the primary outcome, but none is corrected for their number."
@@ -82,7 +82,7 @@ def _task_part(dataset: Dataset, analysis: Analysis, found: TaskResults) -> Part
         table = tests_table(claims.table(contrasts.exploratory), caption)
         part.details.append(Section(f"Every outcome and contrast (exploratory){label}", [table]))
     for one in found.results:
-        suffix = _suffix(one.cohort, found)
+        suffix = _suffix(one.cohort, [other.cohort for other in found.results])
         names = [
             f"visit{one.cohort.visit}",
             one.cohort.session and f"session{one.cohort.session}",
@@ -95,13 +95,13 @@ def _task_part(dataset: Dataset, analysis: Analysis, found: TaskResults) -> Part
             part.cautions += [where + caution for caution in described.cautions]
             part.quality += [where + text for text in described.timing]
     methods = manuscript.methods_of(dataset, found)
-    part.methods = " ".join([methods.procedure, methods.models, methods.comparisons, manuscript.STATISTICS])
+    tests = [answers.tests_in_words(lead), methods.comparisons, manuscript.STATISTICS]
+    part.methods = " ".join([methods.procedure, methods.models, *tests])
     return part
 
 
-def _suffix(cohort: Cohort, found: TaskResults) -> str:
-    """What tells this cohort from the task's others."""
-    cohorts = [one.cohort for one in found.results]
+def _suffix(cohort: Cohort, cohorts: Sequence[Cohort]) -> str:
+    """What tells this cohort from the others."""
     labels = {"visit": f"visit {cohort.visit}", "session": f"session {cohort.session}", "condition": cohort.condition}
     return "".join(f", {label}" for name, label in labels.items() if len({getattr(c, name) for c in cohorts}) > 1)
 
@@ -112,13 +112,14 @@ def _primary_tables(found: TaskResults) -> list[Block]:
     return [
         tests_table(claims.table(lead.findings)),
         plain_table(lead.means, headings | {"lower": "From", "upper": "To"}, "Plain means, with 95% intervals"),
-        tests_table(claims.table(lead.without_flagged), "Without the flagged people. This decides no claim."),
+        tests_table(claims.table(lead.without_flagged), "What would be claimed without the flagged people"),
     ]
 
 
-def _flags(results: Sequence[Results]) -> list[Block]:
-    quality = pd.concat([one.cohort.quality for one in results])
-    flagged = quality["flags"][quality["flags"] != ""]
+def _flags(found: TaskResults) -> list[Block]:
+    cohorts = [one.cohort for one in found.lead.results]
+    quality = pd.concat([cohort.quality.assign(where=_suffix(cohort, cohorts)) for cohort in cohorts])
+    flagged = (quality["flags"] + quality["where"])[quality["flags"] != ""]
     blocks: list[Block] = []
     if (groups := len(group_names(quality["group"].to_numpy()))) > MOST_GROUPS:
         blocks.append(Caution(f"There are {groups} groups. At most {MOST_GROUPS} are compared, so none were."))

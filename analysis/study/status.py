@@ -12,6 +12,8 @@ from ...stimuli.tasks import Task
 from ..formats.folder import Contents, Problem, StudyFolder, owed_debriefings, total_paid
 from ..formats.records import Person, RunRecord
 from ..formats.settings import read_study
+from ..formats.tables import read_table
+from ..inference.questions import refuse_mistyped
 from ..questionnaires.scores import alerts
 from . import protocols
 from .dataset import flags_from_records, refuse_unknown_exclusions
@@ -81,15 +83,13 @@ class Overview:
 
     def changes(self) -> list[str]:
         """Differences among the protocols of the real runs, and between those and today's files."""
-        found, study = [], as_it_began(self.study, self._counted[-1:])
+        found = []
         for task in TASKS:
             runs = [run for run in self._counted if run.task == task]
             each = protocols.of_runs(runs)
             for visit in sorted({run.visit for run in runs}):
-                materials = read_materials(self.folder.root, study, task, visit, runs)
-                each[f"new runs of visit {visit}" if self.study.visits > 1 else "new runs"] = protocols.protocol(
-                    study, materials, task, visit
-                )
+                label = f"new runs of visit {visit}" if self.study.visits > 1 else "new runs"
+                each[label] = self._todays_protocol(task, visit)
             for difference in protocols.differences(each):
                 if difference.name not in self.study.pool:
                     found.append(f'{difference.told} Undo that, or add "{difference.name}" to pool in study.toml.')
@@ -105,7 +105,8 @@ class Overview:
             self.folder.settings,
             lambda: self.folder.note_plan(self.study, self.contents.runs),
             lambda: refuse_unknown_exclusions(self.folder, self.study, self.contents),
-            self._read_todays_materials,
+            self._refuse_mistyped_contrast,
+            lambda: [self._todays_protocol(*slot) for slot in self.slots],
             lambda: problems.extend(Problem("", change) for change in self.changes()),
         ):
             try:
@@ -128,9 +129,16 @@ class Overview:
         to_mend = [one for one in dict.fromkeys(problems) if not self.study.exclusion(one.participant)]
         return to_mend, self._flags(frames)
 
-    def _read_todays_materials(self) -> None:
-        for task, visit in self.slots:
-            read_materials(self.folder.root, self.study, task, visit, self._counted)
+    def _todays_protocol(self, task: Task, visit: int) -> protocols.Protocol:
+        """That of a run begun now. A fault in its materials is raised."""
+        study = as_it_began(self.study, self._counted[-1:])
+        materials = read_materials(self.folder.root, study, task, visit, self._counted)
+        return protocols.protocol(study, materials, task, visit)
+
+    def _refuse_mistyped_contrast(self) -> None:
+        path = self.folder.covariates
+        known = list(read_table(path, ["participant"]).cells.columns) if path.is_file() else []
+        refuse_mistyped(self.study.primary.contrast, known)
 
     def _flags(self, frames: dict[Slot, list[pd.DataFrame]]) -> dict[str, list[str]]:
         flags = defaultdict(list)

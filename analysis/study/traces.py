@@ -43,9 +43,8 @@ def find_traces(folder: StudyFolder, participant: str) -> Traces:
         damaged_copy = re.match(rf"\.?{re.escape(name)}(\.| )", path.name, re.IGNORECASE)
         if path.is_file() and path.name.casefold() != own.name and (owner_of(path) == name or damaged_copy):
             found.deleted.append(path)
-    for place in dict.fromkeys(
-        [*(path.resolve() for path in sorted(folder.reports.glob("*/"))), *derived_folders(folder)]
-    ):
+    reports = [path.resolve() for path in sorted(folder.reports.glob("*/"))]
+    for place in dict.fromkeys([*reports, *derived_folders(folder)]):
         try:
             if place.is_dir():
                 _search_output(OutputFolder(place), name, found)
@@ -88,11 +87,8 @@ def _search_output(output: OutputFolder, name: str, found: Traces) -> None:
     # A format 1 fit names an excluded person in its report alone.
     report = root / "report.html"
     cell = f'<td><span class="short">{name}</span></td>'
-    if (
-        "account.csv" not in owners
-        and report in files["fit"]
-        and cell in report.read_text("utf-8", "replace").casefold()
-    ):
+    of_format_1 = "account.csv" not in owners and report in files["fit"]
+    if of_format_1 and cell in report.read_text("utf-8", "replace").casefold():
         pages.append(report)
     if naming or pages:
         found.fits[root] = sorted(files["fit"], key=lambda path: (path in pages, path in naming))

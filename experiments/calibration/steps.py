@@ -47,9 +47,8 @@ def calibrate(
         with closing(lab.open_screen(number)) as screen:
             stage = _stage(lab, screen)
             try:
-                if len(numbers) > 1 and stage.option(
-                    "Will participants sit at this screen?", ["Yes", "No, try the next one"]
-                ):
+                question = "Will participants sit at this screen?"
+                if len(numbers) > 1 and stage.option(question, ["Yes", "No, try the next one"]):
                     continue
                 profile = _measure(stage, name or f"screen{number}", lab.computer, keymap, source)
             except Stop:
@@ -100,9 +99,8 @@ def _measure(stage: Stage, name: str, computer: str, keymap: KeyMap, source: Sou
 
 
 def _try_keys(stage: Stage, keymap: KeyMap) -> None:
-    for key in dict.fromkeys(
-        [keymap.up, keymap.down, keymap.left, keymap.right, keymap.rew, keymap.safe, keymap.confirm]
-    ):
+    keys = keymap.up, keymap.down, keymap.left, keymap.right, keymap.rew, keymap.safe, keymap.confirm
+    for key in dict.fromkeys(keys):
         seen = ""
         while seen != key:
             wrong = f"\n\nThat key is called '{seen}'. Try again, or set it in study.toml." if seen else ""
@@ -115,13 +113,9 @@ def _try_keys(stage: Stage, keymap: KeyMap) -> None:
 def _size_cm(stage: Stage) -> tuple[float, float]:
     """Both sides are measured: pixels that are not square would change the tilt."""
     width_px, height_px = stage.screen.facts.framebuffer_px
+    ways = ["With a tape measure (more exact)", "With a bank card"]
     while True:
-        if (
-            stage.option(
-                "How will you find the size of the screen?", ["With a tape measure (more exact)", "With a bank card"]
-            )
-            == 0
-        ):
+        if stage.option("How will you find the size of the screen?", ways) == 0:
             width_cm, height_cm = (
                 ask_number(stage, f"What is the {side} of the picture, without the frame, in cm?", 8, 500)
                 for side in ("width", "height")

@@ -66,17 +66,14 @@ def pilot_timing(
         raise UserError(display_check.NO_PROFILE, "calibrate")
     design = study.judgement.model_copy(update={"sensor_patch": sensor_patch or study.judgement.sensor_patch})
     words = wording({}, study.model_copy(update={"language": "en"}), "right")
-    trials = session_schedule(design.model_copy(update={"session3_trials": flashes + flashes % 2}), "3", study.seed, 0)[
-        :flashes
-    ]
+    even = design.model_copy(update={"session3_trials": flashes + flashes % 2})
+    trials = session_schedule(even, "3", study.seed, 0)[:flashes]
     rows: list[Row] = []
     intervals: list[float] = []
-    with closing(
-        lab.open_screen(profile.screen.number if profile else screen_number or 1, unattended=not by_hand)
-    ) as screen:
-        stage = Stage(
-            screen, lab.open_keys(screen) if by_hand else _Finger(screen, study.keys.confirm), words, study.keys
-        )
+    number = profile.screen.number if profile else screen_number or 1
+    with closing(lab.open_screen(number, unattended=not by_hand)) as screen:
+        keys = lab.open_keys(screen) if by_hand else _Finger(screen, study.keys.confirm)
+        stage = Stage(screen, keys, words, study.keys)
         needs = display_check.Needs(partial(misfit, study), design.sensor_patch)
         checked = display_check.set_up(stage, needs, profile, lab.computer, strict=not pilot)
         try:

@@ -33,7 +33,7 @@ def calibrate(
     from ...stimuli.keys import KeyMap
     from ..calibration import steps
     from ..calibration.photometry import Source
-    from ..devices.lab import Lab, require_windows
+    from ..devices.lab import Lab, require_psychopy
 
     if readings and psychopy_monitor:
         raise UserError("Give either --readings or --psychopy-monitor.")
@@ -41,7 +41,7 @@ def calibrate(
         Source("photometer", f"photometer readings from {readings.name}", read_readings(readings)) if readings else None
     )
     if psychopy_monitor:
-        require_windows()
+        require_psychopy()
         from ..devices.monitor_center import readings_of
 
         source = Source("psychopy", f"PsychoPy's calibration of '{psychopy_monitor}'", readings_of(psychopy_monitor))

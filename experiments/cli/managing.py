@@ -44,6 +44,9 @@ def init(
             assignment = _choose(question, ["random", "given"])  # type: ignore
         else:
             say("Groups will be dealt out at random. If people belong to them already, use --assignment given.", "! ")
+    if not contrast and _listed(groups) and assignment != "given" and (visits or 1) > 1 and not conditions:
+        contrast = "group:visit"
+        say("The study will ask whether the groups change differently. Set contrast in study.toml to ask otherwise.")
     create_study(
         folder,
         **PRESETS[preset],
@@ -89,11 +92,8 @@ def enrol(
     settings = folder.settings()
     if settings.assignment == "given" and group is None and sys.stdin.isatty():
         group = _choose("Which group does this person belong to", list(settings.groups))
-    print(
-        enrolment.enrol(folder, participant, group, shared.details(age, sex, handedness, notes)).described(
-            settings.blind
-        )
-    )
+    person = enrolment.enrol(folder, participant, group, shared.details(age, sex, handedness, notes))
+    print(person.described(settings.blind))
 
 
 @app.command()

@@ -41,11 +41,11 @@ def demo(
     from ...analysis.formats.folder import StudyFolder
     from ...analysis.formats.settings import FILE_NAME
     from ...stimuli.study import DEMO
-    from ..devices.lab import require_windows
+    from ..devices.lab import require_psychopy
     from ..study.admission import Request
     from ..study.creation import create_study, free_pilot_id
 
-    require_windows()
+    require_psychopy()
     folder = StudyFolder(out) if (out / FILE_NAME).is_file() else create_study(out, **DEMO)
     participant = free_pilot_id(folder, "demo")
     tasks = (task,) if task else TASK_NAMES

@@ -71,14 +71,7 @@ class Merger:
         events = []
         while self._typed and now - self._typed[0].time > _WAIT_S:
             event = self._typed.pop(0)
-            again = self._typed[0] if self._typed else None
-            if (
-                not event.down
-                and again
-                and again.down
-                and again.key == event.key
-                and again.time - event.time < _REPEAT_S
-            ):
+            if self._typed and _is_repeat(event, self._typed[0]):
                 del self._typed[0]
             elif event.down and event.time - self._heard > _SILENCE_S and event.key not in self._stood_in:
                 self._stood_in.add(event.key)
@@ -87,6 +80,11 @@ class Merger:
                 self._stood_in.remove(event.key)
                 events.append(event)
         return events
+
+
+def _is_repeat(event: KeyEvent, following: KeyEvent) -> bool:
+    """A held key can arrive as a release with a press straight after it."""
+    return not event.down and following.down and following.key == event.key and following.time - event.time < _REPEAT_S
 
 
 def _may_be(name: str) -> bool:

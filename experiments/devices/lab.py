@@ -12,7 +12,7 @@ from ...stimuli.markers import MarkerSettings
 from .interface import Keys, Recorder, Screen
 
 
-def require_windows() -> None:
+def require_psychopy() -> None:
     if find_spec("psychopy") is None:
         raise UserError(
             f"This needs a window, and PsychoPy comes only with Python 3.11 (this is {platform.python_version()}). In "
@@ -32,13 +32,13 @@ class Lab:
         return platform.node()
 
     def count_screens(self) -> int:
-        require_windows()
+        require_psychopy()
         from .window import count_screens
 
         return count_screens()
 
     def open_screen(self, number: int, unattended: bool = False) -> Screen:
-        require_windows()
+        require_psychopy()
         from .window import Window
 
         return Window(number, unattended)

@@ -25,7 +25,8 @@ def readings_of(name: str) -> list[Reading]:
         greys, light = np.array(levels, float), np.atleast_2d(lights)[0]
     else:
         grid, guns = monitor.getGammaGrid(), monitor.getGamma()
-        black, white, gamma = 0, 1, 1 if guns is None else _of_grey(np.atleast_1d(guns), grid)
+        black, white = 0, 1
+        gamma = 1 if guns is None else _of_grey(np.atleast_1d(guns), grid)
         if grid is not None and grid[0][2] != 1:  # its first row is for grey itself
             black, white, gamma = grid[0][:3]
         if gamma == 1:

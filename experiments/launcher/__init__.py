@@ -4,11 +4,11 @@ import os
 import sys
 
 from ...stimuli.errors import UserError
-from ..devices.lab import require_windows
+from ..devices.lab import require_psychopy
 
 
 def launch() -> None:
-    require_windows()
+    require_psychopy()
     # Qt would abort the whole process instead.
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
         raise UserError("The launcher needs a screen, and there is none. For the commands, see: valencelab --help")

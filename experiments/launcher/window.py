@@ -40,9 +40,8 @@ class Launcher(Base):
             "Protocol": list(PRESETS),
             "Language": ("en", "de"),
         }
-        if not (
-            answers := forms.ask(self, "A new study with the papers' settings. You choose its folder next.", fields)
-        ):
+        answers = forms.ask(self, "A new study with the papers' settings. You choose its folder next.", fields)
+        if not answers:
             return
         names, how, preset, language = answers.values()
         groups = [name.strip() for name in names.split(",") if name.strip()]
@@ -84,9 +83,8 @@ class Launcher(Base):
     def try_a_task(self) -> None:
         name = free_pilot_id(self.folder, "pilot")
         tasks: dict[str, Task] = {SCRIPTS[task].label: task for task in self.study.study.tasks}
-        if answers := forms.ask(
-            self, f"Try a task out as {name}. Its data are not part of the study.", {"Task": list(tasks)}
-        ):
+        heading = f"Try a task out as {name}. Its data are not part of the study."
+        if answers := forms.ask(self, heading, {"Task": list(tasks)}):
             self.chosen = name, True
             self._run(name, (tasks[answers["Task"]], 1), "--pilot")
 
@@ -158,15 +156,13 @@ class Launcher(Base):
         }
         if not slots:
             raise UserError(f"{self._one.participant} has begun every task.")
-        if answers := forms.ask(
-            self, f"Start {self._one.participant} on a task out of its usual order.", {"Task": list(slots)}
-        ):
+        heading = f"Start {self._one.participant} on a task out of its usual order."
+        if answers := forms.ask(self, heading, {"Task": list(slots)}):
             self._run(self._one.participant, slots[answers["Task"]])
 
     def add_note_or_details(self) -> None:
-        if answers := forms.ask(
-            self, f"Record for {self._one.participant}. Empty fields change nothing.", forms.DETAILS
-        ):
+        heading = f"Record for {self._one.participant}. Empty fields change nothing."
+        if answers := forms.ask(self, heading, forms.DETAILS):
             enrolment.add_details(self.folder, self._one.participant, forms.details(answers))
             self._done(f"Recorded for {self._one.participant}.")
 
@@ -188,9 +184,8 @@ class Launcher(Base):
         runs = {day.slot_label(self.study, slot): run for slot, run in self._one.runs.items() if run.trials_saved}
         if not runs:
             raise UserError(f"{self._one.participant} has no trials yet.")
-        if answers := forms.ask(
-            self, "Has the participant left? Results must not open in front of them.", {"Task": list(runs)}
-        ):
+        heading = "Has the participant left? Results must not open in front of them."
+        if answers := forms.ask(self, heading, {"Task": list(runs)}):
             run = runs[answers["Task"]]
             report = self.folder.reports / run.stem / "report.html"
             if run.status != "started" and report.is_file():
@@ -258,9 +253,8 @@ class Launcher(Base):
             fields["Group"] = ("", *study.groups)
         elif study.groups and not study.blind and self.staff.isChecked():
             fields["Group"] = (_DEALT, *study.groups)
-        if answers := forms.ask(
-            self, f"Enrol {free}. Age, sex, handedness and the note can wait.", fields | forms.DETAILS
-        ):
+        heading = f"Enrol {free}. Age, sex, handedness and the note can wait."
+        if answers := forms.ask(self, heading, fields | forms.DETAILS):
             group = answers.get("Group", "").replace(_DEALT, "") or None
             if study.assignment == "given" and not group:
                 raise UserError("Choose the group that this person belongs to. Nobody was enrolled.")

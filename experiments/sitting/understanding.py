@@ -1,6 +1,7 @@
 """Making sure that a person has understood: the instructions with their questions, and the debriefing with its own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from ...analysis.formats.records import Attempt
 from ...stimuli.basics import generator
@@ -40,9 +41,8 @@ def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str
     if left and intro:
         run.stage.read(run.words("common.check_intro"))
     for name in left:
-        if not _ask_until_right(
-            run.stage, name, lambda name=name: run.stage.read(*checks[name]), run.record.seed, keep
-        ):
+        explain = partial(run.stage.read, *checks[name])
+        if not _ask_until_right(run.stage, name, explain, run.record.seed, keep):
             run.fetch_experimenter("common.ask_for_help")
 
 

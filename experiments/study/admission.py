@@ -139,9 +139,8 @@ def record_to_resume(request: Request) -> RunRecord:
 def notices(folder: StudyFolder, record: RunRecord) -> list[str]:
     """How today's protocol differs from that of the run being resumed, or else from that of the latest real run."""
     found = []
-    if lacking := sorted(
-        shipped("en").keys() - record.materials.texts.keys() - shipped(record.settings.language).keys()
-    ):
+    translated = {*record.materials.texts, *shipped(record.settings.language)}
+    if lacking := sorted(shipped("en").keys() - translated):
         found.append(f"These texts have no translation, and are shown in English if needed: {', '.join(lacking)}.")
     with contextlib.suppress(UserError):  # a fault elsewhere in the study must not stop this run
         latest = folder.latest_runs()

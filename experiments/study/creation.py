@@ -9,6 +9,7 @@ from ...analysis.formats import disk
 from ...analysis.formats.files import validate
 from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.settings import FILE_NAME, commented_toml
+from ...analysis.inference.questions import refuse_mistyped
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ...stimuli.wording import shipped_texts
@@ -22,6 +23,7 @@ def create_study(root: Path, **settings: Any) -> StudyFolder:
     # Labs must bring a validated translation of the PANAS.
     local = {} if language == "en" else {"mood": {"items": "none"}} | (_GERMAN if language == "de" else {})
     study = validate({"seed": secrets.randbelow(10**9), **local, **settings}, Study, root / FILE_NAME)
+    refuse_mistyped(study.primary.contrast)
     if (root / FILE_NAME).exists():
         raise UserError(f"{root / FILE_NAME} exists already. Edit it, or name a new folder.")
     disk.make_folder(root)

@@ -36,7 +36,15 @@ class Theme:
     @classmethod
     def on_grey(cls, grey: int, font: Path = DEFAULT_FONT) -> "Theme":
         """For a task whose every screen has its stimulus's mean luminance, so that the eye stays adapted."""
-        return cls((grey, grey, grey), (10, 10, 10), (65, 65, 65), (0, 50, 170), (0, 95, 40), (165, 10, 10), font)
+        return cls(
+            background=(grey, grey, grey),
+            ink=(10, 10, 10),
+            faint=(65, 65, 65),
+            accent=(0, 50, 170),
+            win=(0, 95, 40),
+            loss=(165, 10, 10),
+            font=font,
+        )
 
     def rgb(self, colour: Colour) -> Rgb:
         return getattr(self, colour) if isinstance(colour, str) else colour

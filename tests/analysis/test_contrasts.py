@@ -7,10 +7,11 @@ import pytest
 from scipy import stats
 from statsmodels.formula.api import ols
 from statsmodels.stats.multitest import multipletests
+from strangers import observers
 
 from valencelab.analysis import UserError, fit, fit_belief, simulate
 from valencelab.analysis.inference.claims import Meaning, Measure, judge
-from valencelab.analysis.inference.contrasts import Question
+from valencelab.analysis.inference.questions import Question
 from valencelab.experiments.study.creation import create_study
 
 rng = np.random.default_rng(0)
@@ -63,7 +64,7 @@ def test_visits_are_paired_and_their_change_is_compared_between_groups():
     [
         ("first ~ group + age", "group[T.c]", ("group", ("age",))),
         ("second ~ group + first", "group[T.c]", ("group:visit", ("baseline",), 2)),
-        ("first ~ age", "age", ("age",)),
+        ("first ~ age + group", "age", ("age",)),
     ],
 )
 def test_covariates_and_baselines_are_allowed_for_as_in_a_regression_with_robust_errors(formula, term, asked):
@@ -72,6 +73,72 @@ def test_covariates_and_baselines_are_allowed_for_as_in_a_regression_with_robust
     assert (found.result.estimate, found.result.statistic) == pytest.approx(
         (sign * expected.params[term], sign * expected.tvalues[term])
     )
+
+
+def test_pairs_of_three_groups_come_from_one_regression():
+    expected = ols("first ~ group + age", PEOPLE).fit(cov_type="HC2")
+    _, *pairs = findings(PEOPLE, "group", ("age",))
+    for pair, hypothesis, n in zip(pairs, ([0, -1, 0, 0], [0, 0, -1, 0], [0, 1, -1, 0]), (28, 24, 20), strict=True):
+        test = expected.t_test(hypothesis)
+        assert (pair.result.estimate, pair.result.statistic) == pytest.approx((test.effect.item(), test.tvalue.item()))
+        assert pair.result.n == n
+
+
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory):
+    """Two groups whose A differs from the second of three visits on. sim001 misses the last."""
+    study = create_study(tmp_path_factory.mktemp("trial"), seed=1, groups=["a", "b"], visits=3).root
+    trials = simulate("belief", 16, 1, study, stated={"sd_A": 0.03, "noise_sd": 2}, contrast="group:visit", effect=0.5)
+    return trials.query("not (participant == 'sim001' and visit == 3)")
+
+
+def scores_of(trial):
+    """They part the groups after the first visit, and are otherwise noise."""
+    people = trial[["participant", "visit", "group"]].drop_duplicates()
+    noise = np.random.default_rng(3).normal(size=len(people))
+    return people.assign(bdi=noise + 15 * ((people["group"] == "a") & (people["visit"] > 1)))
+
+
+def test_a_score_on_which_the_groups_differ_is_not_claimed_to_go_with_the_outcome(trial, tmp_path):
+    later = trial.query("visit == 2")
+    found = fit_belief(later, covariates=scores_of(trial).query("visit == 2"), contrast="bdi")
+    (primary,) = found["primary"].to_dict("records")
+    a = found["parameters"].query("model == 'adjusted' and parameter == 'A'").merge(scores_of(trial))
+    assert stats.pearsonr(a["bdi"], a["estimate"]).pvalue < 0.001 and not primary["claimed"]
+    assert primary["estimate"] == pytest.approx(ols("estimate ~ bdi + group", a).fit().params["bdi"])
+
+
+def test_a_covariate_that_the_treatment_changes_counts_as_it_was_before(trial):
+    scores, trials = scores_of(trial), trial.query("visit < 3")
+    every, first = (
+        fit_belief(trials, covariates=given, contrast="group:visit", adjust=["bdi"])["primary"]
+        for given in (
+            scores[scores["visit"] < 3].drop(index=scores.query("visit == 2").index[0]),
+            scores.query("visit == 1"),
+        )
+    )
+    pd.testing.assert_frame_equal(every, first)
+    assert every["claimed"].item() and every["n"].item() == 16
+
+
+def test_the_words_count_and_name_the_people_of_the_test_and_the_methods_describe_it(trial, tmp_path):
+    trial.to_csv(tmp_path / "a.csv", index=False)
+    (part, *_) = fit(tmp_path / "a.csv", tmp_path / "out", contrast="group:visit", adjust=["baseline"]).parts
+    assert "in 15 people, allowing for the first visit's value" in part.findings[-1]
+    assert "Left out of the test over all levels, as they lack a visit: 1 person (sim001)." in part.cautions
+    assert "analysis of covariance" in (tmp_path / "out" / "manuscript.html").read_text("utf-8")
+    (part, *_) = fit(tmp_path / "a.csv", tmp_path / "out").parts
+    assert "in 16 people, averaged over visits" in part.findings[-1] and not part.cautions
+
+
+def test_a_pair_that_a_guard_refuses_is_told_with_the_reason(tmp_path):
+    rng = np.random.default_rng(1)
+    kinds = {"sharp": {"sigma": 0.15}, "dull": {"sigma": 0.6}, "shy": {"sigma": 0.6, "criterion": -1.5}}
+    groups = [observers(rng, 10, delta=0.3, **how).assign(group=name) for name, how in kinds.items()]
+    trials = pd.concat(one.assign(participant=one["group"] + one["participant"]) for one in groups)
+    trials.to_csv(tmp_path / "a.csv", index=False)
+    told = fit(tmp_path / "a.csv", tmp_path / "out", contrast="group").parts[0].findings
+    assert any("between dull and sharp" in sentence and "only that noise" in sentence for sentence in told[1:])
 
 
 def test_a_crossovers_effect_is_not_doubled_and_is_free_of_the_period():

@@ -284,3 +284,26 @@ def test_a_blind_study_shows_no_group(tmp_path):
 def test_a_group_that_tables_would_read_as_missing_is_refused(tmp_path, name):
     done = valencelab("init", tmp_path / "study", "--groups", f"a,{name}")
     assert done.returncode == 2 and name in done.stderr and not (tmp_path / "study" / "study.toml").exists()
+
+
+@pytest.mark.parametrize("contrast", ["groups", "group x visit", "group:time"])
+def test_a_mistyped_contrast_is_caught_before_the_first_participant(tmp_path, contrast):
+    refused = valencelab("init", tmp_path, "--contrast", contrast)
+    assert refused.returncode == 2 and "Did you mean 'group" in refused.stderr and not list(tmp_path.iterdir())
+    assert valencelab("init", tmp_path, "--contrast", "Visit:Group").returncode == 0
+    settings = tmp_path / "study.toml"
+    settings.write_text(settings.read_text("utf-8").replace("Visit:Group", contrast), "utf-8")
+    assert "none of ours" in valencelab("status", "--study", tmp_path).stdout
+
+
+def test_a_covariate_may_be_named_much_like_a_contrast(tmp_path):
+    settings = short_study(tmp_path, primary={"contrast": "bdi"}).root / "study.toml"
+    settings.write_text(settings.read_text("utf-8").replace('"bdi"', '"visits"'), "utf-8")
+    (tmp_path / "covariates.csv").write_text("participant,Visits\n")
+    assert "none of ours" not in valencelab("status", "--study", tmp_path).stdout
+
+
+def test_a_randomised_study_with_a_follow_up_asks_about_the_change(tmp_path):
+    for assignment, contrast in (("random", "group:visit"), ("given", "")):
+        valencelab("init", tmp_path / assignment, "--groups", "a,b", "--assignment", assignment, "--visits", 2)
+        assert f'contrast = "{contrast}"' in (tmp_path / assignment / "study.toml").read_text("utf-8")

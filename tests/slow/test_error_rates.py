@@ -13,7 +13,7 @@ from valencelab.analysis import JudgementPopulation, fit_judgement, simulate
 from valencelab.analysis.belief.measures import Fits
 from valencelab.analysis.inference.claims import judge
 from valencelab.analysis.inference.classical import permutation_test
-from valencelab.analysis.inference.contrasts import Question
+from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.judgement.likelihood import fit_together
 from valencelab.analysis.judgement.models import models_for
 from valencelab.analysis.planning.simulation import cohorts_of
@@ -127,6 +127,7 @@ def estimates(count):
         ("group", (), (30, 12)),
         ("group", (), (30, 20, 10)),
         ("group", ("score",), (30, 12)),
+        ("group", ("score",), (30, 20, 10)),
         ("visit", (), (30, 12)),
         ("condition", (), (30, 12)),
         ("group:visit", (), (30, 12)),

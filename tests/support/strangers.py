@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
 from valencelab.analysis.inference.claims import judge
-from valencelab.analysis.inference.contrasts import Question
+from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.study.contrasts import stacked
 from valencelab.analysis.study.tasks import TASKS

@@ -1,0 +1,44 @@
+"""What a study can ask of an outcome."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ...stimuli.errors import UserError, did_you_mean, nearest
+
+CONTRASTS = ("mean", "group", "visit", "condition", "group:visit", "group:condition")
+BASELINE = "baseline"
+# What a test can allow for, besides covariates.
+FIRST_VISIT, ORDER = "the first visit's value", "the order of conditions"
+
+
+@dataclass(frozen=True)
+class Question:
+    contrast: str = "mean"
+    adjust: tuple[str, ...] = ()  # covariates, and perhaps BASELINE
+    balance: tuple[str, ...] = ()  # factors of the design, whose levels get equal weight
+
+    @property
+    def of_a_covariate(self) -> bool:
+        return self.contrast not in CONTRASTS
+
+    @property
+    def within(self) -> str:
+        last = self.contrast.rpartition(":")[2]
+        return last if last in ("visit", "condition") else ""
+
+    @property
+    def between(self) -> str:
+        first = self.contrast.partition(":")[0]
+        return "" if first in ("mean", "visit", "condition") else first
+
+
+def refuse_mistyped(contrast: str, covariates: Collection[str] = ()) -> None:
+    """Any other name may be that of a covariate which is still to come."""
+    name = contrast.lower().replace(" ", "")
+    ours = name in CONTRASTS or ":".join(reversed(name.split(":"))) in CONTRASTS
+    if not ours and name not in covariates and (":" in name or nearest(name, CONTRASTS, likeness=0.8)):
+        raise UserError(
+            f"The contrast '{contrast}' is none of ours. {did_you_mean(name, CONTRASTS)} If it is a covariate, give it "
+            "a column in the study's covariates.csv before naming it in study.toml.",
+            "settings",
+        )
