@@ -7,7 +7,9 @@ setlocal
 set "root=%~dp0"
 set "scripts=%root%.venv\Scripts"
 
+rem It installs again if either of these files has changed, or the folder has moved.
 copy /b "%root%requirements.txt" + "%root%pyproject.toml" "%TEMP%\valencelab-wanted" >nul
+echo "%root%">>"%TEMP%\valencelab-wanted"
 fc /b "%TEMP%\valencelab-wanted" "%root%.venv\.installed" >nul 2>nul
 if not errorlevel 1 if exist "%scripts%\valencelab.exe" goto installed
 
@@ -17,8 +19,10 @@ if errorlevel 1 (
   exit /b 2
 )
 echo Installing valencelab and PsychoPy into .venv
-uv venv --quiet --clear --python 3.11 "%root%.venv" || exit /b 1
-uv pip install --quiet --compile-bytecode --python "%root%.venv" -r "%root%requirements.txt" -e "%root%." || exit /b 1
+uv venv --quiet --clear --python 3.11 "%root%.venv"
+if %errorlevel% neq 0 exit /b 1
+uv pip install --quiet --compile-bytecode --python "%root%.venv" -r "%root%requirements.txt" -e "%root%."
+if %errorlevel% neq 0 exit /b 1
 copy /b "%TEMP%\valencelab-wanted" "%root%.venv\.installed" >nul
 
 :installed
@@ -28,5 +32,5 @@ exit /b %errorlevel%
 
 :test
 cd /d "%root%"
-"%scripts%\python.exe" -m pytest -n 2
+"%scripts%\python.exe" -m pytest -n 3 --dist worksteal %2 %3 %4 %5 %6 %7 %8 %9
 exit /b %errorlevel%
