@@ -6,7 +6,7 @@ import pandas as pd
 import pingouin
 import pytest
 from scipy import stats
-from strangers import believers
+from strangers import believers, paper
 
 from valencelab.analysis import BeliefPopulation, UserError, fit_belief, simulate
 from valencelab.analysis.inference.selection import select
@@ -162,3 +162,14 @@ def test_w_is_not_called_present_where_the_ends_of_the_scale_alone_produce_it():
 def test_the_population_models_tell_no_asymmetry_from_a_varying_and_a_shared_one(mean, sd, best):
     trials = believers(np.random.default_rng(3), "paper", 40, asymmetry=(mean + sd * np.tile([[1], [-1]], (20, 1)), 0))
     assert fit_belief(trials)["populations"]["probability"].argmax() == best
+
+
+def test_an_asymmetry_that_the_ratings_explain_is_not_claimed():
+    """These people learn more about vivid events, and the events with good news happen to be more vivid."""
+    rng = np.random.default_rng(1)
+    trials = believers(rng, "paper", 16)
+    vividness = 3.5 + np.sign(trials["ebr"] - trials["br"]) + rng.choice([-1.5, -0.5, 0.5, 1.5], len(trials))
+    e2 = paper(trials["ebr"], trials["e1"], trials["br"], 0.15 * vividness) + rng.normal(0, 1, len(trials))
+    trials = trials.assign(e2=np.clip(e2.round(), 1, 99))
+    without, rated = (fit_belief(one)["primary"].iloc[0] for one in (trials, trials.assign(vividness=vividness)))
+    assert without["claimed"] and not rated["claimed"] and "ratings" in rated["doubt"]

@@ -92,7 +92,10 @@ def test_recover_says_what_the_design_cannot_tell_apart_and_what_swapping_sides_
     line = f"--studies {size(1, 10)} --workers 1 --people {size(16, 48)}".split()
     said = " ".join(valencelab("recover", "judgement", "--study", study, "--out", tmp_path, *line).stdout.split())
     summary = pd.read_csv(tmp_path / "recovery.csv").query("model == 'lapse'").set_index("parameter")
-    assert "delta cannot be told apart from c_loss" in said and summary.loc["net_bias", "r"] > size(0.6, 0.9)
+    assert "delta cannot be told apart from c_loss" in said
+    # The assumed sense of vertical, in units of sigma, is in the estimate and not in the truth.
+    bias, vertical = 0.55, 0.14 / np.exp(-1.1)
+    assert summary.loc["net_bias", "r"] == pytest.approx(bias / np.hypot(bias, vertical), abs=size(0.2, 0.05))
     swapped, plain = re.search(r"With swap_sides.*? r = (0\.\d+).*? r = (0\.\d+)", said).groups()
     assert float(plain) < 0.8 < 0.9 < float(swapped)
 

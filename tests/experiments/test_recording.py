@@ -1,5 +1,6 @@
 import errno
 import json
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ from fakes import Crash, FakeLab, calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, read_trials, simulate
 from valencelab.analysis.formats import disk
+from valencelab.experiments.study import enrolment, locks
 
 BELIEF, ANSWERS = "p1_belief_visit1", ("session", "trial", "event", "ebr", "e1", "br", "e2", "p_good")
 
@@ -198,3 +200,21 @@ def test_a_newer_format_is_refused_by_name(folder):
     path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"format": 3}))
     with pytest.raises(UserError, match="newer valencelab"):
         sit(folder, "belief", resume=True)
+
+
+def test_on_a_mac_a_write_is_flushed_from_the_drives_own_cache(tmp_path, monkeypatch):
+    fcntl, calls = pytest.importorskip("fcntl"), []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: calls.append((command, (tmp_path / "a").read_bytes())))
+    monkeypatch.setattr(disk, "sys", SimpleNamespace(platform="darwin"))
+    disk.write_synced(tmp_path / "a", b"row", "wb")
+    assert calls == [(51, b"row")]
+
+
+def test_an_enrolment_lock_that_another_computer_left_is_named(folder, monkeypatch):
+    monkeypatch.setattr(locks, "_ENROLMENT_WAIT_S", 0.05)
+    disk.replace_file(left := folder.root / ".locks" / ".enrolment", b"1\nanother-computer\n")
+    with pytest.raises(UserError, match=r"delete .*\.enrolment"):
+        enrolment.enrol(folder)
+    left.unlink()
+    assert enrolment.enrol(folder).participant == "p001"
