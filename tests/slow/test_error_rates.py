@@ -138,12 +138,17 @@ def estimates(count):
     ids=str,
 )
 def test_each_contrast_holds_its_level_with_unequal_groups_and_spreads(contrast, adjust, sizes, size):
-    """The smallest group has the widest spread. A fifth of people drop out, and a crossover has a period effect."""
+    """The smallest group has the widest spread. A fifth of people drop out, and a crossover has a period effect.
+
+    Where the score is the contrast, the groups differ both in it and in the outcome.
+    """
     ((narrow, wide), measure), rng, studies = estimates(size(100, 2000)), np.random.default_rng(1), size(20, 1000)
     group = np.repeat(np.arange(len(sizes)), sizes)
     claimed = []
     for _ in range(studies):
         score, trait, order = rng.normal(size=len(group)), rng.normal(0, 0.1, len(group)), rng.random(len(group)) < 0.65
+        if contrast == "score":
+            score, trait = score + 2 * group, trait + 0.3 * group
         visits = []
         for visit in (1, 2):
             value = trait + np.where(group == group[-1], *(rng.choice(pool, len(group)) for pool in (wide, narrow)))
