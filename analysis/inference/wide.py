@@ -24,7 +24,7 @@ class Wide:
 
     def of_people(self, kept: Array) -> "Wide":
         partners = None if self.partners is None else self.partners[kept]
-        return replace(self, people=self.people.loc[kept, :], values=self.values[kept], partners=partners)
+        return replace(self, people=self.people[kept], values=self.values[kept], partners=partners)
 
     def complete_at(self, levels: tuple) -> "Wide":
         """Only these levels, in this order, and only people who have them all."""
@@ -39,25 +39,37 @@ def widen(data: pd.DataFrame, columns: list[str], between: str, within: str) -> 
     unit = data["participant"]
     if changes_within_people(data, between):
         unit = unit + " " + data["visit"].astype(str)  # a score for each visit needs a row for each visit
-    unit = unit.rename("unit").copy()
-    level = data[within] if within else pd.Series(0, data.index)
+    row, _ = pd.factorize(unit, sort=True)
+    place, levels = pd.factorize(data[within] if within else np.zeros(len(data), int), sort=True)
+    cell, shape = row * len(levels) + place, (row.max() + 1, len(levels))
+    varying = [name for name in OCCASION if data[name].nunique() > 1]
 
     values = data[columns].astype(float)
-    once_at_each_level = bool(within) and data.groupby(["participant", within]).size().max() == 1
-    if not once_at_each_level:
-        values = _levelled(values, data, [name for name in OCCASION if name not in (within, between)])
-    table = values.groupby([unit, level]).mean().unstack()
+    if not within or data.duplicated(["participant", within]).any():  # else it is a crossover, or one factor alone
+        values = _levelled(values, data, [name for name in varying if name not in (within, between)])
+    means = values.groupby(cell).mean().reindex(range(shape[0] * shape[1]))
+
+    partners = None
+    if within and "condition" in varying and not _repeats(row, place) and not _repeats(row, data["visit"]):
+        other = data["visit" if within == "condition" else "condition"].astype(str)
+        partners = other.set_axis(cell).reindex(means.index).to_numpy().reshape(shape)
     return Wide(
-        people=data.groupby(unit).first(),
-        levels=sorted(set(level)),
-        values=table.to_numpy().reshape(len(table), len(columns), -1).transpose(0, 2, 1),
-        partners=_partners(data, unit, within),
-        averaged=tuple(name for name in OCCASION if data[name].groupby([unit, level]).nunique().max() > 1),
+        people=data.iloc[np.unique(row, return_index=True)[1]],
+        levels=list(levels),
+        values=means.to_numpy().reshape(*shape, len(columns)),
+        partners=partners,
+        averaged=tuple(name for name in varying if data[name].groupby(cell).nunique().max() > 1),
     )
 
 
 def changes_within_people(data: pd.DataFrame, name: str) -> bool:
-    return bool(name) and data.groupby("participant")[name].nunique().max() > 1
+    several_rows = bool(name) and not data["participant"].is_unique
+    return several_rows and data.groupby("participant")[name].nunique().max() > 1
+
+
+def _repeats(people: Array, levels: Array | pd.Series) -> bool:
+    """Whether anyone has a level twice."""
+    return pd.MultiIndex.from_arrays([people, levels]).has_duplicates
 
 
 def _levelled(values: pd.DataFrame, data: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
@@ -66,12 +78,3 @@ def _levelled(values: pd.DataFrame, data: pd.DataFrame, factors: list[str]) -> p
         means = values.groupby(data[factor]).mean()
         values = values - (means - means.mean()).loc[data[factor]].to_numpy()
     return values
-
-
-def _partners(data: pd.DataFrame, unit: pd.Series, within: str) -> Array | None:
-    if not within or data["condition"].nunique() == 1:
-        return None
-    if any(data.groupby([unit, factor]).size().max() > 1 for factor in (within, "visit")):
-        return None
-    other = "visit" if within == "condition" else "condition"
-    return data[other].astype(str).groupby([unit, data[within]]).first().unstack().to_numpy()
