@@ -19,7 +19,7 @@ from valencelab.analysis.formats.folder import finished_rows
 def test_a_run_that_is_killed_again_and_again_ends_complete(desk, tmp_path, size, task):
     if task == "judgement" and size(True, False):
         pytest.skip("`./run check` kills both tasks.")
-    kills, rng = size(2, 20), random.Random(1)
+    kills, rng = 0, random.Random(1)
     folder = short_study(
         tmp_path / "study",
         belief={"trials": size(20, 80)},
@@ -30,15 +30,17 @@ def test_a_run_that_is_killed_again_and_again_ends_complete(desk, tmp_path, size
         f"sim001_{task}_visit1_pilot",
     )
     path, finished = folder.data / f"{stem}.csv", b""
-    for kill in range(kills):
-        desk.start(*command, *["--resume"] * bool(kill))
+    # A fast computer gets through several trials between kills, and must not reach the end.
+    while kills < size(2, 20) and finished.count(b"\n") < size(12, 70):
+        desk.start(*command, *(["--resume"] if kills else []))
         desk.next_scene("ebr", "stakes")
-        time.sleep(rng.uniform(0, 0.15))
+        time.sleep(rng.uniform(0, 0.08))
         desk.process.kill()
         assert desk.finish().returncode == -signal.SIGKILL
         assert path.read_bytes().startswith(finished)
-        finished = finished_rows(path.read_bytes())
-    assert desk.run(*command, "--resume").returncode == 0
+        finished, kills = finished_rows(path.read_bytes()), kills + 1
+    print(f"{task}: {kills} kills")
+    assert kills >= size(1, 5) and desk.run(*command, "--resume").returncode == 0
 
     saved, (record,), expected = rows(folder, stem), folder.runs(), simulate(task, 1, 5, folder.root)
     assert path.read_bytes().startswith(finished) and (record.status, len(record.sittings)) == ("complete", kills + 1)
