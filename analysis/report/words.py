@@ -1,7 +1,7 @@
 """Numbers and test results as a reader sees them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,13 @@ def count(n: int, one: str, many: str = "") -> str:
 
 def people(n: int) -> str:
     return count(n, "person", "people")
+
+
+def who(ids: Collection[str], named: bool) -> str:
+    """The report names people. A manuscript only counts them."""
+    if not named:
+        return people(len(ids))
+    return listed(ids) if len(ids) == 1 else f"{people(len(ids))} ({listed(ids, 30)})"
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

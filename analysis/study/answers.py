@@ -1,15 +1,19 @@
 """A task's answer to the study's question, in words. The report, the terminal and the manuscript all use these."""
 
+import pandas as pd
+
 from ..inference.claims import Finding
 from ..inference.classical import LEVEL
 from ..inference.questions import FIRST_VISIT, ORDER
 from ..inference.wide import OCCASION, changes_within_people
 from ..report import findings, words
+from ..report.document import Table
 from ..report.words import estimate
 from .contrasts import Contrasts, possible
 from .fitting import TaskResults
 
 _ALLOWANCES = {"win_side": "the WIN side"}
+_FEW_DF = 4
 
 
 def primary_sentences(found: TaskResults) -> list[str]:
@@ -83,7 +87,12 @@ def _treatment(lead: Contrasts) -> str:
 
 
 def cautions(lead: Contrasts) -> list[str]:
-    told = list(dict.fromkeys(text for finding in lead.leading for text in _left_out(lead, finding)))
+    told = []
+    for result in (one.result for one in lead.leading if one.result.df < min(_FEW_DF, one.result.n / 3)):
+        told.append(
+            f"A test of {words.people(result.n)} has only {result.df:.1f} degrees of freedom. It rests on the few who "
+            "are in a small group or order of conditions, or who have an extreme value of a covariate."
+        )
     for finding in (one for one in lead.leading if one.question.of_a_covariate and one.result.p >= 0):
         if "group" in possible(lead.data) and "group" not in finding.comparison.allowed_for:
             told.append(f"Group and {finding.question.contrast} coincide, so their effects cannot be told apart.")
@@ -101,15 +110,28 @@ def cautions(lead: Contrasts) -> list[str]:
     return told
 
 
-def _left_out(lead: Contrasts, finding: Finding) -> list[str]:
-    def named(who: list[str]) -> str:
-        return f"{words.people(len(who))} ({words.listed(who, 30)})"
+def left_out(lead: Contrasts, named: bool) -> list[str]:
+    told = []
+    for finding in lead.leading:
+        test = "the test over all levels" if len(finding.comparison.within) > 2 else "the contrast"
+        for what, ids in lead.lacking(finding).items():
+            told.append(f"Left out of {test} for lack of {what}: {words.who(ids, named)}.")
+        if ids := lead.partly_used(finding):
+            told.append(f"A visit or condition is left out, as a value is missing there, for {words.who(ids, named)}.")
+    return list(dict.fromkeys(told))
 
-    test = "the test over all levels" if len(finding.comparison.within) > 2 else "the contrast"
-    told = [f"Left out of {test}, as they lack {what}: {named(who)}." for what, who in lead.lacking(finding).items()]
-    if partly := lead.partly_used(finding):
-        told.append(f"A visit or condition is left out, as a value is missing there, for {named(partly)}.")
-    return told
+
+def means_table(lead: Contrasts) -> Table:
+    """It ends with the means over any visits or conditions that the study's question does not compare."""
+    means = pd.concat([lead.means, lead.means_over(lead.not_compared)]) if lead.not_compared else lead.means
+    labels = [name for name in ("group", *OCCASION) if means[name].nunique() > 1]
+    rows = [
+        {name.capitalize(): row[name] for name in labels}
+        | {"n": row["n"], "Mean [95% interval]": estimate(row["mean"], row["lower"], row["upper"])}
+        | {"SD": words.number(row["sd"])}
+        for row in means.to_dict("records")
+    ]
+    return Table(rows, f"Plain means of {lead.measure.spelled}.")
 
 
 def _further(lead: Contrasts) -> list[str]:

@@ -14,6 +14,7 @@ from ..inference.claims import Finding, Measure, judge
 from ..inference.classical import LEVEL, t_test
 from ..inference.contrasts import compare
 from ..inference.questions import BASELINE, CONTRASTS, Question
+from ..inference.wide import OCCASION
 from ..task import Cohort, Dispute, Results
 from .covariates import KEY
 
@@ -122,16 +123,26 @@ class Contrasts:
                 found += [finding for name in contrasts for finding in judge(data, measure, self.asking(name))]
         return found
 
-    @cached_property
+    @property
+    def not_compared(self) -> list[str]:
+        compared = {name for asked in self.questions for name in (asked.between, asked.within)}
+        return [name for name in OCCASION if self.data[name].nunique() > 1 and name not in compared]
+
+    @property
     def means(self) -> pd.DataFrame:
+        return self.means_over([])
+
+    def means_over(self, averaged: Sequence[str]) -> pd.DataFrame:
         """Where the contrast is a covariate with levels, such as a site, those stand in the place of the groups."""
         rows, data, factor = [], self.data, self.questions[-1].between
         if self.questions[-1].of_a_covariate and factor in data and not pd.api.types.is_numeric_dtype(data[factor]):
             data = data.assign(group=f"{factor} " + data[factor])
-        for (group, visit, condition), some in data.groupby(["group", "visit", "condition"]):
-            found = t_test(some[" value"].to_numpy())
+        data = data.assign(**dict.fromkeys(averaged, "all"))
+        for (group, visit, condition), some in data.groupby(["group", *OCCASION]):
+            values = some.groupby("participant")[" value"].mean()
+            found = t_test(values.to_numpy())
             labels = {"outcome": self.measure.name, "group": group, "visit": visit, "condition": condition}
-            spread = {"sd": some[" value"].std(), "lower": found.lower, "upper": found.upper}
+            spread = {"sd": values.std(), "lower": found.lower, "upper": found.upper}
             rows.append(labels | {"n": found.n, "mean": found.estimate} | spread)
         return pd.DataFrame(rows)
 

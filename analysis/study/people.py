@@ -69,14 +69,14 @@ def account(dataset: Dataset, analysis: Analysis, task: str) -> str:
     table = analysis.tables["account"]
     table = table[table["task"] == task]
     left_out = table[~table["used"]].groupby("reason")["rows"].sum().sort_values(ascending=False, kind="stable")
-    told = "; ".join(f"{reason}, {rows:,}" for reason, rows in left_out.items() if rows)
+    told = "; ".join(f"{reason} ({rows:,})" for reason, rows in left_out.items() if rows)
     return (
         f"Of {words.count(dataset.rows_in_files[task], 'row')} in the files, {table['rows'][table['used']].sum():,} "
         "were used." + (f" Left out: {told}." if told else "")
     )
 
 
-def changes_of_plan(dataset: Dataset, analysis: Analysis) -> list[str]:
+def changes_of_plan(dataset: Dataset, analysis: Analysis, named: bool) -> list[str]:
     told = []
     for plans in (history.plans for history in dataset.histories):
         for before, after in pairwise(plans):
@@ -87,7 +87,7 @@ def changes_of_plan(dataset: Dataset, analysis: Analysis) -> list[str]:
             ]
             for verb, now, then in (("excluded", after, before), ("included again", before, after)):
                 if names := sorted(set(now.excluded) - set(then.excluded) - dataset.withdrawn):
-                    changes.append(f"{words.listed(names, 20)} {'was' if len(names) == 1 else 'were'} {verb}")
+                    changes.append(f"{words.who(names, named)} {'was' if len(names) == 1 else 'were'} {verb}")
             if changes:
                 told.append(
                     f"The plan changed after the first run of {plans[0].day}: by {after.day}, "
@@ -99,7 +99,6 @@ def changes_of_plan(dataset: Dataset, analysis: Analysis) -> list[str]:
     remaining = [person for name, person in dataset.people.items() if name not in dataset.withdrawn]
     for person in remaining:
         for change in person.regrouped:
-            told.append(
-                f"{person.participant} was moved out of group {change.before} on {change.day}: {change.reason}."
-            )
+            who = words.who([person.participant], named)
+            told.append(f"{who} was moved out of group {change.before} on {change.day}: {change.reason}.")
     return told

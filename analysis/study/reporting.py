@@ -67,12 +67,14 @@ def _about_people(dataset: Dataset, analysis: Analysis) -> list[Block]:
         blocks.append(
             Table(reasons, "Excluded in study.toml, and left out of everything here", folded=len(reasons) > 4)
         )
-    return [*blocks, *map(Caution, people.changes_of_plan(dataset, analysis)), *about.interruptions(dataset.runs)]
+    changes = people.changes_of_plan(dataset, analysis, named=True)
+    return [*blocks, *map(Caution, changes), *about.interruptions(dataset.runs)]
 
 
 def _task_part(dataset: Dataset, analysis: Analysis, found: TaskResults) -> Part:
     task, lead, modelling = found.task, found.lead, found.task.modelling()
-    part = Part(task.title, answers.primary_sentences(found), answers.cautions(lead))
+    cautions = answers.left_out(lead, named=True) + answers.cautions(lead)
+    part = Part(task.title, answers.primary_sentences(found), cautions)
     part.picture = outcome_figure(f"{task.name}_primary", lead.data, lead.measure, lead.questions[-1])
     part.quality = [people.account(dataset, analysis, task.name), *_flags(found), *_reliability(found)]
     part.details.append(Section("The primary outcome in full", _primary_tables(found)))
@@ -108,10 +110,9 @@ def _suffix(cohort: Cohort, cohorts: Sequence[Cohort]) -> str:
 
 def _primary_tables(found: TaskResults) -> list[Block]:
     lead = found.lead
-    headings = {"group": "Group", "visit": "Visit", "condition": "Condition", "n": "n", "mean": "Mean", "sd": "SD"}
     return [
         tests_table(claims.table(lead.findings)),
-        plain_table(lead.means, headings | {"lower": "From", "upper": "To"}, "Plain means, with 95% intervals"),
+        answers.means_table(lead),
         tests_table(claims.table(lead.without_flagged), "What would be claimed without the flagged people"),
     ]
 

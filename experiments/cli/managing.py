@@ -40,11 +40,10 @@ def init(
         question = (
             "Are people dealt into these groups at random, or do they belong to them already, as with a diagnosis"
         )
-        if sys.stdin.isatty():
-            assignment = _choose(question, ["random", "given"])  # type: ignore
-        else:
-            say("Groups will be dealt out at random. If people belong to them already, use --assignment given.", "! ")
-    if not contrast and _listed(groups) and assignment != "given" and (visits or 1) > 1 and not conditions:
+        if not sys.stdin.isatty():
+            raise UserError(f"{question}? Add --assignment random or --assignment given.")
+        assignment = _choose(question, ["random", "given"])  # type: ignore
+    if not contrast and _listed(groups) and assignment == "random" and (visits or 1) > 1 and not conditions:
         contrast = "group:visit"
         say("The study will ask whether the groups change differently. Set contrast in study.toml to ask otherwise.")
     create_study(

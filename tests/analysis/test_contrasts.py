@@ -125,8 +125,10 @@ def test_the_words_count_and_name_the_people_of_the_test_and_the_methods_describ
     trial.to_csv(tmp_path / "a.csv", index=False)
     (part, *_) = fit(tmp_path / "a.csv", tmp_path / "out", contrast="group:visit", adjust=["baseline"]).parts
     assert "in 15 people, allowing for the first visit's value" in part.findings[-1]
-    assert "Left out of the test over all levels, as they lack a visit: 1 person (sim001)." in part.cautions
-    assert "analysis of covariance" in (tmp_path / "out" / "manuscript.html").read_text("utf-8")
+    assert "Left out of the test over all levels for lack of a visit: sim001." in part.cautions
+    manuscript = (tmp_path / "out" / "manuscript.html").read_text("utf-8")
+    assert "analysis of covariance" in manuscript
+    assert "for lack of a visit: 1 person." in manuscript and "sim001" not in manuscript
     (part, *_) = fit(tmp_path / "a.csv", tmp_path / "out").parts
     assert "in 16 people, averaged over visits" in part.findings[-1] and not part.cautions
 

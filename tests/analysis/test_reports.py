@@ -90,7 +90,7 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
         "Iigaya, K.",
     ):
         assert fact in page, fact
-    assert not re.search(r"\bnan\b|\bNone\b|[{}]", page)
+    assert not re.search(r"\bnan\b|\bNone\b|[{}]|\bp3\b", page)
     figure = tmp_path / "out" / "figures" / "belief_primary.svg"
     assert (
         figure.with_suffix(".pdf").is_file()
@@ -101,3 +101,28 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
 def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):
     trials = believers(np.random.default_rng(1), "paper", 4).rename(columns={"e1": "e2", "e2": "e1"})
     assert "4 of 4 people are flagged" in str(fitted(tmp_path, trials).parts[0].cautions)
+    assert re.search(r"\[[^]]*4 of 4 people are flagged[^]]*\]", words(tmp_path / "out" / "manuscript.html"))
+
+
+def crossover(drug_first):
+    rng, visits = np.random.default_rng(1), []
+    for visit in (1, 2):
+        trials = believers(rng, "paper", 10)
+        on_drug = (trials["participant"] < f"p{drug_first:04}") == (visit == 1)
+        visits.append(trials.assign(visit=visit, condition=np.where(on_drug, "drug", "placebo")))
+    return pd.concat(visits)
+
+
+def test_a_crossovers_manuscript_gives_each_conditions_mean_over_both_visits(tmp_path):
+    found = fitted(tmp_path, crossover(drug_first=5), contrast="condition")
+    a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'")
+    page = words(tmp_path / "out" / "manuscript.html").replace("−", "-")
+    for condition, own in a.groupby("condition")["estimate"]:
+        mean, sd = re.search(rf"all {condition} 10 (\S+) \[.*?\] (\S+)", page).groups()
+        assert (float(mean), float(sd)) == pytest.approx((own.mean(), own.std()), abs=0.005)
+    assert not found.parts[0].cautions
+
+
+def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):
+    (caution,) = fitted(tmp_path, crossover(drug_first=1), contrast="condition").parts[0].cautions
+    assert "10 people has only 0.5 degrees of freedom" in caution

@@ -29,7 +29,7 @@ def valencelab(line, label=None, source=""):
 
 
 with tempfile.TemporaryDirectory() as folder:
-    valencelab("init study --groups a,b")
+    valencelab("init study --groups a,b --assignment random")
     for line in ("--help", "enrol --study study", "note p001 late --study study"):
         times = [valencelab(line) for _ in range(5)]
         print(f"{line.split()[0]}: {min(times):.2f} s at best of five")

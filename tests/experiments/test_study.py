@@ -260,7 +260,9 @@ def test_a_given_group_is_asked_for_balanced_within_and_can_be_corrected(tmp_pat
     assert valencelab("regroup", "p001", "control", "--reason", "misread the list", *study).returncode == 0
     fitted = fit(folder.root, tmp_path / "out")
     assert fitted.tables["belief_groups"]["n"].tolist() == [3, 3] and everything_in(folder.data) == before
-    assert "misread the list" in fitted.report.read_text(encoding="utf-8")
+    assert "p001 was moved out of group patient" in fitted.report.read_text(encoding="utf-8")
+    manuscript = fitted.report.with_name("manuscript.html").read_text(encoding="utf-8")
+    assert "1 person was moved out of group patient" in manuscript and "misread the list" in manuscript
 
 
 def test_a_crossover_balances_its_orders_and_labels_each_visits_trials(tmp_path):
@@ -282,7 +284,7 @@ def test_a_blind_study_shows_no_group(tmp_path):
 
 @pytest.mark.parametrize("name", ["null", "NaN", "-"])
 def test_a_group_that_tables_would_read_as_missing_is_refused(tmp_path, name):
-    done = valencelab("init", tmp_path / "study", "--groups", f"a,{name}")
+    done = valencelab("init", tmp_path / "study", "--groups", f"a,{name}", "--assignment", "random")
     assert done.returncode == 2 and name in done.stderr and not (tmp_path / "study" / "study.toml").exists()
 
 
@@ -301,6 +303,13 @@ def test_a_covariate_may_be_named_much_like_a_contrast(tmp_path):
     settings.write_text(settings.read_text("utf-8").replace('"bdi"', '"visits"'), "utf-8")
     (tmp_path / "covariates.csv").write_text("participant,Visits\n")
     assert "none of ours" not in valencelab("status", "--study", tmp_path).stdout
+
+
+def test_nobody_is_dealt_a_diagnosis_because_a_script_did_not_say_how_groups_arise(tmp_path):
+    refused = valencelab("init", tmp_path, "--groups", "patient,control")
+    assert refused.returncode == 2 and "--assignment given" in refused.stderr and not list(tmp_path.iterdir())
+    assert valencelab("init", tmp_path, "--groups", "patient,control", typed="\nGiven\n", terminal=True).returncode == 0
+    assert 'assignment = "given"' in (tmp_path / "study.toml").read_text("utf-8")
 
 
 def test_a_randomised_study_with_a_follow_up_asks_about_the_change(tmp_path):

@@ -9,11 +9,13 @@ from unittest import mock
 from valencelab.experiments.cli import main
 
 
-def valencelab(*arguments, typed=""):
+def valencelab(*arguments, typed="", terminal=False):
+    keyboard = io.StringIO(typed)
+    keyboard.isatty = lambda: terminal
     out, errors, status = io.StringIO(), io.StringIO(), 0
     with (
         mock.patch.object(sys, "argv", ["valencelab", *map(str, arguments)]),
-        mock.patch.object(sys, "stdin", io.StringIO(typed)),
+        mock.patch.object(sys, "stdin", keyboard),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(errors),
     ):
