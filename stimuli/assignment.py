@@ -18,12 +18,20 @@ class Cell(NamedTuple):
 
 
 def cells(groups: Sequence[str], conditions: Sequence[str] = ()) -> list[Cell]:
-    """Up to three conditions come in every order, and more in the rows of a Latin square."""
-    if len(conditions) <= 3:
-        orders = list(permutations(conditions))
-    else:
-        orders = [(*conditions[first:], *conditions[:first]) for first in range(len(conditions))]
-    return [Cell(*parts) for parts in product(groups or [""], SIDES, orders)]
+    return [Cell(*parts) for parts in product(groups or [""], SIDES, _orders(conditions))]
+
+
+def _orders(conditions: Sequence[str]) -> list[tuple[str, ...]]:
+    """A Williams design: each condition comes equally often at each visit, and straight after each other condition.
+
+    For up to three conditions that is every order.
+    """
+    number = len(conditions)
+    if number <= 3:
+        return list(permutations(conditions))
+    steps = [(visit + 1) // 2 if visit % 2 else -visit // 2 for visit in range(number)]  # 0, 1, -1, 2, -2, ...
+    square = [tuple(conditions[(first + step) % number] for step in steps) for first in range(number)]
+    return square + [order[::-1] for order in square] if number % 2 else square
 
 
 def places(block: Sequence[Cell], seed: int) -> Iterator[Cell]:

@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise
 
 import pytest
 from hypothesis import given
@@ -74,6 +74,15 @@ def test_blocks_are_balanced_and_freed_places_are_dealt_first(seed, freed):
     for _ in freed:
         held.append(next_place(cells(groups), seed, held))
     assert Counter(held) == Counter(dealt)
+
+
+@pytest.mark.parametrize("number", range(2, 8))
+def test_each_condition_comes_equally_often_at_each_visit_and_after_each_other(number):
+    orders = [cell.order for cell in cells([], "abcdefg"[:number])]
+    at = Counter(place for order in orders for place in enumerate(order))
+    after = Counter(pair for order in orders for pair in pairwise(order))
+    assert len(at) == number**2 and len(set(at.values())) == 1
+    assert len(after) == number * (number - 1) and len(set(after.values())) == 1
 
 
 @pytest.mark.parametrize(
