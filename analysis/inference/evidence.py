@@ -3,7 +3,6 @@
 Sampling from the prior, as Iigaya et al. do, has an SD as large as the differences that are being tested.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol
@@ -30,62 +29,77 @@ class Integrable(Protocol):
 
 
 @dataclass(frozen=True)
-class Integral:
-    log_marginal: float
-    settled: bool
-    at: Array  # draws x parameters. Another prior can weigh them anew.
+class Draws:
+    """Another prior can weigh them anew, without asking the likelihood again."""
+
+    at: Array  # people x draws x parameters
+    log_likelihood: Array  # people x draws
     log_density: Array  # of the distribution that they were drawn from
-    log_likelihood: Array
+
+    def __getitem__(self, who: Array) -> "Draws":
+        return Draws(self.at[who], self.log_likelihood[who], self.log_density[who])
+
+    def followed_by(self, more: "Draws") -> "Draws":
+        pairs = zip(vars(self).values(), vars(more).values(), strict=True)
+        return Draws(*(np.concatenate(pair, axis=1) for pair in pairs))
 
 
-def integrals(likelihood: Integrable, fit: Fit, lent: Sequence[Integral] = ()) -> list[Integral]:
-    """Draws that are `lent` by a fit under another prior are tried first."""
-    standard, standard_density = _t_draws(len(fit.prior_mean))
-    roots = np.linalg.cholesky(fit.covariance)
-    whitening, log_volume = np.linalg.inv(roots), np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-
-    def weigh(person: int, at: Array, log_density: Array, log_likelihood: Array) -> Integral:
-        """Laplace's Gaussian is known to integrate to 1, so the same draws' error for it can be divided out."""
-        log_prior = _log_normal((at - fit.prior_mean) / fit.prior_sd) - np.log(fit.prior_sd).sum()
-        log_laplace = _log_normal((at - fit.mode[person]) @ whitening[person].T) - log_volume[person]
-        log_total, shares = _shares(log_likelihood + log_prior - log_density)
-        log_one, laplace_shares = _shares(log_laplace - log_density)
-        enough = (shares**2).sum() < 1 / 100  # as good as a hundred draws from the posterior itself
-        settled = bool(enough and ((shares - laplace_shares) ** 2).sum() < _MOST_VARIANCE)
-        return Integral(log_total - log_one, settled, at, log_density, log_likelihood)
-
-    def integrate(person: int) -> Integral:
-        if lent:
-            found = weigh(person, lent[person].at, lent[person].log_density, lent[person].log_likelihood)
-            if found.settled:
-                return found
-        at = fit.mode[person] + standard[person % _SETS] @ roots[person].T
-        log_density, known = standard_density[person % _SETS] - log_volume[person], np.empty(0)
-        for count in _ROUNDS:
-            known = np.concatenate([known, likelihood.of_person(person, at[len(known) : count])])
-            found = weigh(person, at[:count].copy(), log_density[:count].copy(), known)
-            if found.settled or count == _ROUNDS[-1]:
-                return found
-        raise AssertionError("the last round returns")
-
-    done: Any = Parallel(n_jobs=-1, prefer="threads")(map(delayed(integrate), range(likelihood.people)))
-    return done
+def first_draws(likelihood: Integrable, fit: Fit) -> Draws:
+    return _draw(likelihood, fit, np.arange(likelihood.people), 0)
 
 
-def _log_normal(z: Array) -> Array:
-    return -(np.einsum("dp,dp->d", z, z) + z.shape[1] * np.log(2 * np.pi)) / 2
+def log_marginals(likelihood: Integrable, fit: Fit, draws: Draws, lent: bool) -> Array:
+    """`draws` are this fit's first, or `lent` by a fit under another prior. Whoever they do not settle gets more."""
+    who = np.arange(likelihood.people)
+    found, settled = _weigh(fit, who, draws)
+    for round_ in range(0 if lent else 1, len(_ROUNDS)):
+        if settled.all():
+            break
+        who = who[~settled]
+        more = _draw(likelihood, fit, who, round_)
+        draws = draws[~settled].followed_by(more) if round_ else more
+        found[who], settled = _weigh(fit, who, draws)
+    return found
 
 
-def _shares(log_weights: Array) -> tuple[float, Array]:
-    """The log of the weights' sum, and each one's share of it."""
-    weights = np.exp(log_weights - log_weights.max())
-    return float(log_weights.max() + np.log(weights.sum())), weights / weights.sum()
+def _draw(likelihood: Integrable, fit: Fit, who: Array, round_: int) -> Draws:
+    standard, standard_density = _t_draws(len(fit.prior_mean))[round_]
+    roots = np.linalg.cholesky(fit.covariance[who])
+    at = fit.mode[who, None] + standard[who % _SETS] @ roots.transpose(0, 2, 1)
+    log_density = standard_density[who % _SETS] - np.linalg.slogdet(roots)[1][:, None]
+    done: Any = Parallel(n_jobs=-1, prefer="threads")(map(delayed(likelihood.of_person), who, at))
+    return Draws(at, np.array(done), log_density)
+
+
+def _weigh(fit: Fit, who: Array, draws: Draws) -> tuple[Array, Array]:
+    """Each log marginal, and whether it is exact enough.
+
+    Laplace's Gaussian is known to integrate to 1, so the same draws' error for it can be divided out.
+    """
+    log_prior = _log_normal(draws.at - fit.prior_mean, np.diag(fit.prior_sd**2))
+    log_laplace = _log_normal(draws.at - fit.mode[who, None], fit.covariance[who])
+    log_total, shares = _shares(draws.log_likelihood + log_prior - draws.log_density)
+    log_one, laplace_shares = _shares(log_laplace - draws.log_density)
+    enough = (shares**2).sum(axis=1) < 1 / 100  # as good as a hundred draws from the posterior itself
+    return log_total - log_one, enough & (((shares - laplace_shares) ** 2).sum(axis=1) < _MOST_VARIANCE)
+
+
+def _log_normal(distance: Array, covariance: Array) -> Array:
+    squares = np.einsum("...p,...p", distance @ np.linalg.inv(covariance), distance)
+    return -(squares + np.linalg.slogdet(2 * np.pi * covariance)[1][..., None]) / 2
+
+
+def _shares(log_weights: Array) -> tuple[Array, Array]:
+    """For each person, the log of the weights' sum, and each weight's share of it."""
+    largest = log_weights.max(axis=1)
+    weights = np.exp(log_weights - largest[:, None])
+    return largest + np.log(weights.sum(axis=1)), weights / weights.sum(axis=1, keepdims=True)
 
 
 @cache
-def _t_draws(size: int) -> tuple[Array, Array]:
-    """Sets x draws x parameters, and the log density of each draw."""
+def _t_draws(size: int) -> list[tuple[Array, Array]]:
+    """For each round: sets x draws x parameters, and the log density of each draw."""
     sobol = stats.qmc.Sobol(size, rng=np.random.default_rng(0))
-    rounds = [sobol.random(_SETS * more).reshape(_SETS, more, size) for more in np.diff([0, *_ROUNDS])]
-    standard = stats.t.ppf(np.concatenate(rounds, axis=1).clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM)
-    return standard, stats.t.logpdf(standard, _TAIL_FREEDOM).sum(axis=2)
+    uniform = [sobol.random(_SETS * more).reshape(_SETS, more, size) for more in np.diff([0, *_ROUNDS])]
+    standard = [stats.t.ppf(some.clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM) for some in uniform]
+    return [(some, stats.t.logpdf(some, _TAIL_FREEDOM).sum(axis=2)) for some in standard]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -40,7 +39,7 @@ class ChoiceLikelihood:
     def of_person(self, person: int, at: Array) -> Array:
         theirs = self.choices[person, self.choices.count[person] > 0]
         total = []
-        for some in np.array_split(at, 1 + len(at) * len(theirs.sign) // 60_000):  # small enough to stay in the cache
+        for some in np.array_split(at, 1 + len(at) * len(theirs.sign) // 150_000):  # a megabyte at a time
             z, lapse = self.model.parts(theirs.trials, some)
             total.append(np.log((1 - lapse) * ndtr(theirs.sign * z) + (lapse / 2 + 1e-300)) @ theirs.count)
         return np.concatenate(total)
@@ -88,13 +87,15 @@ class ModelFit:
         return found
 
     @cached_property
-    def integrals(self) -> list[evidence.Integral]:
-        lent = list(compress(self.within[0].integrals, self.within[1])) if self.within else []
-        return evidence.integrals(self.likelihood, self.fit, lent)
+    def draws(self) -> evidence.Draws:
+        return evidence.first_draws(self.likelihood, self.fit)
 
-    @property
+    @cached_property
     def log_marginal(self) -> Array:
-        return np.array([integral.log_marginal for integral in self.integrals])
+        if self.within:
+            whole, members = self.within
+            return evidence.log_marginals(self.likelihood, self.fit, whole.draws[members], lent=True)
+        return evidence.log_marginals(self.likelihood, self.fit, self.draws, lent=False)
 
     def ibic(self, per_parameter: int = 2, log_marginal: Array | None = None) -> float:
         """A prior has a mean and a variance for each parameter; the paper's tables count one."""

@@ -1,5 +1,6 @@
 """The `valencelab` command. Each command imports what it needs when it runs, so that --help answers at once."""
 
+import atexit
 import gc
 import io
 import sys
@@ -38,6 +39,7 @@ def launch(
 
 def main() -> None:
     gc.set_threshold(20_000)  # collecting as often as Python does costs a fifth of the time to import
+    atexit.register(gc.freeze)  # and collecting on the way out costs half a second
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would have no minus sign or Greek
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +61,14 @@ def test_the_marginal_likelihood_and_ibic_agree_with_quadrature(trials, tables, 
     assert [found["ibic"], found["ibic_paper"]] == pytest.approx(
         [-2 * exact + k * np.log(len(people) * 70) for k in (4, 2)], abs=0.04
     )
+
+
+def test_draws_that_were_made_under_a_far_prior_are_not_relied_on(trials):
+    (cohort,) = cohorts_of(TASKS["judgement"], trials.query("session == '1'"))
+    own = fit_together(models_for(False, False)[0], cohort.choices)
+    far = replace(own, fit=replace(own.fit, mode=own.fit.mode + 3 * (np.arange(len(cohort.people)) % 2)[:, None]))
+    lent = replace(own, within=(far, np.ones(len(cohort.people), bool)))
+    assert lent.log_marginal == pytest.approx(own.log_marginal, abs=1e-6)
 
 
 def test_the_estimated_prior_is_a_fixed_point_of_the_papers_em(trials):
