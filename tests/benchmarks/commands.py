@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -41,10 +42,12 @@ with tempfile.TemporaryDirectory() as folder:
     subprocess.run(["tar", "x"], input=archive, cwd=release, check=True)
     (release / "__init__.py").touch()
     valencelab("--help", source=str(release.parent))
-    for _ in range(3):  # by turns, since the machine's speed drifts
+    ratios = []
+    for _ in range(7):  # by turns, since the machine's speed drifts
         before = valencelab("fit judgement.csv --out before", "  480 people in release 0.1.0", str(release.parent))
         today = valencelab("fit judgement.csv --out judgement480", "  480 people today")
-        print(f"  ratio: {today / before:.2f}")
+        ratios.append(today / before)
+    print(f"  ratio: median {median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}")
     assert not Path(folder, "before", "account.csv").exists(), "today's code ran in its place"
     valencelab(
         "power belief --study study --out power --test mean --people 27 --trials 80 --studies 200 --effect 0",
