@@ -45,7 +45,7 @@ def widen(data: pd.DataFrame, columns: list[str], between: str, within: str) -> 
     varying = [name for name in OCCASION if data[name].nunique() > 1]
 
     values = data[columns].astype(float)
-    if not within or data.duplicated(["participant", within]).any():  # else it is a crossover, or one factor alone
+    if not within or _repeats(data["participant"], place):  # else it is a crossover, or one factor alone
         values = _levelled(values, data, [name for name in varying if name not in (within, between)])
     means = values.groupby(cell).mean().reindex(range(shape[0] * shape[1]))
 
@@ -67,7 +67,7 @@ def changes_within_people(data: pd.DataFrame, name: str) -> bool:
     return several_rows and data.groupby("participant")[name].nunique().max() > 1
 
 
-def _repeats(people: Array, levels: Array | pd.Series) -> bool:
+def _repeats(people: Array | pd.Series, levels: Array | pd.Series) -> bool:
     """Whether anyone has a level twice."""
     return pd.MultiIndex.from_arrays([people, levels]).has_duplicates
 

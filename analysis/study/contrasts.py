@@ -128,7 +128,7 @@ class Contrasts:
         compared = {name for asked in self.questions for name in (asked.between, asked.within)}
         return [name for name in OCCASION if self.data[name].nunique() > 1 and name not in compared]
 
-    @property
+    @cached_property
     def means(self) -> pd.DataFrame:
         return self.means_over([])
 

@@ -47,6 +47,8 @@ def write(dataset: Dataset, analysis: Analysis, out: OutputFolder, progress: Pro
         title, parts = "Study report", [_task_part(dataset, analysis, found) for found in analysis.tasks]
         analysis.tables["participants"] = people.who_took_part(dataset, analysis)
         out.add("manuscript.html", manuscript.page(dataset, analysis, parts, _banners(origins)))
+        for part, found in zip(parts, analysis.tasks, strict=True):  # the manuscript has only counted these people
+            part.cautions = answers.left_out(found.lead, named=True) + part.cautions
         parts.append(_last_part(analysis, list(places)))
         notes = _about_people(dataset, analysis) + notes
     out.add("report.html", render(title, parts, _banners(origins), notes, folded=True))
@@ -73,8 +75,7 @@ def _about_people(dataset: Dataset, analysis: Analysis) -> list[Block]:
 
 def _task_part(dataset: Dataset, analysis: Analysis, found: TaskResults) -> Part:
     task, lead, modelling = found.task, found.lead, found.task.modelling()
-    cautions = answers.left_out(lead, named=True) + answers.cautions(lead)
-    part = Part(task.title, answers.primary_sentences(found), cautions)
+    part = Part(task.title, answers.primary_sentences(found), answers.cautions(lead))
     part.picture = outcome_figure(f"{task.name}_primary", lead.data, lead.measure, lead.questions[-1])
     part.quality = [people.account(dataset, analysis, task.name), *_flags(found), *_reliability(found)]
     part.details.append(Section("The primary outcome in full", _primary_tables(found)))

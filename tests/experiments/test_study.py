@@ -260,7 +260,8 @@ def test_a_given_group_is_asked_for_balanced_within_and_can_be_corrected(tmp_pat
     assert valencelab("regroup", "p001", "control", "--reason", "misread the list", *study).returncode == 0
     fitted = fit(folder.root, tmp_path / "out")
     assert fitted.tables["belief_groups"]["n"].tolist() == [3, 3] and everything_in(folder.data) == before
-    assert "p001 was moved out of group patient" in fitted.report.read_text(encoding="utf-8")
+    report = fitted.report.read_text(encoding="utf-8")
+    assert "p001 was moved out of group patient" in report and "misread the list" in report
     manuscript = fitted.report.with_name("manuscript.html").read_text(encoding="utf-8")
     assert "1 person was moved out of group patient" in manuscript and "misread the list" in manuscript
 
