@@ -124,7 +124,12 @@ def test_odd_people_are_flagged_and_the_rest_are_fitted_as_before(trials, tables
     assert found["parameters"].query("participant > 's'")["estimate"].to_numpy() == pytest.approx(
         tables["parameters"]["estimate"].to_numpy(), abs=1e-4
     )
-    assert "unflagged" in set(found["tests"]["sample"])
+    others = (
+        found["parameters"].query("model == 'm2_alpha+A' and parameter == 'A'").set_index("participant")["estimate"]
+    )
+    others = others[flags[others.index] == ""]
+    without = found["tests"].query("sample == 'unflagged' and measure == 'A in m2_alpha+A'").iloc[0]
+    assert without[["n", "p"]].tolist() == pytest.approx([len(others), stats.ttest_1samp(others, 0).pvalue])
 
 
 def test_nobody_with_one_kind_of_news_enters_a_test_of_asymmetry(trials):

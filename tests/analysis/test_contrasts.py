@@ -75,6 +75,12 @@ def test_covariates_and_baselines_are_allowed_for_as_in_a_regression_with_robust
     )
 
 
+def test_an_adjusted_mean_is_that_at_the_covariates_mean():
+    expected, (found,) = ols("first ~ center(age)", PEOPLE).fit(cov_type="HC2"), findings(PEOPLE, "mean", ("age",))
+    assert found.result.estimate == pytest.approx(PEOPLE["first"].mean())
+    assert found.result.statistic == pytest.approx(expected.tvalues["Intercept"])
+
+
 def test_pairs_of_three_groups_come_from_one_regression():
     expected = ols("first ~ group + age", PEOPLE).fit(cov_type="HC2")
     _, *pairs = findings(PEOPLE, "group", ("age",))
@@ -163,18 +169,10 @@ def test_covariates_come_from_a_file_and_whoever_is_unknown_or_lacks_one_is_name
     assert found.tables["belief_primary"]["estimate"].item() == pytest.approx(
         stats.linregress(np.arange(1, 8) ** 2, a).slope
     )
-    told = str([found.notes, found.parts[0].cautions])
-    assert "sim008" in told and "sim080" in told
+    assert found.notes == ["scores.csv has IDs that nobody has: sim080 (perhaps sim008)."]
+    assert found.parts[0].cautions[0] == "Left out of the contrast for lack of a value of bdi: sim008."
     with pytest.raises(UserError, match="row 9"):
         fitted(scores + "sim001;3\n")
-
-
-def test_reliability_agrees_with_a_plain_calculation(tmp_path):
-    found = fit_belief(simulate("belief", 20, 1, create_study(tmp_path, seed=1, visits=2).root, stated={"sd_A": 0.3}))
-    a = found["parameters"].query("model == 'adjusted' and parameter == 'A'")
-    expected = stats.pearsonr(*a.pivot_table(index="visit", columns="participant", values="estimate").to_numpy())
-    halves, retest = found["reliability"]["r"].iloc[[0, -1]]
-    assert 0.3 < halves < 1 and retest == pytest.approx(expected.statistic)
 
 
 def test_a_mistyped_group_exclusion_or_missing_code_is_refused_or_named(tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from command import valencelab
+from pages import says
 from scipy import stats
 from scipy.optimize import approx_fprime
 from scipy.special import expit
@@ -68,6 +69,16 @@ def test_power_between_groups_agrees_with_the_analytic_value(study, tmp_path, si
     assert all(abs(found.tables["power"]["power"] - expected) < 3 * np.sqrt(expected * (1 - expected) / studies))
 
 
+def test_power_with_dropout_is_that_of_the_people_who_come_back(tmp_path, size):
+    """The change between visits has an SD of 0.1 sqrt(2 * 0.3), since 70% of a trait's variance lasts."""
+    study, studies = create_study(tmp_path / "study", seed=1, visits=2).root, size(20, 500)
+    returning, d = np.arange(3, 25), 0.06 / (0.1 * np.sqrt(0.6))
+    expected = stats.binom.pmf(returning, 24, 0.3) @ analytic_power(d, returning - 1, np.sqrt(returning))
+    design = {"contrast": "visit", "dropout": 0.7, "people": [24], "trials": [80], "studies": studies}
+    found = power("belief", study, tmp_path / "out", 0.06, stated=QUIET, workers=size(1, 2), **design).tables["power"]
+    assert found["power"][0] == pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / studies))
+
+
 @pytest.mark.parametrize("groups", [True, False])
 def test_judgement_power_shifts_net_bias_by_the_effect_and_no_more(study, tmp_path, groups, size):
     found = power("judgement", study, tmp_path, 1.2, groups, [20], [250], size(15, 300), workers=1).tables["power"]
@@ -116,7 +127,8 @@ def test_two_contrasts_cut_the_error_of_c_loss_fourfold():
         slopes = approx_fprime(mean, p_rew)[:, : 5 if low else 4]
         errors.append(np.sqrt(np.linalg.inv(slopes.T / (p_rew(mean) * (1 - p_rew(mean))) @ slopes)[2, 2]))
         limits = MODELLING.limits(Plan(Study(seed=1, judgement=design), ()), JudgementPopulation())
-        assert f"{errors[-1]:.1f}"[:-1] in str(limits) and bool(limits.tied) == (not low)
+        says(" ".join([*limits.findings, *limits.cautions]), "log c_loss has a standard error of #.", errors[-1])
+        assert bool(limits.tied) == (not low)
     print(f"Standard error of log c_loss: {errors[0]:.2f} with one contrast, {errors[1]:.2f} with two")
     assert errors[0] / errors[1] >= 4
 

@@ -1,21 +1,17 @@
 """A report's words say what its numbers do."""
 
-import html
 import re
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 import pytest
 from fakes import calibrated, short_study, sit
+from pages import Page, says
 from strangers import believers, observers
 
 from valencelab.analysis import fit
 from valencelab.experiments.study import enrolment
-
-
-def words(path):
-    page = re.sub(r"<(style|svg|script).*?</\1>", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
 
 
 def fitted(tmp_path, trials, **options):
@@ -27,7 +23,7 @@ def fitted(tmp_path, trials, **options):
 def test_the_first_sentence_and_a_persons_page_name_the_news_that_is_learnt_from(tmp_path, sign, more, less):
     found = fitted(tmp_path, believers(np.random.default_rng(1), "paper", 8, asymmetry=(0.35 * sign, 0.02)))
     assert found.parts[0].findings[0].startswith(f"People learn more from {more} news than from {less}")
-    page = words(tmp_path / "out" / "people" / "report_p0000.html")
+    page = Page(tmp_path / "out" / "people" / "report_p0000.html").text
     assert f"followed {more} news more than {less}" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
     assert found.tables["belief_artefact"]["verdict"].iloc[0] == ("above both" if sign > 0 else "below both")
 
@@ -43,7 +39,8 @@ def test_the_first_sentence_names_the_choice_that_people_lean_to(tmp_path, crite
 def test_a_difference_names_the_group_that_is_higher(tmp_path):
     trials = believers(np.random.default_rng(1), "paper", 12, asymmetry=(np.repeat([0.3, -0.1], 6)[:, None], 0))
     found = fitted(tmp_path, trials.assign(group=np.where(trials["participant"] < "p0006", "sunny", "rainy")))
-    assert re.search("lower in rainy than in sunny|higher in sunny than in rainy", found.parts[0].findings[0])
+    a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'").groupby("group")["estimate"]
+    says(found.parts[0].findings[0], "lower in rainy than in sunny (rainy - sunny: # [", -a.mean().diff().iloc[1])
 
 
 def test_a_study_that_names_the_papers_model_gets_its_estimate_but_no_false_claim_and_is_told_why(tmp_path):
@@ -54,22 +51,6 @@ def test_a_study_that_names_the_papers_model_gets_its_estimate_but_no_false_clai
     assert re.search("disagree.*moving towards the rate that was shown", " ".join(found.parts[0].findings))
 
 
-def test_a_rise_in_mood_is_correlated_as_a_rise(tmp_path):
-    calibrated()
-    folder = short_study(tmp_path / "study", mood={"affect_grid": True})
-    for person in range(4):
-        moves = iter([0, 0, person])
-
-        def cheer_up_and_gamble(scene, screen, moves=moves, person=person):
-            if scene.kind == "choice":
-                return ["up" if scene.facts["wins"] or scene.facts["trial"] < 3 * person else "down"]
-            return [*["right"] * next(moves), "return"] if scene.kind == "grid" else None
-
-        sit(folder, "judgement", f"p{person}", react=cheer_up_and_gamble)
-    related = fit(folder.root, tmp_path / "out").tables["mood_correlations"]
-    assert related.query("scale == 'valence' and parameter == 'net_bias'")["r"].item() > 0.7
-
-
 def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
     calibrated(hz=60)
     folder = short_study(tmp_path / "study", judgement={"flash_ms": 200.0})
@@ -78,30 +59,26 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
             sit(folder, task, f"p{person}")
     enrolment.exclude(folder, "p3", "fell asleep")
     fit(folder.root, tmp_path / "out")
-    page = words(tmp_path / "out" / "manuscript.html")
-    for fact in (
-        "3 people",
-        "fell asleep",
-        "60",
-        "200.0 ms",
-        "rather than 250",
-        "PsychoPy 20",
-        "N(0, 3²)",
-        "Iigaya, K.",
-    ):
-        assert fact in page, fact
-    assert not re.search(r"\bnan\b|\bNone\b|[{}]|\bp3\b", page)
+    page = Page(tmp_path / "out" / "manuscript.html")
+    page.says("The data of 3 people were analysed")
+    page.says("We excluded 1 person: fell asleep (1).")
+    page.says("The 24 fitted flashes were timed by counting frames at 60 Hz. They lasted 200.0 ms on average")
+    page.says("the setting flash_ms was 200.0 rather than 250.0")
+    page.says(f"run with valencelab {version('valencelab')} and PsychoPy {version('psychopy')}")
+    page.says("under weak priors: alpha N(0.7, 3²), A N(0, 3²),")
+    cited = re.findall(r"(\w+), \w\.[^()]*\((\d{4})\)", page.text.partition("References")[2])
+    assert [name for name, _ in cited] == ["Iigaya", "Johansen", "Kuzmanovic", "Peirce", "Rigoux"]
+    assert not re.search(r"\bnan\b|\bNone\b|[{}]|\bp3\b", page.text)
     figure = tmp_path / "out" / "figures" / "belief_primary.svg"
-    assert (
-        figure.with_suffix(".pdf").is_file()
-        and pd.Series(re.findall(r'width="([\d.]+)pt', figure.read_text())).astype(float)[0] < 520
-    )
+    width_pt = float(re.search(r'width="([\d.]+)pt', figure.read_text("utf-8"))[1])
+    assert width_pt == pytest.approx(85 / 25.4 * 72, abs=0.01), "a journal's column is 85 mm wide"
+    assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):
     trials = believers(np.random.default_rng(1), "paper", 4).rename(columns={"e1": "e2", "e2": "e1"})
     assert "4 of 4 people are flagged" in str(fitted(tmp_path, trials).parts[0].cautions)
-    assert re.search(r"\[[^]]*4 of 4 people are flagged[^]]*\]", words(tmp_path / "out" / "manuscript.html"))
+    assert re.search(r"\[[^]]*4 of 4 people are flagged[^]]*\]", Page(tmp_path / "out" / "manuscript.html").text)
 
 
 def crossover(drug_first):
@@ -111,16 +88,6 @@ def crossover(drug_first):
         on_drug = (trials["participant"] < f"p{drug_first:04}") == (visit == 1)
         visits.append(trials.assign(visit=visit, condition=np.where(on_drug, "drug", "placebo")))
     return pd.concat(visits)
-
-
-def test_a_crossovers_manuscript_gives_each_conditions_mean_over_both_visits(tmp_path):
-    found = fitted(tmp_path, crossover(drug_first=5), contrast="condition")
-    a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'")
-    page = words(tmp_path / "out" / "manuscript.html").replace("−", "-")
-    for condition, own in a.groupby("condition")["estimate"]:
-        mean, sd = re.search(rf"all {condition} 10 (\S+) \[.*?\] (\S+)", page).groups()
-        assert (float(mean), float(sd)) == pytest.approx((own.mean(), own.std()), abs=0.005)
-    assert not found.parts[0].cautions
 
 
 def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):

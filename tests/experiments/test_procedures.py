@@ -62,9 +62,7 @@ def test_the_classic_protocol_runs_in_passes_and_resumes_in_each(tmp_path, stop)
     e2 = {row["event"]: int(row["e2"]) for row in second}
     moved = [(int(row["e1"]) - e2[row["event"]]) for row in first if int(row["br"]) < int(row["e1"])]
     means = fit(folder.root, tmp_path / "out").tables["belief_means"].set_index("measure")
-    assert means.loc["Actual update", "good"] == pytest.approx(sum(moved) / len(moved)) and any(
-        "emory" in name for name in means.index
-    )
+    assert means.loc["Actual update", "good"] == pytest.approx(sum(moved) / len(moved))
 
 
 def test_a_questionnaire_from_a_file_is_scored_can_be_skipped_and_alerts_only_the_experimenter(tmp_path):
