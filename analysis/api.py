@@ -15,14 +15,14 @@ from .formats.files import validate
 from .formats.options import Options
 from .formats.output import OutputFolder
 from .formats.tables import Table
-from .inference.mistakes import checked
+from .inference.validation import checked
 from .judgement.models import JudgementModel, Parameter
 from .judgement.simulated import JudgementPopulation
 from .planning.api import power, recover, simulate
 from .report.document import Part
 from .study import covariates as people
 from .study import fitting, reporting
-from .study.dataset import Dataset, Wanted, load, of_table
+from .study.dataset import Dataset, LoadOptions, load, of_table
 from .study.fitting import Progress, silent
 from .study.importing import import_table
 from .study.tasks import TASKS, task_named
@@ -68,7 +68,7 @@ def read_trials(
 
     `options` are those of `valencelab fit` for other programs' files, as in where=["phase=main"].
     """
-    found = load(_listed(paths), Wanted(include_pilots, options=_options(columns, options))).trials
+    found = load(_listed(paths), LoadOptions(include_pilots, options=_options(columns, options))).trials
     if task not in found and (task or len(found) > 1):
         raise UserError(f"These files hold trials of: {', '.join(found)}. Pass one of those as task.")
     return found[task or next(iter(found))].drop(columns=["file", "row"])
@@ -109,7 +109,7 @@ def fit(
     """Write report.html, its figures and its tables into `out`."""
     folder = OutputFolder(Path(out))
     progress("Reading", 0, 1)
-    wanted = Wanted(include_pilots, keep_excluded, _options(columns, options))
+    wanted = LoadOptions(include_pilots, keep_excluded, _options(columns, options))
     dataset = load(_listed(paths), wanted, Path(study) if study else None)
     asked = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
     analysis = _analyse(dataset, covariates, asked, extra_models, progress)

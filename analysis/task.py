@@ -92,12 +92,12 @@ class TaskRecord:
     contradictions: Callable[[RunRecord, pd.DataFrame], dict[str, Any]]
     # What the records of a person's runs hold against one of them.
     flags: Callable[[RunRecord, Sequence[RunRecord]], list[str]]
-    screen: Callable[[pd.DataFrame, Flags], Screened]
+    exclude_trials: Callable[[pd.DataFrame, Flags], Screened]
     modelling: Callable[[], Modelling]
 
 
 @dataclass(frozen=True)
-class Dispute:
+class PaperComparison:
     """The paper's estimate beside ours, and for each thing that can part them, by how much it does."""
 
     paper: Measure
@@ -117,7 +117,7 @@ class Results(Protocol):
         ...
 
     @property
-    def dispute(self) -> Dispute | None: ...
+    def paper_comparison(self) -> PaperComparison | None: ...
 
     def tables(self) -> Tables: ...
 
@@ -132,14 +132,14 @@ class Described:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SimulationSetup:
     study: Study
     materials: Sequence[Materials]  # for each visit
     added: Sequence[Any] = ()
 
 
 @dataclass(frozen=True)
-class Simulees:
+class SimulatedPeople:
     """Simulated people at one visit. `shifts` moves their `parameter`, by the condition of the trial."""
 
     ids: Sequence[str]
@@ -193,10 +193,10 @@ class Modelling:
     usual_people: Sequence[int]  # sample sizes to plan with; the paper's is in the middle
     usual_difference: float
     # The setting that holds the number of trials behind the primary outcome, its session, its step and its limit.
-    length: Callable[[Plan], tuple[str, str, int, int]]
-    simulate: Callable[[Plan, Any, Simulees, str], pd.DataFrame]
-    recoverable: Callable[[Plan], list[Any]]
-    recover: Callable[[Plan, Any, Simulees, Any], Recovered]
+    length: Callable[[SimulationSetup], tuple[str, str, int, int]]
+    simulate: Callable[[SimulationSetup, Any, SimulatedPeople, str], pd.DataFrame]
+    recoverable: Callable[[SimulationSetup], list[Any]]
+    recover: Callable[[SimulationSetup, Any, SimulatedPeople, Any], Recovered]
     winner_of: str  # "person" or "study"
-    limits: Callable[[Plan, Any], DesignLimits]
+    limits: Callable[[SimulationSetup, Any], DesignLimits]
     pilot: Callable[[Path, Study], dict[str, float]]

@@ -14,7 +14,7 @@ from ...stimuli.study import Primary
 from ..inference import populations
 from ..inference.claims import Measure
 from ..inference.classical import FEWEST
-from ..task import Dispute, Tables
+from ..task import PaperComparison, Tables
 from .adjusted import ADJUSTED, PRIORS
 from .cohort import BeliefCohort
 from .measures import Fits
@@ -33,7 +33,7 @@ class AdjustedResults:
         return self.fits.cohort
 
     @property
-    def dispute(self) -> Dispute | None:
+    def paper_comparison(self) -> PaperComparison | None:
         return None
 
     @cached_property

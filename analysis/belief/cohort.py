@@ -95,7 +95,7 @@ class BeliefCohort(Cohort):
         return {name: np.nan_to_num(x - masked_mean(x, self.updates.used)[:, None]) for name, x in given.items()}
 
 
-def screen(rows: pd.DataFrame, known_flags: Flags) -> Screened:
+def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> Screened:
     """`rows` are the checked trials of one visit and condition."""
     reasons = pd.Series("practice", rows.index).mask(
         rows["session"].isin(list(LATER_PASSES)), f"{USED} as a later pass"

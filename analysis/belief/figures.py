@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..inference.collection import group_names
+from ..inference.paper_tests import group_names
 from ..report import plots
 from ..report.plots import BLUE, GREY, ORANGE, panels, svg
 from ..report.sketch import Mark, Panel, sketch

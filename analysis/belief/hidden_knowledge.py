@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ...stimuli.basics import Array
-from ..inference.claims import Band
+from ..inference.claims import NullRange
 from . import adjusted
 from .cohort import BeliefCohort
 from .models import BeliefTrials
@@ -51,10 +51,12 @@ def extremes(blind: list[Array], statistic: Callable[[Array], Array]) -> tuple[A
     return values[means.argmin()], values[means.argmax()]
 
 
-def band(cohort: BeliefCohort) -> Band:
+def null_range(cohort: BeliefCohort) -> NullRange:
     """For the adjusted A."""
     terms = adjusted.terms(cohort.updates.trials)
     weights = cohort.updates.weights(terms.pop("A"), list(terms.values()))
     low, high = np.nan_to_num(extremes(blind_updates(cohort), lambda update: (weights * update).sum(axis=1)))
     doubt = "without eBR, this design cannot tell it from learners who ignore valence but have private knowledge"
-    return Band(np.minimum(low, 0) if low.mean() > 0 else low, np.maximum(high, 0) if high.mean() < 0 else high, doubt)
+    return NullRange(
+        np.minimum(low, 0) if low.mean() > 0 else low, np.maximum(high, 0) if high.mean() < 0 else high, doubt
+    )

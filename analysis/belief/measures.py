@@ -9,9 +9,9 @@ import numpy as np
 from ...stimuli.basics import Array
 from ...stimuli.study import Primary
 from ..inference import variational
-from ..inference.claims import Band, Guard, Meaning, Measure
-from ..inference.mistakes import check_finite
-from ..task import Dispute
+from ..inference.claims import Guard, Meaning, Measure, NullRange
+from ..inference.validation import check_finite
+from ..task import PaperComparison
 from . import adjusted, hidden_knowledge
 from .adjusted import ADJUSTED
 from .cohort import BeliefCohort, Updates
@@ -115,8 +115,8 @@ class Fits:
             change = np.nan_to_num(((rated - plain) * updates.update).sum(axis=1))
             doubt = "it does not hold once the ratings of the events are allowed for"
             guards.append(Guard(self.estimate(ADJUSTED.name, "A") + change, doubt, null=0))
-        band = hidden_knowledge.band(self.cohort) if self.cohort.classic and not guarded else None
-        return Measure(name, MEANINGS["A"], values, 0, tuple(guards), band)
+        null_range = hidden_knowledge.null_range(self.cohort) if self.cohort.classic and not guarded else None
+        return Measure(name, MEANINGS["A"], values, 0, tuple(guards), null_range)
 
     @property
     def personal_weight(self) -> Array:
@@ -130,8 +130,8 @@ class Fits:
         )
         values = np.where(self.cohort.updates.had_both, self.adjusted.stays_more_after_bad_news, np.nan)
         margin = np.full(len(values), _NEGLIGIBLE_REPEATS)
-        band = Band(-margin, margin, "a difference this small can come from updates that round to none")
-        return Measure("repeated answers, bad − good", meaning, values, null=0, band=band)
+        null_range = NullRange(-margin, margin, "a difference this small can come from updates that round to none")
+        return Measure("repeated answers, bad − good", meaning, values, null=0, null_range=null_range)
 
     def leading(self, primary: Primary) -> Measure:
         """Without eBR, the paper's models cannot be fitted."""
@@ -140,10 +140,12 @@ class Fits:
         return self.measure(primary.belief_model, primary.belief_parameter)
 
     @property
-    def dispute(self) -> Dispute:
+    def paper_comparison(self) -> PaperComparison:
         """m2's A is a weighted sum of the updates, so each term's part in it is the same sum over that term."""
         paper, ours = self.measure(M2, "A"), self.measure(ADJUSTED.name, "A")
         weights, parts = self[M2].influence[:, list(BY_NAME[M2].priors).index("A")], self.adjusted.contributions
         causes = {cause: (weights * sum(parts[name] for name in names)).sum(axis=1) for cause, names in _CAUSES.items()}
         rest = paper.values - ours.values - sum(causes.values())
-        return Dispute(paper, ours, causes | {"repeated answers, round numbers and the ends of the scale": rest})
+        return PaperComparison(
+            paper, ours, causes | {"repeated answers, round numbers and the ends of the scale": rest}
+        )

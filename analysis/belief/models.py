@@ -9,7 +9,7 @@ import numpy as np
 
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
-from ..inference.mistakes import blaming_the_model, check_prior
+from ..inference.validation import blaming_the_model, check_prior
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from ...stimuli.basics import Array
 from ..inference.arrays import masked_mean
 from ..inference.claims import Measure
 from ..inference.classical import Result, correlation, t_test
-from ..inference.collection import Tests, samples
+from ..inference.paper_tests import Tests, samples
 from ..inference.selection import Selection, select
-from ..task import Dispute, Tables
+from ..task import PaperComparison, Tables
 from . import artefact
 from .adjusted import ADJUSTED
 from .adjusted_results import RAW, AdjustedResults, parameter_table
@@ -30,8 +30,8 @@ class PaperResults(AdjustedResults):
         return artefact.check(self.fits)
 
     @property
-    def dispute(self) -> Dispute | None:
-        return self.fits.dispute
+    def paper_comparison(self) -> PaperComparison | None:
+        return self.fits.paper_comparison
 
     @cached_property
     def comparisons(self) -> dict[str, list[str]]:

@@ -13,7 +13,7 @@ from ...stimuli.belief.base_rates import BaseRates
 from ...stimuli.belief.design import BeliefDesign, Event
 from ...stimuli.belief.schedule import order
 from ..population import Population
-from ..task import Plan, Simulees
+from ..task import SimulatedPeople, SimulationSetup
 from .adjusted import ADJUSTED
 from .models import BY_NAME, M2, BeliefModel, BeliefTrials
 
@@ -34,15 +34,15 @@ class BeliefPopulation(Population):
     rounding: float = 0.85  # share of answers that go to the nearest multiple of 5
     repeats: float = 0.15  # share of trials on which a typical person simply gives E1 again
 
-    def models(self, plan: Plan) -> dict[str, BeliefModel]:
-        return {ADJUSTED.name: ADJUSTED} | BY_NAME | {model.name: model for model in plan.added}
+    def models(self, setup: SimulationSetup) -> dict[str, BeliefModel]:
+        return {ADJUSTED.name: ADJUSTED} | BY_NAME | {model.name: model for model in setup.added}
 
     def typical(self, model: BeliefModel) -> dict[str, tuple[float, float]]:
         if model.name == ADJUSTED.name or model.name in BY_NAME:
             return {name: _PAPER.get(name, (0.0, 0.0)) for name in model.priors}
         return {name: (mean, sd / 4) for name, (mean, sd) in model.priors.items()}
 
-    def others(self, plan: Plan) -> dict[str, tuple[float, float]]:
+    def others(self, setup: SimulationSetup) -> dict[str, tuple[float, float]]:
         return {"noise_sd": (0, 50), "noise_growth": (0, 5), "rounding": (0, 1), "repeats": (0, 0.95)}
 
     def noisier(self, factor: float) -> "BeliefPopulation":
@@ -53,14 +53,19 @@ class Believers:
     """People who exist from their seeds alone, and answer alike with or without a screen."""
 
     def __init__(
-        self, plan: Plan, population: BeliefPopulation, people: Simulees, session: str, events: Sequence[Event]
+        self,
+        setup: SimulationSetup,
+        population: BeliefPopulation,
+        people: SimulatedPeople,
+        session: str,
+        events: Sequence[Event],
     ) -> None:
-        self.design: BeliefDesign = plan.study.belief
-        self.population, self.model, trials = population, population.generating(plan), self.design.lengths[session]
+        self.design: BeliefDesign = setup.study.belief
+        self.population, self.model, trials = population, population.generating(setup), self.design.lengths[session]
         self.shown = np.stack([order(events, session, trials, seed) for seed in people.seeds])
         self.desirable = np.array([event.valence == "positive" for event in events])[self.shown]
         self.conditions = np.array([event.condition for event in events])[self.shown]
-        self.parameters = {name: population.draw(plan, people, name) for name in np.unique(self.conditions)}
+        self.parameters = {name: population.draw(setup, people, name) for name in np.unique(self.conditions)}
 
         luck = np.stack(
             [generator(seed, "belief answers", session).standard_normal((trials, 9)) for seed in people.seeds]
@@ -97,7 +102,7 @@ class Believers:
         return np.clip(np.where(to_five, 5 * np.round(value / 5), np.round(value)), low, high).astype(int)
 
 
-def news(believers: Believers, people: Simulees, session: str, events: Sequence[Event]) -> tuple[Array, Array]:
+def news(believers: Believers, people: SimulatedPeople, session: str, events: Sequence[Event]) -> tuple[Array, Array]:
     """Each base rate and its chance of being good news, by the rule of a real run."""
     br, p_good = np.zeros_like(believers.ebr), np.full(believers.ebr.shape, np.nan)
     if believers.design.base_rates == "fixed":
@@ -109,12 +114,14 @@ def news(believers: Believers, people: Simulees, session: str, events: Sequence[
     return br, p_good
 
 
-def simulate(plan: Plan, population: BeliefPopulation, people: Simulees, session: str) -> pd.DataFrame:
+def simulate(
+    setup: SimulationSetup, population: BeliefPopulation, people: SimulatedPeople, session: str
+) -> pd.DataFrame:
     """One session, with a later pass's answer in the row of its event."""
     if session not in ("practice", "main"):
         return pd.DataFrame()
-    design, events = plan.study.belief, plan.materials[people.visit - 1].events
-    believers = Believers(plan, population, people, session, events)
+    design, events = setup.study.belief, setup.materials[people.visit - 1].events
+    believers = Believers(setup, population, people, session, events)
     br, p_good = news(believers, people, session, events)
     columns = {
         "participant": np.array(people.ids)[:, None],

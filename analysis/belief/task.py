@@ -71,6 +71,6 @@ BELIEF = TaskRecord(
     optional_columns=_optional_columns,
     contradictions=_contradictions,
     flags=_flags,
-    screen=cohort.screen,
+    exclude_trials=cohort.exclude_trials,
     modelling=_modelling,
 )

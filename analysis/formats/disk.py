@@ -15,7 +15,7 @@ Done = TypeVar("Done")
 _WAITS_S = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
-def patiently(action: Callable[[], Done]) -> Done:
+def with_retries(action: Callable[[], Done]) -> Done:
     """A virus scanner or a sync client can hold a file for a moment."""
     for wait_s in _WAITS_S:
         try:
@@ -28,7 +28,7 @@ def patiently(action: Callable[[], Done]) -> Done:
 def make_folder(path: Path) -> None:
     for folder in reversed([path, *path.parents]):
         if not folder.is_dir():
-            patiently(lambda folder=folder: folder.mkdir(exist_ok=True))
+            with_retries(lambda folder=folder: folder.mkdir(exist_ok=True))
             share(folder)
 
 
@@ -41,7 +41,7 @@ def share(path: Path) -> None:
 
 
 def write_synced(path: Path, content: bytes, mode: str) -> None:
-    with patiently(lambda: path.open(mode)) as file:
+    with with_retries(lambda: path.open(mode)) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
@@ -72,13 +72,13 @@ def save_json(path: Path, model: BaseModel) -> None:
 
 def move(source: Path, target: Path) -> None:
     make_folder(target.parent)
-    patiently(lambda: source.replace(target))
+    with_retries(lambda: source.replace(target))
 
 
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         for inner in path.iterdir():
             remove(inner)
-        patiently(path.rmdir)
+        with_retries(path.rmdir)
     else:
-        patiently(lambda: path.unlink(missing_ok=True))
+        with_retries(lambda: path.unlink(missing_ok=True))

@@ -11,7 +11,7 @@ import chardet
 from pydantic import BaseModel, ValidationError
 
 from ...stimuli.errors import UserError, did_you_mean
-from .disk import patiently
+from .disk import with_retries
 from .migrations import upgraded
 
 LARGEST_FILE_MB = 100
@@ -24,7 +24,7 @@ def read_bytes(path: Path) -> bytes:
         raise UserError(f"{path} is not a file that exists. Check its name and folder.")
     if path.stat().st_size > LARGEST_FILE_MB * 1e6:
         raise UserError(f"{path} is larger than the limit of {LARGEST_FILE_MB} MB. Remove columns that are not needed.")
-    return patiently(path.read_bytes)
+    return with_retries(path.read_bytes)
 
 
 def decode(content: bytes) -> str:

@@ -98,7 +98,7 @@ class OutputFolder:
         for name, content in self._files.items():
             path = self.root / NEW / name
             disk.make_folder(path.parent)
-            disk.patiently(lambda path=path, content=content: path.write_bytes(content))
+            disk.with_retries(lambda path=path, content=content: path.write_bytes(content))
             disk.share(path)
 
     def _swap(self, earlier: list[str]) -> None:

@@ -54,7 +54,7 @@ class Fit:
         left = np.diagonal(self.covariance, axis1=1, axis2=2).mean(axis=0) / self.prior_sd**2
         return self.estimated & ((left > 0.99) | (self.prior_sd < 1.01 * SMALLEST_SD))
 
-    def honest_covariance(self) -> Array:
+    def inflated_covariance(self) -> Array:
         """For intervals. An estimated prior is uncertain too, most of all where its variance has collapsed.
 
         So each variance is raised by its standard error, and the uncertainty of the means is added.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
-from ..inference.collection import group_names
+from ..inference.paper_tests import group_names
 from ..report import words
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, Ridge
 from .measures import RIDGE_PARAMETERS

@@ -81,7 +81,7 @@ class JudgementCohort(Cohort):
         return slice(*np.searchsorted(self.person_of_row, [person, person + 1]))
 
 
-def screen(rows: pd.DataFrame, known_flags: Flags) -> Screened:
+def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> Screened:
     """`rows` are the checked trials of one visit and condition. Each session without feedback is a cohort."""
     tested = ~rows["session"].isin(WITH_FEEDBACK)
     faults = {"missing": rows["choice"] == "", "too_early": rows["rt"] < EARLIEST_CHOICE_S, "mistimed": mistimed(rows)}

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import ndtri
 
 from ...stimuli.basics import Array
-from ..inference.collection import MOST_GROUPS, group_names
+from ..inference.paper_tests import MOST_GROUPS, group_names
 from ..report import plots
 from ..report.plots import BLUE, GREY, LIGHT, panels, svg
 from ..report.sketch import Mark, Panel, sketch

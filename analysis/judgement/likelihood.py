@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from ...stimuli.basics import Array
 from ..inference import evidence, hierarchical
-from ..inference.mistakes import check_finite
+from ..inference.validation import check_finite
 from .cohort import Choices
 from .models import NET_BIAS, JudgementModel, Parameter, probit_of_share, whiteley_sahani
 
@@ -77,7 +77,7 @@ class ModelFit:
 
     @cached_property
     def fitted_intervals(self) -> dict[str, Array]:
-        covariance, mode = self.fit.honest_covariance(), self.fit.mode
+        covariance, mode = self.fit.inflated_covariance(), self.fit.mode
         nudged = [self._outcomes_at(mode + nudge) for nudge in np.eye(mode.shape[1]) * _DIFFERENCE]
         found = {}
         for name, value in self.outcomes.items():

@@ -13,7 +13,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
-from ..inference.mistakes import blaming_the_model, check_prior
+from ..inference.validation import blaming_the_model, check_prior
 from .cohort import JudgementTrials
 
 

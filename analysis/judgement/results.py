@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from ...stimuli.basics import Array
 from ..inference.claims import Measure
 from ..inference.classical import friedman_test, permutation_test, sign_test, spread_test, t_test
-from ..inference.collection import MOST_GROUPS, Tests, group_names
+from ..inference.paper_tests import MOST_GROUPS, Tests, group_names
 from ..task import Tables
 from .cohort import JudgementCohort, JudgementTrials
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, fit_together
@@ -38,7 +38,7 @@ class JudgementResults:
         return self.alone.cohort
 
     @property
-    def dispute(self) -> None:
+    def paper_comparison(self) -> None:
         return None
 
     @property

@@ -9,7 +9,7 @@ import pandas as pd
 from ...stimuli.basics import Array, generator
 from ...stimuli.judgement.schedule import coins, stimuli, swapped
 from ..population import Population
-from ..task import Plan, Simulees
+from ..task import SimulatedPeople, SimulationSetup
 from .cohort import JudgementTrials
 from .models import JudgementModel, models_for, whiteley_sahani, with_vertical
 
@@ -36,29 +36,29 @@ class JudgementPopulation(Population):
     sds: Mapping[str, float] = field(default_factory=lambda: {name: sd for name, (_, sd) in _ASSUMED.items()})
     sigma_ratio: float = 3.0  # of the lower contrast to the higher, in a design with two
 
-    def models(self, plan: Plan) -> dict[str, JudgementModel]:
+    def models(self, setup: SimulationSetup) -> dict[str, JudgementModel]:
         return {
-            model.name: model for model in (*models_for(True, bool(plan.study.judgement.low_contrast)), *plan.added)
+            model.name: model for model in (*models_for(True, bool(setup.study.judgement.low_contrast)), *setup.added)
         }
 
-    def generating(self, plan: Plan) -> JudgementModel:
-        return with_vertical(super().generating(plan))
+    def generating(self, setup: SimulationSetup) -> JudgementModel:
+        return with_vertical(super().generating(setup))
 
     def typical(self, model: JudgementModel) -> dict[str, tuple[float, float]]:
         """A parameter for the lower contrast follows from the one for the higher."""
         own = {p.fitted_name: _ASSUMED.get(p.fitted_name, (p.prior_mean, p.prior_sd / 4)) for p in model.parameters}
         return {name: value for name, value in own.items() if name not in ("log_sigma_low", "net_bias_low")}
 
-    def others(self, plan: Plan) -> dict[str, tuple[float, float]]:
-        return {"sigma_ratio": (0.1, 20)} if plan.study.judgement.low_contrast else {}
+    def others(self, setup: SimulationSetup) -> dict[str, tuple[float, float]]:
+        return {"sigma_ratio": (0.1, 20)} if setup.study.judgement.low_contrast else {}
 
     def noisier(self, factor: float) -> "JudgementPopulation":
         log_sigma = self.means.get("log_sigma", _ASSUMED["log_sigma"][0]) + np.log(factor)
         return replace(self, means={**self.means, "log_sigma": log_sigma})
 
-    def draw(self, plan: Plan, people: Simulees, condition: str = "") -> Array:
-        model = self.generating(plan)
-        drawn = dict(zip(self.typical(model), super().draw(plan, people, condition).T, strict=True))
+    def draw(self, setup: SimulationSetup, people: SimulatedPeople, condition: str = "") -> Array:
+        model = self.generating(setup)
+        drawn = dict(zip(self.typical(model), super().draw(setup, people, condition).T, strict=True))
         # People's own errors are as likely either way, so this changes nothing but that their choices do not hang on
         # which side they were dealt.
         mean, sides = self.spread(model)["vertical"][0], np.where(np.array(people.win_sides) == "right", 1, -1)
@@ -69,31 +69,33 @@ class JudgementPopulation(Population):
         }
         return np.column_stack([(lower | drawn)[parameter.fitted_name] for parameter in model.parameters])
 
-    def shifted(self, plan: Plan, values: Array, parameter: str, shift: Array) -> Array:
-        model = self.generating(plan)
+    def shifted(self, setup: SimulationSetup, values: Array, parameter: str, shift: Array) -> Array:
+        model = self.generating(setup)
         if parameter == "net_bias" and model.probit is whiteley_sahani:  # delta moves it by exactly this much
-            return super().shifted(plan, values, "delta", shift * np.exp(values[:, 0]))
+            return super().shifted(setup, values, "delta", shift * np.exp(values[:, 0]))
         fitted_names = {p.name: p.fitted_name for p in model.parameters}
-        return super().shifted(plan, values, fitted_names[parameter], shift)
+        return super().shifted(setup, values, fitted_names[parameter], shift)
 
-    def mean_of(self, plan: Plan, parameter: str) -> float:
+    def mean_of(self, setup: SimulationSetup, parameter: str) -> float:
         """Also of net_bias where it only follows from the parameters."""
-        model = self.generating(plan)
+        model = self.generating(setup)
         spread = self.spread(model)
         means, sds = np.array([spread[p.fitted_name.removesuffix("_low")] for p in model.parameters]).T
         traits = generator("population mean").standard_normal((50_000, len(means)))
         return float(model.outcomes(means + sds * np.concatenate([traits, -traits]))[parameter].mean())
 
 
-def simulate(plan: Plan, population: JudgementPopulation, people: Simulees, session: str) -> pd.DataFrame:
+def simulate(
+    setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
+) -> pd.DataFrame:
     """One session, through the schedule of a real run."""
-    design, seeds = plan.study.judgement, people.seeds
+    design, seeds = setup.study.judgement, people.seeds
     shared = session in ("2", "3")
-    shown = np.stack([stimuli(design, session, plan.study.seed, seed) for seed in (seeds[:1] if shared else seeds)])
+    shown = np.stack([stimuli(design, session, setup.study.seed, seed) for seed in (seeds[:1] if shared else seeds)])
     ambiguity, win, loss, contrast = np.broadcast_to(shown, (len(seeds), *shown.shape[1:])).transpose(2, 0, 1)
     side = np.where((np.array(people.win_sides) == "right")[:, None] != swapped(design, session), 1, -1)
     trials = JudgementTrials(ambiguity, np.maximum(win, 0.5), np.maximum(loss, 0.5), contrast < design.contrast, side)
-    p_rew = population.generating(plan).p_rew(trials, population.draw(plan, people))
+    p_rew = population.generating(setup).p_rew(trials, population.draw(setup, people))
     luck = np.stack([generator(seed, "judgement answers", session).random((ambiguity.shape[1], 2)) for seed in seeds])
     gambled = luck[..., 0] < p_rew
     heads = np.stack([coins(design, session, seed)[:, 0] < 0.5 for seed in seeds])

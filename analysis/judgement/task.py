@@ -50,6 +50,6 @@ JUDGEMENT = TaskRecord(
     optional_columns=lambda _study: [],
     contradictions=_contradictions,
     flags=_flags,
-    screen=cohort.screen,
+    exclude_trials=cohort.exclude_trials,
     modelling=_modelling,
 )

@@ -13,15 +13,15 @@ from ..formats.output import OutputFolder
 from ..formats.settings import FILE_NAME, read_study
 from ..formats.tables import MOST_ROWS
 from ..formats.trials import MOST_PEOPLE as MOST_SIMULATED
-from ..inference.mistakes import checked
+from ..inference.validation import checked
 from ..report.document import Part
 from ..study.contrasts import question
 from ..study.fitting import Progress, models_of, silent
 from ..study.tasks import task_named
-from ..task import Plan, Tables, TaskRecord
+from ..task import SimulationSetup, Tables, TaskRecord
 from . import recovery, reports, simulation
 from .assumptions import assume
-from .power import Inquiry, estimate_power, trials_in
+from .power import PowerDesign, estimate_power, trials_in
 from .simulation import Scenario
 
 FEWEST_PEOPLE, MOST_PEOPLE = 8, 1000
@@ -62,21 +62,23 @@ def simulate(
     if not isinstance(population, kind := record.modelling().population_type):
         raise UserError(f"The population of the {task} task must be a {kind.__name__}.")
     population = replace(population, model=model or population.model)
-    plan = _plan(record, study, seed, _with(extra_models, population.model))
-    population.check(plan)
-    population = assume(record, plan, population, stated).population
-    lengths = plan.study.design(task).lengths
-    most = min(MOST_SIMULATED, MOST_ROWS // (sum(lengths.values()) * plan.study.visits))
+    setup = _plan(record, study, seed, _with(extra_models, population.model))
+    population.check(setup)
+    population = assume(record, setup, population, stated).population
+    lengths = setup.study.design(task).lengths
+    most = min(MOST_SIMULATED, MOST_ROWS // (sum(lengths.values()) * setup.study.visits))
     if not 1 <= participants <= most:
         raise UserError(f"The number of participants must be from 1 to {most:,} for this design.")
-    scenario = _scenario(plan, contrast, effect, dropout)
+    scenario = _scenario(setup, contrast, effect, dropout)
     if effect is not None:
-        inquiry = Inquiry(record, _with_outcome(record, plan, population.generating(plan), None), population, scenario)
+        inquiry = PowerDesign(
+            record, _with_outcome(record, setup, population.generating(setup), None), population, scenario
+        )
         scenario = inquiry.with_effect(effect).scenario
     ids = [f"sim{number:03}" for number in range(1, participants + 1)]
-    people = simulation.cast(plan, scenario, ids, seed)
+    people = simulation.make_people(setup, scenario, ids, seed)
     trials = simulation.trials_of(
-        record, plan, population, scenario, people, [name for name in lengths if lengths[name]]
+        record, setup, population, scenario, people, [name for name in lengths if lengths[name]]
     )
     return simulation.as_recorded(record, trials, ids, scenario.covariates)
 
@@ -98,19 +100,19 @@ def recover(
 ) -> Planned:
     """Parameter recovery, trade-offs and model confusion on a study's design."""
     record, folder = task_named(task), OutputFolder(Path(out))
-    modelling, plan = record.modelling(), _plan(record, study, seed, extra_models)
+    modelling, setup = record.modelling(), _plan(record, study, seed, extra_models)
     people = people or modelling.usual_people[2]
-    _check_size([people], [trials_in(record, plan)], studies)
+    _check_size([people], [trials_in(record, setup)], studies)
     if people * studies > MOST_RECOVERED:
         raise UserError(f"--people times --studies is past the limit of {MOST_RECOVERED:,}. Lower one.")
-    models = modelling.recoverable(plan)
-    lead = next((model for model in models if model.name == plan.study.primary.model(task)), models[0])
-    assumed = assume(record, plan, modelling.population_type(lead), stated, pilot_fit, models)
+    models = modelling.recoverable(setup)
+    lead = next((model for model in models if model.name == setup.study.primary.model(task)), models[0])
+    assumed = assume(record, setup, modelling.population_type(lead), stated, pilot_fit, models)
     found = recovery.recover(
-        record, plan, assumed.population, people, studies, seed=seed, workers=workers, progress=progress
+        record, setup, assumed.population, people, studies, seed=seed, workers=workers, progress=progress
     )
     design = (
-        f"{studies} studies of {people} people with {trials_in(record, plan)} trials were simulated for each model "
+        f"{studies} studies of {people} people with {trials_in(record, setup)} trials were simulated for each model "
         f"(seed {seed})."
     )
     part = reports.recovery_part(found, assumed.table, design)
@@ -145,17 +147,21 @@ def power(
 ) -> Planned:
     """The chance that `fit` claims an effect of this size. `model` and `parameter` stand in for the study's own."""
     record, folder = task_named(task), OutputFolder(Path(out))
-    modelling, plan = record.modelling(), _plan(record, study, seed, _with(extra_models, model))
+    modelling, setup = record.modelling(), _plan(record, study, seed, _with(extra_models, model))
     if groups is not None:
         contrast = "group" if groups else "mean"
-    if contrast == "group" and not plan.study.groups:
-        plan = replace(plan, study=plan.study.model_copy(update={"groups": ("a", "b")}))
-    start = modelling.population_type(model or plan.study.primary.model(task))
-    plan = _with_outcome(record, plan, start.generating(plan), parameter)
-    people, studies, trials = people or modelling.usual_people, studies or USUAL_STUDIES, _lengths(record, plan, trials)
-    _check_size(people, [count * plan.study.visits for count in trials], studies)
-    assumed = assume(record, plan, start, stated, pilot_fit)
-    inquiry = Inquiry(record, plan, assumed.population, _scenario(plan, contrast, effect, dropout, must_fit=True))
+    if contrast == "group" and not setup.study.groups:
+        setup = replace(setup, study=setup.study.model_copy(update={"groups": ("a", "b")}))
+    start = modelling.population_type(model or setup.study.primary.model(task))
+    setup = _with_outcome(record, setup, start.generating(setup), parameter)
+    people, studies, trials = (
+        people or modelling.usual_people,
+        studies or USUAL_STUDIES,
+        _lengths(record, setup, trials),
+    )
+    _check_size(people, [count * setup.study.visits for count in trials], studies)
+    assumed = assume(record, setup, start, stated, pilot_fit)
+    inquiry = PowerDesign(record, setup, assumed.population, _scenario(setup, contrast, effect, dropout, must_fit=True))
     size = inquiry.usual_effect if effect is None else effect
     found = estimate_power(inquiry, size, people, trials, studies, seed=seed, workers=workers, progress=progress)
     design = f"{studies:,} studies were simulated for each point, through the study's own schedule (seed {seed})."
@@ -176,43 +182,45 @@ def _with(added: Sequence[Any], model: Any) -> list[Any]:
     return [*added] if model is None or isinstance(model, str) or model in added else [*added, model]
 
 
-def _plan(task: TaskRecord, folder: str | Path | None, seed: int, added: Sequence[Any]) -> Plan:
+def _plan(task: TaskRecord, folder: str | Path | None, seed: int, added: Sequence[Any]) -> SimulationSetup:
     study = Study(seed=seed) if folder is None else read_study(Path(folder))
     root, visits = Path(folder) if folder else Path(__file__), range(1, study.visits + 1)
     materials = [Materials(texts={}, **task.materials(root, study, visit, [])) for visit in visits]
-    return Plan(study, materials, models_of(task, added))
+    return SimulationSetup(study, materials, models_of(task, added))
 
 
-def _with_outcome(task: TaskRecord, plan: Plan, model: Any, parameter: str | None) -> Plan:
-    known, parameter = task.modelling().outcomes_of(model), parameter or plan.study.primary.parameter(task.name)
+def _with_outcome(task: TaskRecord, setup: SimulationSetup, model: Any, parameter: str | None) -> SimulationSetup:
+    known, parameter = task.modelling().outcomes_of(model), parameter or setup.study.primary.parameter(task.name)
     if parameter not in known:
         raise UserError(f"The {model.name} model has no parameter '{parameter}'. {did_you_mean(parameter, known)}")
     chosen = {f"{task.name}_model": model.name, f"{task.name}_parameter": parameter}
-    return replace(plan, study=plan.study.model_copy(update={"primary": plan.study.primary.model_copy(update=chosen)}))
+    return replace(
+        setup, study=setup.study.model_copy(update={"primary": setup.study.primary.model_copy(update=chosen)})
+    )
 
 
 def _scenario(
-    plan: Plan, contrast: str | None, effect: float | None, dropout: float, must_fit: bool = False
+    setup: SimulationSetup, contrast: str | None, effect: float | None, dropout: float, must_fit: bool = False
 ) -> Scenario:
     """Unless one is stated, the contrast is between the groups, or else the conditions, or else of the mean."""
-    study = plan.study
+    study = setup.study
     if effect is not None and not abs(effect) <= 100:
         raise UserError("--effect must be from -100 to 100, in the units of the primary outcome.")
     if not 0 <= dropout < 1 or (dropout and study.visits == 1):
         raise UserError(
             "--dropout is the share lost after each visit: from 0 to below 1, in a study with several visits."
         )
-    usual = "condition" if len(simulation.conditions_of(plan)) > 1 else "mean"
+    usual = "condition" if len(simulation.conditions_of(setup)) > 1 else "mean"
     contrast = contrast or study.primary.contrast or ("group" if len(study.groups) > 1 else usual)
     asked = question(contrast, study.primary.adjust, randomised=study.assignment == "random")
     if must_fit or effect is not None:
-        simulation.check_design(plan, asked)
+        simulation.check_design(setup, asked)
     return Scenario(asked, dropout=dropout)
 
 
-def _lengths(task: TaskRecord, plan: Plan, trials: Sequence[int]) -> Sequence[int]:
+def _lengths(task: TaskRecord, setup: SimulationSetup, trials: Sequence[int]) -> Sequence[int]:
     """By default half, once and twice the study's own number, as far as its schedule allows."""
-    own, (_, _, step, most) = trials_in(task, plan), task.modelling().length(plan)
+    own, (_, _, step, most) = trials_in(task, setup), task.modelling().length(setup)
     if own < 4:
         raise UserError(f"{FILE_NAME}: the primary outcome's session has too few trials to plan with.", "settings")
     if any(count % step or not 4 <= count <= most for count in trials):

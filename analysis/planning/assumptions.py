@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...stimuli.errors import UserError
 from ..population import Population
-from ..task import Plan, TaskRecord
+from ..task import SimulationSetup, TaskRecord
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,18 @@ class Assumed:
 
 def assume(
     task: TaskRecord,
-    plan: Plan,
+    setup: SimulationSetup,
     start: Population,
     stated: Mapping[str, float] | None = None,
     pilot_fit: Path | None = None,
     other_models: Sequence[Any] = (),
 ) -> Assumed:
     """A parameter's name stands for its mean, and sd_ before it for its SD. An idle value is refused."""
-    models = [replace(start, model=model).generating(plan) for model in (start.model, *other_models)]
+    models = [replace(start, model=model).generating(setup) for model in (start.model, *other_models)]
     spread = {name: pair for model in reversed(models) for name, pair in start.spread(model).items()}
     values = {name: mean for name, (mean, _) in spread.items()} | {f"sd_{name}": sd for name, (_, sd) in spread.items()}
     published = {name: start.source for name in values if name.removeprefix("sd_") in type(start)().means}
-    bounds = start.others(plan)
+    bounds = start.others(setup)
     values |= {name: getattr(start, name) for name in bounds}
     sources = dict.fromkeys(values, "our assumption") | published
     for name, value in (stated or {}).items():
@@ -45,7 +45,7 @@ def assume(
         if not low <= value <= high:
             raise UserError(f"--set: {name} must be from {low} to {high}.")
 
-    piloted = task.modelling().pilot(pilot_fit, plan.study) if pilot_fit else {}
+    piloted = task.modelling().pilot(pilot_fit, setup.study) if pilot_fit else {}
     # That a small pilot shows no differences between people does not mean that there are none.
     collapsed = [name for name, value in piloted.items() if math.isnan(value) and name in values]
     usable = {name: value for name, value in piloted.items() if name in values and name not in collapsed}

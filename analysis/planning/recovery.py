@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import derive_seed
-from ..inference.claims import judge
+from ..inference.claims import decide_claim
 from ..inference.questions import Question
 from ..population import Population
 from ..study.contrasts import stacked
 from ..study.fitting import Progress
-from ..task import DesignLimits, Plan, Recovered, TaskRecord
-from .simulation import Scenario, cast, cohorts_of, simulees, trials_of
+from ..task import DesignLimits, Recovered, SimulationSetup, TaskRecord
+from .simulation import Scenario, cohorts_of, make_people, people_at_visit, trials_of
 from .workers import in_parallel
 
 WELL, MODERATELY, INSEPARABLE = 0.9, 0.7, 0.95
@@ -35,7 +35,7 @@ class Recovery:
 
 def recover(
     task: TaskRecord,
-    plan: Plan,
+    setup: SimulationSetup,
     population: Population,
     people: int,
     studies: int,
@@ -45,10 +45,12 @@ def recover(
     progress: Progress,
 ) -> Recovery:
     modelling = task.modelling()
-    plan = replace(plan, study=plan.study.model_copy(update={"visits": 1, "conditions": ()}))
-    cases = [(model, number) for model in modelling.recoverable(plan) for number in range(studies)]
+    setup = replace(setup, study=setup.study.model_copy(update={"visits": 1, "conditions": ()}))
+    cases = [(model, number) for model in modelling.recoverable(setup) for number in range(studies)]
     jobs = [
-        partial(_one_study, task, plan, replace(population, model=model), people, derive_seed(seed, model.name, number))
+        partial(
+            _one_study, task, setup, replace(population, model=model), people, derive_seed(seed, model.name, number)
+        )
         for model, number in cases
     ]
     frames, winners, claims = [], [], []
@@ -64,11 +66,11 @@ def recover(
     shares = (
         pd.crosstab(won["model"], won["winner"], normalize="index").reindex(index=compared, columns=compared).fillna(0)
     )
-    trade_offs, limits = _trade_offs(estimates), modelling.limits(plan, population)
+    trade_offs, limits = _trade_offs(estimates), modelling.limits(setup, population)
     claimed = pd.DataFrame(claims, columns=["model", "claimed"]).groupby("model")["claimed"].mean()
     return Recovery(
-        lead=population.generating(plan).name,
-        added=[model.name for model in plan.added],
+        lead=population.generating(setup).name,
+        added=[model.name for model in setup.added],
         winner_of=modelling.winner_of,
         estimates=estimates,
         summary=_summary(estimates, trade_offs, limits.tied).join(claimed, on="model"),
@@ -78,14 +80,16 @@ def recover(
     )
 
 
-def _one_study(task: TaskRecord, plan: Plan, population: Population, people: int, seed: int) -> tuple[Recovered, bool]:
+def _one_study(
+    task: TaskRecord, setup: SimulationSetup, population: Population, people: int, seed: int
+) -> tuple[Recovered, bool]:
     """Also whether `fit` would claim that the primary outcome's mean differs from its null."""
     modelling, scenario = task.modelling(), Scenario(Question())
-    who = cast(plan, scenario, [f"{number:04}" for number in range(people)], seed)
-    cohort = cohorts_of(task, trials_of(task, plan, population, scenario, who, [modelling.length(plan)[1]]))[0]
-    measure = modelling.measure(cohort, plan.study.primary, plan.added)
-    fitted = simulees(task, plan, scenario, who[who["participant"].isin(cohort.people)], 1)
-    return modelling.recover(plan, population, fitted, cohort), judge(
+    who = make_people(setup, scenario, [f"{number:04}" for number in range(people)], seed)
+    cohort = cohorts_of(task, trials_of(task, setup, population, scenario, who, [modelling.length(setup)[1]]))[0]
+    measure = modelling.measure(cohort, setup.study.primary, setup.added)
+    fitted = people_at_visit(task, setup, scenario, who[who["participant"].isin(cohort.people)], 1)
+    return modelling.recover(setup, population, fitted, cohort), decide_claim(
         stacked([cohort], [measure]), measure, Question()
     )[0].claimed
 

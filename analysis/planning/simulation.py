@@ -19,7 +19,7 @@ from ..formats.tables import read_table
 from ..formats.trials import completed
 from ..inference.questions import BASELINE, CONTRASTS, Question
 from ..population import Population
-from ..task import Cohort, Plan, Simulees, TaskRecord
+from ..task import Cohort, SimulatedPeople, SimulationSetup, TaskRecord
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class Scenario:
         return list(dict.fromkeys(name for name in named if name not in (*CONTRASTS, BASELINE)))
 
 
-def conditions_of(plan: Plan) -> list[str]:
-    of_events = {event.condition for event in plan.materials[0].events if event.session == "main"}
-    return sorted({*plan.study.conditions, *of_events} - {""})
+def conditions_of(setup: SimulationSetup) -> list[str]:
+    of_events = {event.condition for event in setup.materials[0].events if event.session == "main"}
+    return sorted({*setup.study.conditions, *of_events} - {""})
 
 
-def check_design(plan: Plan, question: Question) -> None:
-    levels = {"group": len(plan.study.groups), "visit": plan.study.visits, "condition": len(conditions_of(plan))}
+def check_design(setup: SimulationSetup, question: Question) -> None:
+    levels = {"group": len(setup.study.groups), "visit": setup.study.visits, "condition": len(conditions_of(setup))}
     for factor in question.contrast.split(":"):
         if levels.get(factor, 2) < 2:
             raise UserError(
@@ -50,39 +50,41 @@ def check_design(plan: Plan, question: Question) -> None:
             )
 
 
-def cast(plan: Plan, scenario: Scenario, ids: Sequence[str], seed: int) -> pd.DataFrame:
+def make_people(setup: SimulationSetup, scenario: Scenario, ids: Sequence[str], seed: int) -> pd.DataFrame:
     """A row for each person of one study. Each covariate is standard normal."""
-    cells = list(islice(places(plan.study.cells, seed), len(ids)))
+    cells = list(islice(places(setup.study.cells, seed), len(ids)))
     people = pd.DataFrame(cells).assign(participant=ids, seed=seed)
-    stays = generator(seed, "dropout").random((len(ids), plan.study.visits - 1)) >= scenario.dropout
+    stays = generator(seed, "dropout").random((len(ids), setup.study.visits - 1)) >= scenario.dropout
     people["visits"] = 1 + stays.cumprod(axis=1).sum(axis=1)
     return people.assign(
         **{name: generator(seed, name).standard_normal(len(ids)).round(3) for name in scenario.covariates}
     )
 
 
-def simulees(task: TaskRecord, plan: Plan, scenario: Scenario, people: pd.DataFrame, visit: int) -> Simulees:
+def people_at_visit(
+    task: TaskRecord, setup: SimulationSetup, scenario: Scenario, people: pd.DataFrame, visit: int
+) -> SimulatedPeople:
     def seeds(visit: int) -> list[int]:
         return [
-            plan.study.model_copy(update={"seed": int(seed)}).run_seed(name, task.name, visit)
+            setup.study.model_copy(update={"seed": int(seed)}).run_seed(name, task.name, visit)
             for name, seed in zip(people["participant"], people["seed"], strict=True)
         ]
 
     theirs = {"": _condition_of_visit(people, visit)}
-    if not plan.study.conditions:
-        theirs |= {name: np.full(len(people), name) for name in conditions_of(plan)}
-    return Simulees(
+    if not setup.study.conditions:
+        theirs |= {name: np.full(len(people), name) for name in conditions_of(setup)}
+    return SimulatedPeople(
         ids=list(people["participant"]),
         seeds=seeds(visit),
         first_seeds=seeds(1),
         win_sides=list(people["win_side"]),
         visit=visit,
-        parameter=plan.study.primary.parameter(task.name),
-        shifts={name: _shift(plan, scenario, people, visit, own) for name, own in theirs.items() if scenario.effect},
+        parameter=setup.study.primary.parameter(task.name),
+        shifts={name: _shift(setup, scenario, people, visit, own) for name, own in theirs.items() if scenario.effect},
     )
 
 
-def _shift(plan: Plan, scenario: Scenario, people: pd.DataFrame, visit: int, conditions: Array) -> Array:
+def _shift(setup: SimulationSetup, scenario: Scenario, people: pd.DataFrame, visit: int, conditions: Array) -> Array:
     """Such that the contrast's estimate is the effect: the first level minus the second, or later minus first visit."""
 
     def halves(labels: Array, levels: Sequence[str]) -> Array:
@@ -91,9 +93,9 @@ def _shift(plan: Plan, scenario: Scenario, people: pd.DataFrame, visit: int, con
     shift = np.full(len(people), float(scenario.effect))
     for factor in scenario.question.contrast.split(":"):
         if factor == "group":
-            shift *= halves(people["group"].to_numpy(), sorted(plan.study.groups))
+            shift *= halves(people["group"].to_numpy(), sorted(setup.study.groups))
         elif factor == "condition":
-            shift *= halves(conditions, conditions_of(plan))
+            shift *= halves(conditions, conditions_of(setup))
         elif factor == "visit":
             shift *= visit > 1
         elif factor != "mean":
@@ -107,7 +109,7 @@ def _condition_of_visit(people: pd.DataFrame, visit: int) -> Array:
 
 def trials_of(
     task: TaskRecord,
-    plan: Plan,
+    setup: SimulationSetup,
     population: Population,
     scenario: Scenario,
     people: pd.DataFrame,
@@ -117,12 +119,12 @@ def trials_of(
     frames = []
     for visit in range(1, people["visits"].max() + 1):
         present = people[people["visits"] >= visit]
-        made = simulees(task, plan, scenario, present, visit)
+        made = people_at_visit(task, setup, scenario, present, visit)
         for session in sessions:
-            if len(rows := task.modelling().simulate(plan, population, made, session)):
+            if len(rows := task.modelling().simulate(setup, population, made, session)):
                 each = len(rows) // len(present)
                 labels = {name: present[name].to_numpy().repeat(each) for name in ("group", *scenario.covariates)}
-                if plan.study.conditions:
+                if setup.study.conditions:
                     labels["condition"] = _condition_of_visit(present, visit).repeat(each)
                 frames.append(rows.assign(**labels, visit=visit, session=session))
     return pd.concat(frames, ignore_index=True)
@@ -131,7 +133,7 @@ def trials_of(
 def cohorts_of(task: TaskRecord, trials: pd.DataFrame) -> list[Cohort]:
     """What `fit` would make of these trials."""
     cells = completed(trials, task.columns).groupby(["visit", "condition"])
-    return [cohort for _, rows in cells for cohort in task.screen(rows, {}).cohorts]
+    return [cohort for _, rows in cells for cohort in task.exclude_trials(rows, {}).cohorts]
 
 
 def as_recorded(task: TaskRecord, trials: pd.DataFrame, ids: Sequence[str], covariates: Sequence[str]) -> pd.DataFrame:

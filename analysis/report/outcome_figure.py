@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 
 from ..inference.claims import Measure
-from ..inference.collection import MOST_GROUPS
+from ..inference.paper_tests import MOST_GROUPS
 from ..inference.questions import Question
 from . import plots
 from .document import Figure

@@ -23,7 +23,7 @@ def primary_sentences(found: TaskResults) -> list[str]:
     # Without a stated contrast, a difference is more likely to be the study's question than the mean is.
     shown.sort(key=lambda one: one.question.contrast == "mean")
     sentences = [findings.sentence(one) for one in shown]
-    sentences += [_disagreement(*dispute) for dispute in lead.disagreements()]
+    sentences += [_disagreement(*paper_comparison) for paper_comparison in lead.disagreements()]
     sentences += _further(lead)
     changed = [
         other for one, other in zip(lead.findings, lead.without_flagged, strict=False) if one.claimed != other.claimed

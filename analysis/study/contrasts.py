@@ -10,12 +10,12 @@ import pandas as pd
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Primary
 from ..formats.rows import plain_name
-from ..inference.claims import Finding, Measure, judge
+from ..inference.claims import Finding, Measure, decide_claim
 from ..inference.classical import LEVEL, t_test
 from ..inference.contrasts import compare
 from ..inference.questions import BASELINE, CONTRASTS, Question
 from ..inference.wide import OCCASION
-from ..task import Cohort, Dispute, Results
+from ..task import Cohort, PaperComparison, Results
 from .covariates import KEY
 
 
@@ -87,7 +87,7 @@ class Contrasts:
     @cached_property
     def data(self) -> pd.DataFrame:
         measures = [one.measures[0] for one in self.results]
-        if len({(measure.name, len(measure.guards), measure.band is None) for measure in measures}) > 1:
+        if len({(measure.name, len(measure.guards), measure.null_range is None) for measure in measures}) > 1:
             raise UserError("The visits or conditions followed different protocols. Fit them apart, with --where.")
         return self.data_of(measures)
 
@@ -101,7 +101,7 @@ class Contrasts:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return [finding for asked in self.questions for finding in judge(self.data, self.measure, asked)]
+        return [finding for asked in self.questions for finding in decide_claim(self.data, self.measure, asked)]
 
     @cached_property
     def without_flagged(self) -> list[Finding]:
@@ -109,7 +109,9 @@ class Contrasts:
         flagged = self.data.groupby("participant")["flagged"].transform("any")
         if flagged.all() or not flagged.any():
             return []
-        return [finding for asked in self.questions for finding in judge(self.data[~flagged], self.measure, asked)]
+        return [
+            finding for asked in self.questions for finding in decide_claim(self.data[~flagged], self.measure, asked)
+        ]
 
     @cached_property
     def exploratory(self) -> list[Finding]:
@@ -120,7 +122,7 @@ class Contrasts:
             alike = [other for one in self.results for other in one.measures if other.name == measure.name]
             if len(alike) == len(self.results):
                 data = self.data_of(alike)
-                found += [finding for name in contrasts for finding in judge(data, measure, self.asking(name))]
+                found += [finding for name in contrasts for finding in decide_claim(data, measure, self.asking(name))]
         return found
 
     @property
@@ -178,13 +180,17 @@ class Contrasts:
 
     def disagreements(self) -> list[tuple[Finding, Finding, str]]:
         """Where the paper's estimate and ours give different answers: both findings, and the largest cause."""
-        disputes = [dispute for one in self.results if (dispute := one.dispute)]
+        disputes = [paper_comparison for one in self.results if (paper_comparison := one.paper_comparison)]
         if len(disputes) < len(self.results) or self.measure.meaning != disputes[0].ours.meaning:
             return []
         found = []
         papers, ours = (self.data_of([getattr(one, side) for one in disputes]) for side in ("paper", "ours"))
         for asked in self.questions:
-            both = zip(judge(papers, disputes[0].paper, asked), judge(ours, disputes[0].ours, asked), strict=False)
+            both = zip(
+                decide_claim(papers, disputes[0].paper, asked),
+                decide_claim(ours, disputes[0].ours, asked),
+                strict=False,
+            )
             for index, (paper, own) in enumerate(both):
                 opposite = paper.result.statistic * own.result.statistic < 0
                 differ = (paper.p_corrected < LEVEL) != own.claimed or (own.claimed and opposite)
@@ -194,7 +200,9 @@ class Contrasts:
         return found
 
 
-def _largest_cause(disputes: Sequence[Dispute], data: pd.DataFrame, asked: Question, index: int, gap: float) -> str:
+def _largest_cause(
+    disputes: Sequence[PaperComparison], data: pd.DataFrame, asked: Question, index: int, gap: float
+) -> str:
     causes = {cause: np.concatenate([one.causes[cause] for one in disputes]) for cause in disputes[0].causes}
     if not causes:
         return ""

@@ -28,7 +28,7 @@ _PILOT, _EXCLUDED = "a pilot run", f"excluded in {FILE_NAME}"
 
 
 @dataclass(frozen=True)
-class Wanted:
+class LoadOptions:
     pilots: bool = False
     excluded: bool = False
     options: Options = field(default_factory=Options)
@@ -73,7 +73,7 @@ def flags_from_records(runs: Sequence[RunRecord], task: Task, visit: int) -> Fla
     return flags
 
 
-def load(paths: Sequence[Path], wanted: Wanted, study: Path | None = None) -> Dataset:
+def load(paths: Sequence[Path], wanted: LoadOptions, study: Path | None = None) -> Dataset:
     """`study` lends its settings to files that belong to none."""
     reader = _Reader(wanted, only_files=not any(path.is_dir() or path.name == FILE_NAME for path in paths))
     if study:
@@ -105,13 +105,13 @@ def _check_against(folder: StudyFolder, dataset: Dataset) -> None:
 
 def of_table(imported: Imported) -> Dataset:
     """A notebook's trials are all wanted, pilots too."""
-    reader = _Reader(Wanted(pilots=True), only_files=True)
+    reader = _Reader(LoadOptions(pilots=True), only_files=True)
     reader.keep(imported)
     return reader.finish("the DataFrame")
 
 
 class _Reader:
-    def __init__(self, wanted: Wanted, only_files: bool) -> None:
+    def __init__(self, wanted: LoadOptions, only_files: bool) -> None:
         self.wanted, self.only_files, self.dataset = wanted, only_files, Dataset()
         self.frames: dict[Task, list[pd.DataFrame]] = defaultdict(list)
         self.seen: set[Path] = set()

@@ -10,7 +10,7 @@ from ...stimuli.questionnaires.design import MOOD
 from ..formats.output import OutputFolder, file_name, person_page
 from ..formats.records import RunRecord
 from ..inference import claims
-from ..inference.collection import MOST_GROUPS, group_names
+from ..inference.paper_tests import MOST_GROUPS, group_names
 from ..questionnaires import mood
 from ..questionnaires.scores import scores
 from ..report import runs as about

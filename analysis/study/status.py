@@ -18,8 +18,8 @@ from ..questionnaires.scores import alerts
 from . import protocols
 from .dataset import flags_from_records, refuse_unknown_exclusions
 from .materials import as_it_began, read_materials
+from .person_files import find_person_files
 from .tasks import TASKS
-from .traces import find_traces
 from .verification import read_run
 
 Slot = tuple[Task, int]
@@ -27,7 +27,7 @@ UNFINISHED_WITHDRAWAL = "withdrawal unfinished"
 
 
 @dataclass(frozen=True)
-class Standing:
+class ParticipantStatus:
     participant: str
     cell: Cell
     state: str  # enrolled, no-show, withdrawn, excluded, pilot or UNFINISHED_WITHDRAWAL
@@ -60,26 +60,26 @@ class Overview:
     folder: StudyFolder
     study: Study
     contents: Contents
-    standings: list[Standing] = field(default_factory=list)  # people first, then pilots
+    statuses: list[ParticipantStatus] = field(default_factory=list)  # people first, then pilots
 
     @property
     def slots(self) -> list[Slot]:
         planned: list[Slot] = [(task, visit) for visit in range(1, self.study.visits + 1) for task in self.study.tasks]
-        return list(dict.fromkeys([*planned, *(slot for standing in self.standings for slot in standing.runs)]))
+        return list(dict.fromkeys([*planned, *(slot for standing in self.statuses for slot in standing.runs)]))
 
-    def pay(self, standing: Standing) -> str:
+    def pay(self, standing: ParticipantStatus) -> str:
         return "" if standing.paid is None else self.study.payment.money(standing.paid)
 
     def balance(self) -> dict[Cell, tuple[int, int]]:
         """For each cell: how many hold a place in it, and how many of those have completed everything."""
-        holding, slots = [standing for standing in self.standings if standing.state == "enrolled"], self.slots
+        holding, slots = [standing for standing in self.statuses if standing.state == "enrolled"], self.slots
         done = Counter(one.cell for one in holding if all(one.progress(*slot) == "complete" for slot in slots))
         held = Counter(standing.cell for standing in holding)
         return {cell: (held[cell], done[cell]) for cell in dict.fromkeys([*self.study.cells, *held])}
 
     @property
     def _counted(self) -> list[RunRecord]:
-        return [run for one in self.standings if one.state == "enrolled" for run in one.runs.values()]
+        return [run for one in self.statuses if one.state == "enrolled" for run in one.runs.values()]
 
     def changes(self) -> list[str]:
         """Differences among the protocols of the real runs, and between those and today's files."""
@@ -113,7 +113,7 @@ class Overview:
                 check()
             except UserError as error:
                 problems.append(Problem("", str(error)))
-        for one in (one for one in self.standings if one.state == UNFINISHED_WITHDRAWAL):
+        for one in (one for one in self.statuses if one.state == UNFINISHED_WITHDRAWAL):
             remedy = f"Nothing of them is fitted or exported. To finish, run: valencelab withdraw {one.participant}"
             problems.append(
                 Problem("", f"{one.participant} withdrew, but files with their data are still or again there. {remedy}")
@@ -147,7 +147,9 @@ class Overview:
             trials = pd.concat(some, ignore_index=True).sort_values("participant", kind="stable")
             try:
                 cohorts = [
-                    c for _, rows in trials.groupby("condition") for c in TASKS[task].screen(rows, known).cohorts
+                    c
+                    for _, rows in trials.groupby("condition")
+                    for c in TASKS[task].exclude_trials(rows, known).cohorts
                 ]
             except UserError:  # runs that cannot be pooled, which `changes` tells
                 continue
@@ -171,13 +173,13 @@ def overview(folder: StudyFolder) -> Overview:
     for name, person in found.contents.people.items():
         state = "excluded" if person.state == "enrolled" and found.study.exclusion(name) else person.state
         if name in found.contents.withdrawn:
-            done = person.state == "withdrawn" and not find_traces(folder, name).reachable
+            done = person.state == "withdrawn" and not find_person_files(folder, name).reachable
             state = "withdrawn" if done else UNFINISHED_WITHDRAWAL
-        found.standings.append(
-            Standing(person.participant, person.cell, state, runs[person.participant, False], person)
+        found.statuses.append(
+            ParticipantStatus(person.participant, person.cell, state, runs[person.participant, False], person)
         )
     for (participant, pilot), theirs in runs.items():
         if pilot:
             first = next(iter(theirs.values()))
-            found.standings.append(Standing(participant, Cell(first.group, first.win_side), "pilot", theirs))
+            found.statuses.append(ParticipantStatus(participant, Cell(first.group, first.win_side), "pilot", theirs))
     return found

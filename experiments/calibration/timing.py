@@ -23,7 +23,7 @@ from ..devices.lab import Lab
 from ..sitting import display_check
 from ..sitting.stage import CONFIRM_AFTER_S, Stage, Stop
 from ..study.recording import now
-from ..tasks.judgement import misfit, stakes_then_flash
+from ..tasks.judgement import display_problem, stakes_then_flash
 
 _SENSOR_WAIT_S = 5
 
@@ -74,7 +74,7 @@ def pilot_timing(
     with closing(lab.open_screen(number, unattended=not by_hand)) as screen:
         keys = lab.open_keys(screen) if by_hand else _Finger(screen, study.keys.confirm)
         stage = Stage(screen, keys, words, study.keys)
-        needs = display_check.Needs(partial(misfit, study), design.sensor_patch)
+        needs = display_check.Needs(partial(display_problem, study), design.sensor_patch)
         checked = display_check.set_up(stage, needs, profile, lab.computer, strict=not pilot)
         try:
             if design.sensor_patch:

@@ -160,7 +160,7 @@ def status(study: StudyDir = HERE) -> None:
     headings = [f"{task} {visit}" if found.study.visits > 1 else task for task, visit in slots]
     rows = [
         [one.participant, one.state, *cell(one.cell), *(one.progress(*slot) for slot in slots), found.pay(one)]
-        for one in found.standings
+        for one in found.statuses
     ]
     if rows:
         _table(["ID", "State", "Group", "WIN side", "Order", *headings, "Pay"], rows)
@@ -170,7 +170,7 @@ def status(study: StudyDir = HERE) -> None:
         counts = [[*cell(place), *map(str, numbers)] for place, numbers in found.balance().items()]
         _table(["Group", "WIN side", "Order", "Places held", "Complete"], counts)
     problems, flags = found.inspect()
-    for one in found.standings:
+    for one in found.statuses:
         lines = [f"is owed a debriefing: {', '.join(one.owed)}"] if one.owed else []
         if one.person:
             lines += [f"{alert} (ALERT)" for alert in one.alerts]

@@ -49,7 +49,7 @@ def demo(
     folder = StudyFolder(out) if (out / FILE_NAME).is_file() else create_study(out, **DEMO)
     participant = free_pilot_id(folder, "demo")
     tasks = (task,) if task else TASK_NAMES
-    reports = [_conduct(Request(name, folder, participant, pilot=True, auto=auto)) for name in tasks]
+    reports = [_run_and_fit(Request(name, folder, participant, pilot=True, auto=auto)) for name in tasks]
     for report in reports:
         if report and not auto and not no_browser:
             shared.show_in_browser(report)
@@ -97,7 +97,7 @@ def run(
         display=display,
         screen=screen,
     )
-    report = _conduct(request)
+    report = _run_and_fit(request)
     if report and not auto and not no_browser:
         shared.show_in_browser(report)
 
@@ -127,17 +127,17 @@ def debrief(
     say(f"{participant} has been debriefed about: {', '.join(done)}." if done else "No debriefing was given.")
 
 
-def _conduct(request: "Request") -> Path | None:
+def _run_and_fit(request: "Request") -> Path | None:
     """A paused run shows no results, since the participant may still be there."""
     from ...analysis.api import fit  # now, so that the report follows the last key at once
     from ...analysis.questionnaires.scores import alerts
     from ...analysis.study.tasks import TASKS
     from ..devices.lab import Lab
-    from ..sitting.conduct import conduct
+    from ..sitting.sequence import run_sitting
     from ..tasks import SCRIPTS
 
     TASKS[request.task].modelling()
-    record = conduct(request, Lab(), SCRIPTS, lambda notice: say(notice, "! "))
+    record = run_sitting(request, Lab(), SCRIPTS, lambda notice: say(notice, "! "))
     data, report = request.folder.trials_file(record), None
     print(f"Saved {record.trials_saved} of {record.planned_trials} trials: {data}")
     if record.status == "started":

@@ -10,7 +10,7 @@ from PyQt6.QtGui import QCloseEvent, QGuiApplication
 
 from ...analysis.formats import disk
 from ...analysis.formats.folder import StudyFolder
-from ...analysis.study.status import Overview, Standing, overview
+from ...analysis.study.status import Overview, ParticipantStatus, overview
 from ...stimuli.errors import UserError
 from ..devices.lab import Lab
 from ..devices.profiles import home
@@ -61,9 +61,9 @@ class Base(View):
         return StudyFolder(self.root)
 
     @property
-    def standing(self) -> Standing | None:
-        standings = self.found.standings if self.found else []
-        return next((one for one in standings if (one.participant, one.person is None) == self.chosen), None)
+    def standing(self) -> ParticipantStatus | None:
+        statuses = self.found.statuses if self.found else []
+        return next((one for one in statuses if (one.participant, one.person is None) == self.chosen), None)
 
     @property
     def on_screen(self) -> list[object]:
@@ -151,11 +151,11 @@ class Base(View):
         self.show_checks([*display, keys, day.disk_check(found), day.study_check(found, self.problems)])
         self.show_people(found, one)
         self.show_card(found, one, enrolment.suggest_id(found.folder) if found and not one else "")
-        self.show_message(day.veiled(self._told[0], found, self.staff.isChecked()), self._told[1])
+        self.show_message(day.redact(self._told[0], found, self.staff.isChecked()), self._told[1])
 
     def _on_selection(self) -> None:
         if self.found and (cells := self.table.selectedItems()):
-            one = self.found.standings[cells[0].row()]
+            one = self.found.statuses[cells[0].row()]
             self.chosen = one.participant, one.person is None
             self.show_card(self.found, one, "")
             self._told = "", ""

@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from typing import Literal
 
-from ...analysis.study.status import Overview, Slot, Standing
+from ...analysis.study.status import Overview, ParticipantStatus, Slot
 from ...stimuli.errors import UserError
 from ..devices import profiles
 from ..sitting.display_check import refuse_unready
@@ -34,7 +34,7 @@ class Step:
 
 
 def display_checks(found: Overview | None, computer: str, screen: int | None) -> list[Check]:
-    if found and not any(SCRIPTS[task].misfit for task in found.study.tasks):
+    if found and not any(SCRIPTS[task].display_problem for task in found.study.tasks):
         return [
             Check("Display", "ready", "Not needed", "Calibrate"),
             Check("Timing", "ready", "Not needed", "Timing pilot"),
@@ -100,7 +100,7 @@ def slot_label(found: Overview, slot: Slot) -> str:
     return SCRIPTS[slot[0]].label + (f", visit {slot[1]}" if found.study.visits > 1 else "")
 
 
-def steps(found: Overview, one: Standing | None) -> list[Step]:
+def steps(found: Overview, one: ParticipantStatus | None) -> list[Step]:
     """In their order. `one` is None for someone who is not enrolled yet."""
     enrolled = one is not None and one.state != "no-show"
     made = [] if one and one.state == "pilot" else [Step("Enrol", "", enrolled, "enrol", "Enrol")]
@@ -128,7 +128,7 @@ def steps(found: Overview, one: Standing | None) -> list[Step]:
     return made
 
 
-def next_step(found: Overview, one: Standing | None) -> Step | None:
+def next_step(found: Overview, one: ParticipantStatus | None) -> Step | None:
     """A run that is on pause comes first. Someone who is out of the study may still be owed a debriefing or money."""
     left = [step for step in steps(found, one) if not step.done]
     if one and one.state not in ("enrolled", "no-show", "pilot"):
@@ -136,7 +136,7 @@ def next_step(found: Overview, one: Standing | None) -> Step | None:
     return next((step for step in left if step.kind == "resume"), next(iter(left), None))
 
 
-def veiled(text: str, found: Overview | None, staff: bool) -> str:
+def redact(text: str, found: Overview | None, staff: bool) -> str:
     """Without what a participant, or an assistant who must stay blind, should not read."""
     if found is None:
         return text

@@ -23,7 +23,7 @@ from PyQt6.QtWidgets import (
 )
 
 from ...analysis.report.words import capital
-from ...analysis.study.status import Overview, Standing
+from ...analysis.study.status import Overview, ParticipantStatus
 from . import day
 
 CHECKS = ("Display", "Timing", "Keys", "Disk", "Study")
@@ -95,18 +95,18 @@ class View(QWidget):
             label.setText(f"{mark} {check.name}\n{check.text}")
             button.setText(check.button)
 
-    def show_people(self, found: Overview | None, chosen: Standing | None) -> None:
+    def show_people(self, found: Overview | None, chosen: ParticipantStatus | None) -> None:
         staff = self.staff.isChecked()
         grouped = bool(found and staff and found.study.groups and not found.study.blind)
         self.study_name.setText(found.folder.root.name if found and staff else "")
-        standings = found.standings if found else []
+        statuses = found.statuses if found else []
         headings = ["ID", "Group", "Next"] if grouped else ["ID", "Next"]
         self.table.blockSignals(True)
         self.table.clear()
         self.table.setColumnCount(len(headings))
         self.table.setHorizontalHeaderLabels(headings)
-        self.table.setRowCount(len(standings))
-        for row, one in enumerate(standings):
+        self.table.setRowCount(len(statuses))
+        for row, one in enumerate(statuses):
             cells = {"ID": one.participant, "Group": one.cell.group, "Next": _next_of(found, one)}
             for column, heading in enumerate(headings):
                 self.table.setItem(row, column, QTableWidgetItem(cells[heading]))
@@ -116,7 +116,7 @@ class View(QWidget):
         self.counts.setText(_counts(found, grouped) if found else "")
         self.newcomer.setEnabled(found is not None)
 
-    def show_card(self, found: Overview | None, one: Standing | None, free_id: str) -> None:
+    def show_card(self, found: Overview | None, one: ParticipantStatus | None, free_id: str) -> None:
         self.add_note.setEnabled(bool(one and one.person))
         self.menus["More"].setEnabled(one is not None)
         step = day.next_step(found, one) if found else None
@@ -182,7 +182,7 @@ def _line(step: day.Step, is_next: bool) -> str:
     return f"{'✓' if step.done else mark}  {step.label}" + (f": {step.note}" if step.note else "")
 
 
-def _next_of(found: Overview | None, one: Standing) -> str:
+def _next_of(found: Overview | None, one: ParticipantStatus) -> str:
     step = day.next_step(found, one) if found else None
     what = step.label if step else "done"
     return what if one.state == "enrolled" else f"{one.state}{f', {what}' if step and step.kind != 'enrol' else ''}"
@@ -197,7 +197,7 @@ def _counts(found: Overview, grouped: bool) -> str:
     return "\n".join(f"{label}: {count} enrolled, {done[label]} complete" for label, count in held.items())
 
 
-def _about(found: Overview, one: Standing, staff: bool) -> str:
+def _about(found: Overview, one: ParticipantStatus, staff: bool) -> str:
     lines = [] if one.state == "enrolled" else [one.state.capitalize()]
     if one.alerts:
         lines += [f"ALERT: {alert}." for alert in one.alerts] if staff else ["There is a message in the staff view."]

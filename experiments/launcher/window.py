@@ -8,7 +8,7 @@ from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QFileDialog
 
 from ...analysis.formats.settings import FILE_NAME
-from ...analysis.study.status import Slot, Standing
+from ...analysis.study.status import ParticipantStatus, Slot
 from ...stimuli.errors import UserError
 from ...stimuli.study import PRESETS
 from ...stimuli.tasks import Task
@@ -227,7 +227,7 @@ class Launcher(Base):
                 self.refresh(thorough=True)
 
     @property
-    def _one(self) -> Standing:
+    def _one(self) -> ParticipantStatus:
         if self.standing is None:
             raise UserError("Click a person in the list first.")
         return self.standing

@@ -25,7 +25,7 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Needs:
-    misfit: Callable[[Display], str]  # what keeps the stimulus from a display, if anything
+    display_problem: Callable[[Display], str]  # what keeps the stimulus from a display, if anything
     sensor_patch: bool
     font: Path = DEFAULT_FONT
 
@@ -70,7 +70,7 @@ def set_up(stage: Stage, needs: Needs, profile: Profile | None, computer: str, s
             raise UserError(fault, "calibrate")
         profile = None
     display = profile.display if profile else Display.assumed((width, height))
-    if strict and (fault := needs.misfit(display)):
+    if strict and (fault := needs.display_problem(display)):
         raise UserError(fault, "calibrate")
     stage.screen.use(Theme.on_grey(display.background, needs.font))
     stage.underlay = (Corner(lit=False),) if needs.sensor_patch else ()

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.records import LONG_GAP_S, START_PULSE, Note, Row, RunRecord
-from ...analysis.task import Plan, Simulees
+from ...analysis.task import SimulatedPeople, SimulationSetup
 from ...stimuli.display import Display
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene, Text
@@ -38,7 +38,7 @@ class Script:
     label: str  # for the launcher, where it must not give away the purpose
     present: Callable[["Run"], None]
     codes: Mapping[str, int]  # of its markers
-    answerer: Callable[[Plan, Simulees], Answerer]
+    answerer: Callable[[SimulationSetup, SimulatedPeople], Answerer]
     # The names of the debriefing's text and of the question that follows it.
     debriefing: Callable[[Study], tuple[str, str]]
     before_debriefing: Callable[["Run", Study], None] = lambda _run, _study: None
@@ -46,7 +46,7 @@ class Script:
     settle: Callable[[Recording], None] = lambda _recording: None
     payslip: Callable[["Run"], Scene | None] = lambda _run: None
     # For a task that needs a calibrated display: what keeps its stimulus from this one, if anything.
-    misfit: Callable[[Study, Display], str] | None = None
+    display_problem: Callable[[Study, Display], str] | None = None
     sensor_patch: Callable[[Study], bool] = lambda _study: False
 
 

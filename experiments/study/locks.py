@@ -23,7 +23,7 @@ def person_lock(folder: StudyFolder, participant: str) -> Iterator[None]:
     path = lock_file(folder, participant)
     disk.make_folder(path.parent)
     try:
-        lock = disk.patiently(lambda: FileLock(path, mode=0o666).acquire(timeout=0))
+        lock = disk.with_retries(lambda: FileLock(path, mode=0o666).acquire(timeout=0))
     except Timeout:
         raise UserError(
             f"{participant} is being run right now, on this computer or another. Close that run first. If you are sure "
@@ -41,7 +41,7 @@ def enrolment_lock(folder: StudyFolder) -> Iterator[None]:
     path = folder.root / ".locks" / ".enrolment"
     disk.make_folder(path.parent)
     try:
-        lock = disk.patiently(lambda: SoftFileLock(path).acquire(timeout=_ENROLMENT_WAIT_S))
+        lock = disk.with_retries(lambda: SoftFileLock(path).acquire(timeout=_ENROLMENT_WAIT_S))
     except Timeout:
         raise UserError(f"Another computer is enrolling someone. Try again; if none is, delete {path}.") from None
     with lock:

@@ -75,7 +75,7 @@ class Recording:
         if found and found == self._left:
             saved = found[0]
         else:  # the first save, a failed one before, or another program's doing
-            on_disk = disk.patiently(self.path.read_bytes) if found else b""
+            on_disk = disk.with_retries(self.path.read_bytes) if found else b""
             if not self._content.startswith(on_disk):
                 self._keep_apart(on_disk)
             disk.replace_file(self.path, bytes(self._content))  # which also makes it ours, if another login wrote it

@@ -9,17 +9,17 @@ from ...analysis.formats.folder import RUN_NAME, StudyFolder, owed_debriefings, 
 from ...analysis.formats.output import MANIFEST, OutputFolder, forget_folders
 from ...analysis.formats.records import Person, RunRecord
 from ...analysis.formats.settings import read_study
-from ...analysis.study.traces import Traces, find_traces, rows_without
+from ...analysis.study.person_files import PersonFiles, find_person_files, rows_without
 from ...stimuli.errors import UserError
 from .enrolment import check_spelling, save_person
 from .locks import enrolment_lock, lock_file, person_lock
 
 
-def plan(folder: StudyFolder, participant: str) -> Traces:
+def plan(folder: StudyFolder, participant: str) -> PersonFiles:
     """Goes by files, so that damaged ones, conflicting copies and pilot runs under this ID go too."""
     read_study(folder.root)
     check_spelling(participant)
-    found = find_traces(folder, participant)
+    found = find_person_files(folder, participant)
     if not folder.person_file(participant).exists() and not found.reachable:
         raise UserError(f"Nobody in {folder.root} has the ID {participant}. See who is there with: valencelab status")
     return found
@@ -36,7 +36,7 @@ def describe(folder: StudyFolder, participant: str) -> str:
     return "\n".join(lines)
 
 
-def report(folder: StudyFolder, participant: str, done: Traces) -> str:
+def report(folder: StudyFolder, participant: str, done: PersonFiles) -> str:
     """What is left for the researcher to do."""
     left = [*done.unreachable, "Backups, a synced folder's version history, and copies that you made yourself"]
     if read_study(folder.root).exclusion(participant):
@@ -54,11 +54,11 @@ def _readable_runs(folder: StudyFolder, participant: str) -> list[RunRecord]:
     return runs
 
 
-def withdraw(folder: StudyFolder, participant: str) -> Traces:
+def withdraw(folder: StudyFolder, participant: str) -> PersonFiles:
     """The person is marked first. If the deleting is cut short, no fit uses what is left, and it can be repeated."""
     plan(folder, participant)
     with person_lock(folder, participant), enrolment_lock(folder):
-        found = find_traces(folder, participant)
+        found = find_person_files(folder, participant)
         _mark(folder, participant)
         try:
             _erase(folder, participant, found)
@@ -90,7 +90,7 @@ def _mark(folder: StudyFolder, participant: str) -> None:
         save_person(folder, Person(state="withdrawn", since=date.today(), paid=total_paid(runs), **kept))
 
 
-def _erase(folder: StudyFolder, participant: str, found: Traces) -> None:
+def _erase(folder: StudyFolder, participant: str, found: PersonFiles) -> None:
     for path in [*found.deleted, *(path for paths in found.fits.values() for path in paths)]:
         disk.remove(path)
     for path in found.tables:

@@ -9,7 +9,7 @@ from typing import Any
 from ...analysis.formats.records import Attempt, Payment, Row
 from ...analysis.judgement.task import JUDGEMENT
 from ...analysis.study.materials import wording
-from ...analysis.task import Plan, Simulees
+from ...analysis.task import SimulatedPeople, SimulationSetup
 from ...stimuli.display import Display
 from ...stimuli.judgement import gabor, payment, scenes
 from ...stimuli.judgement.design import WITH_FEEDBACK, JudgementDesign
@@ -195,7 +195,7 @@ def _payslip(run: Run) -> Scene | None:
     return scenes.paid(run.words, run.study.payment, payment.Payment(trials, paid.total))
 
 
-def misfit(study: Study, display: Display) -> str:
+def display_problem(study: Study, display: Display) -> str:
     design = study.judgement
     if (needed := gabor.diameter_px(design, display)) > (room := min(display.size_px)):
         return (
@@ -211,14 +211,14 @@ def misfit(study: Study, display: Display) -> str:
     return ""
 
 
-def _answerer(plan: Plan, person: Simulees) -> Answerer:
+def _answerer(setup: SimulationSetup, person: SimulatedPeople) -> Answerer:
     from ...analysis.judgement.simulated import JudgementPopulation, simulate
 
-    keys = plan.study.keys
+    keys = setup.study.keys
 
     @cache
     def gambles(session: str) -> list[bool]:
-        return list(simulate(plan, JudgementPopulation(), person, session)["choice"] == "REW")
+        return list(simulate(setup, JudgementPopulation(), person, session)["choice"] == "REW")
 
     def answer(kind: str, facts: Mapping[str, Any]) -> list[str] | None:
         if kind != "choice":
@@ -238,6 +238,6 @@ SCRIPT = Script(
     debriefing=lambda _study: ("judgement.debriefing", "judgement.check_debriefing"),
     settle=_settle,
     payslip=_payslip,
-    misfit=misfit,
+    display_problem=display_problem,
     sensor_patch=lambda study: study.judgement.sensor_patch,
 )

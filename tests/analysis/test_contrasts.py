@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 from strangers import observers
 
 from valencelab.analysis import UserError, fit, fit_belief, simulate
-from valencelab.analysis.inference.claims import Meaning, Measure, judge
+from valencelab.analysis.inference.claims import Meaning, Measure, decide_claim
 from valencelab.analysis.inference.questions import Question
 from valencelab.experiments.study.creation import create_study
 
@@ -33,7 +33,7 @@ def findings(people, contrast, adjust=(), visits=1, drug_first=None):
     ]
     if drug_first is not None:
         rows = [one.assign(condition=np.where(drug_first == (one["visit"] == 1), "drug", "placebo")) for one in rows]
-    return judge(
+    return decide_claim(
         pd.concat(rows[:visits], ignore_index=True),
         Measure("x", Meaning("x"), np.empty(0), 0),
         Question(contrast, adjust),

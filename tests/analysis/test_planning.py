@@ -23,7 +23,7 @@ from valencelab.analysis import (
     simulate,
 )
 from valencelab.analysis.judgement.modelling import MODELLING
-from valencelab.analysis.task import Plan
+from valencelab.analysis.task import SimulationSetup
 from valencelab.experiments.study.creation import create_study
 from valencelab.stimuli.judgement.design import JudgementDesign
 from valencelab.stimuli.judgement.schedule import stimuli
@@ -126,7 +126,7 @@ def test_two_contrasts_cut_the_error_of_c_loss_fourfold():
         mean = np.array([-1.1, -0.1, 0, -3.3, -1.1 + np.log(3)])
         slopes = approx_fprime(mean, p_rew)[:, : 5 if low else 4]
         errors.append(np.sqrt(np.linalg.inv(slopes.T / (p_rew(mean) * (1 - p_rew(mean))) @ slopes)[2, 2]))
-        limits = MODELLING.limits(Plan(Study(seed=1, judgement=design), ()), JudgementPopulation())
+        limits = MODELLING.limits(SimulationSetup(Study(seed=1, judgement=design), ()), JudgementPopulation())
         says(" ".join([*limits.findings, *limits.cautions]), "log c_loss has a standard error of #.", errors[-1])
         assert bool(limits.tied) == (not low)
     print(f"Standard error of log c_loss: {errors[0]:.2f} with one contrast, {errors[1]:.2f} with two")

@@ -15,8 +15,8 @@ from valencelab.analysis.study.tasks import TASKS
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.devices.recorders import open_recorder
 from valencelab.experiments.devices.window import Window, visual
-from valencelab.experiments.sitting.conduct import conduct
 from valencelab.experiments.sitting.flash import Flasher
+from valencelab.experiments.sitting.sequence import run_sitting
 from valencelab.experiments.sitting.stage import Stage
 from valencelab.experiments.study.admission import Request
 from valencelab.experiments.study.creation import create_study
@@ -77,7 +77,7 @@ def memory_over_a_long_run(folder):
         memory[len(recording.trials)] = psutil.Process().memory_info().rss / 1e6
 
     Recording.add = measured
-    conduct(
+    run_sitting(
         Request("judgement", create_study(folder / "long", judgement=design), "a", pilot=True, auto=True),
         Lab(),
         SCRIPTS,
@@ -90,7 +90,7 @@ def wait_for_the_report(folder):
     study = create_study(folder / "usual", judgement={"flash_ms": 10.0})
     for task in ("belief", "judgement"):
         TASKS[task].modelling()  # as the command does, before the run
-        record = conduct(Request(task, study, "a", pilot=True, auto=True), Lab(), SCRIPTS)
+        record = run_sitting(Request(task, study, "a", pilot=True, auto=True), Lab(), SCRIPTS)
         fit(study.data / f"{record.stem}.csv", study.reports / record.stem)
         print(
             f"From the last answer to the {task} report: "

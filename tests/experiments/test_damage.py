@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from valencelab.analysis import UserError, fit
 from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.analysis.questionnaires.scores import scores
-from valencelab.analysis.study.dataset import Wanted, load
+from valencelab.analysis.study.dataset import LoadOptions, load
 from valencelab.experiments.study import enrolment
 
 PEOPLE = ("007", "7", "p3")
@@ -42,7 +42,7 @@ def folder(original, tmp_path):
 
 
 def what_a_fit_gets(root):
-    dataset = load([root], Wanted())
+    dataset = load([root], LoadOptions())
     trials = [table.drop(columns=["file", "row"]).reset_index(drop=True) for table in dataset.trials.values()]
     return [table.to_csv() for table in (*trials, scores(dataset.runs))]
 

@@ -37,6 +37,6 @@ def test_the_next_step_leads_through_a_whole_day(tmp_path):
     ):
         act()
         found = overview(folder)
-        step = day.next_step(found, found.standings[0])
+        step = day.next_step(found, found.statuses[0])
         steps.append(step and step.button.partition(" £")[0])
     assert steps == ["Start Life events", "Start Stripes", "Go on with Stripes in this room", "Pay", None]

@@ -7,7 +7,7 @@ from command import valencelab
 from fakes import calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import fit, read_trials
-from valencelab.experiments.sitting import conduct, run
+from valencelab.experiments.sitting import run, sequence
 from valencelab.experiments.study.recording import now
 from valencelab.stimuli.study import PRESETS
 
@@ -93,7 +93,7 @@ def test_after_a_long_gap_a_questionnaire_starts_afresh_and_no_change_of_mood_sp
     calibrated()
     folder, stop = short_study(tmp_path / "study", mood={"items": "panas"}), quit_at("rating", item="Alert")
     sit(folder, "judgement", react=lambda scene, screen: stop(scene, screen) if "Part 1" in screen.texts() else None)
-    for module in (conduct, run):
+    for module in (sequence, run):
         monkeypatch.setattr(module, "now", lambda: now() + timedelta(days=1))
     _, screen = sit(folder, "judgement", resume=True)
     assert next(scene.facts["item"] for _, scene in screen.film if scene.kind == "rating") == "Interested"

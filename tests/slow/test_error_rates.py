@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from valencelab.analysis import JudgementPopulation, fit_judgement, simulate
 from valencelab.analysis.belief.measures import Fits
-from valencelab.analysis.inference.claims import judge
+from valencelab.analysis.inference.claims import decide_claim
 from valencelab.analysis.inference.classical import permutation_test
 from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.judgement.likelihood import fit_together
@@ -157,7 +157,7 @@ def test_each_contrast_holds_its_level_with_unequal_groups_and_spreads(contrast,
             columns["condition"] = np.where(order == (visit == 1), "drug", "placebo") if crossover else ""
             visits.append(pd.DataFrame(columns | {"score": score, " value": value + 0.1 * visit * crossover}))
         data = pd.concat([visits[0], visits[1].sample(frac=0.8, random_state=rng)], ignore_index=True)
-        claimed.append(any(finding.claimed for finding in judge(data, measure, Question(contrast, adjust))))
+        claimed.append(any(finding.claimed for finding in decide_claim(data, measure, Question(contrast, adjust))))
     print(f"{contrast} {adjust} {sizes}: {np.mean(claimed):.1%} of {studies} studies")
     assert np.mean(claimed) <= size(0.25, 0.07)
 

@@ -10,7 +10,7 @@ from valencelab.analysis.formats.profile import Luminance, Profile, Refresh, Scr
 from valencelab.experiments.devices import profiles
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.sitting.autopilot import Autopilot, steps
-from valencelab.experiments.sitting.conduct import conduct
+from valencelab.experiments.sitting.sequence import run_sitting
 from valencelab.experiments.study.admission import Request
 from valencelab.experiments.study.creation import create_study
 from valencelab.experiments.tasks import SCRIPTS
@@ -183,7 +183,7 @@ def calibrated(computer="booth", name="main", hz=60, width_cm=40.0, screen_facts
 def sit(folder, task, participant="p1", react=lambda scene, screen: None, lab=None, **request):
     """One sitting. Returns the run's record and the screen."""
     lab = lab or FakeLab(folder.settings(), react)
-    return conduct(Request(task, folder, participant, **request), lab, SCRIPTS), lab.screen
+    return run_sitting(Request(task, folder, participant, **request), lab, SCRIPTS), lab.screen
 
 
 def quit_at(kind, how=("p",), **where):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
-from valencelab.analysis.inference.claims import judge
+from valencelab.analysis.inference.claims import decide_claim
 from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.study.contrasts import stacked
@@ -120,7 +120,7 @@ def share_claimed(task, groups, people, studies, seed=0):
         ]
         question = Question("group" if len(groups) > 1 else "mean")
         claimed += [
-            judge(one, found[0][1], question)[0].claimed
+            decide_claim(one, found[0][1], question)[0].claimed
             for _, one in pd.concat(frames, ignore_index=True).groupby("study")
         ]
     return np.mean(claimed)

@@ -6,7 +6,7 @@ from pathlib import Path
 from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.devices.window import Window
-from valencelab.experiments.sitting.conduct import conduct
+from valencelab.experiments.sitting.sequence import run_sitting
 from valencelab.experiments.study.admission import Request
 from valencelab.experiments.tasks import SCRIPTS
 
@@ -24,4 +24,4 @@ def filmed(window, scene):
 
 Window.show = filmed
 for participant in sys.argv[3:]:
-    conduct(Request("judgement", StudyFolder(study), participant, pilot=True, auto=True), Lab(), SCRIPTS)
+    run_sitting(Request("judgement", StudyFolder(study), participant, pilot=True, auto=True), Lab(), SCRIPTS)

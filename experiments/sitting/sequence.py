@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.records import RunRecord, Sitting
 from ...analysis.study.materials import wording
-from ...analysis.task import Plan, Simulees
+from ...analysis.task import SimulatedPeople, SimulationSetup
 from ...stimuli.errors import UserError
 from ...stimuli.markers import SHARED_CODES, MarkerSettings
 from ..devices import profiles
@@ -26,7 +26,9 @@ from .run import Run, Script
 from .stage import Stop
 
 
-def conduct(request: Request, lab: Lab, scripts: Scripts, tell: Callable[[str], None] = lambda _: None) -> RunRecord:
+def run_sitting(
+    request: Request, lab: Lab, scripts: Scripts, tell: Callable[[str], None] = lambda _: None
+) -> RunRecord:
     """Nothing is written, and no ID or place is used up, until every check has passed."""
     folder, participant, script = request.folder, request.participant, scripts[request.task]
     enrolment.check_id(folder, participant)
@@ -38,7 +40,7 @@ def conduct(request: Request, lab: Lab, scripts: Scripts, tell: Callable[[str], 
         recording, study = Recording(folder, record), record.settings
         check_font(folder, record)
         profile = profiles.find(lab.computer, request.display, request.screen)
-        strict = bool(script.misfit) and not record.pilot
+        strict = bool(script.display_problem) and not record.pilot
         if strict:
             display_check.refuse_unready(profile)
         for notice in admission.notices(folder, record):
@@ -51,9 +53,9 @@ def conduct(request: Request, lab: Lab, scripts: Scripts, tell: Callable[[str], 
         screen = stack.enter_context(closing(lab.open_screen(number, unattended=request.auto)))
         keys = _autopilot(screen, record, script) if request.auto else lab.open_keys(screen)
         stage, checked = open_stage(screen, keys, folder, record, pace=0 if request.auto else 1), None
-        if misfit := script.misfit:
+        if display_problem := script.display_problem:
             needs = display_check.Needs(
-                lambda display: misfit(study, display), script.sensor_patch(study), font_of(folder, record)
+                lambda display: display_problem(study, display), script.sensor_patch(study), font_of(folder, record)
             )
             checked = display_check.set_up(stage, needs, profile, lab.computer, strict)
             if strict:
@@ -142,8 +144,10 @@ def _assign(request: Request, record: RunRecord, enrolled: bool) -> None:
 
 def _autopilot(screen: Screen, record: RunRecord, script: Script) -> Keys:
     study, first_seed = record.settings, record.settings.run_seed(record.participant, record.task, 1)
-    person = Simulees([record.participant], [record.seed], [first_seed], [record.win_side])
-    return Autopilot(screen, study.keys, record.seed, [script.answerer(Plan(study, [record.materials]), person)])
+    person = SimulatedPeople([record.participant], [record.seed], [first_seed], [record.win_side])
+    return Autopilot(
+        screen, study.keys, record.seed, [script.answerer(SimulationSetup(study, [record.materials]), person)]
+    )
 
 
 def _sitting(record: RunRecord, lab: Lab, screen: Screen, checked: Checked | None) -> Sitting:

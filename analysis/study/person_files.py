@@ -18,7 +18,7 @@ _COPY = re.compile(r"(?i: \(.+\)| ?- ?(copy|kopie).*| copy.*| \d+|.*(conflict|ko
 
 
 @dataclass
-class Traces:
+class PersonFiles:
     """Files go in the order of the lists, and those by which a folder is recognised go last."""
 
     deleted: list[Path] = field(default_factory=list)
@@ -34,8 +34,8 @@ class Traces:
         return bool(self.deleted or self.fits or self.tables)
 
 
-def find_traces(folder: StudyFolder, participant: str) -> Traces:
-    name, found = participant.casefold(), Traces()
+def find_person_files(folder: StudyFolder, participant: str) -> PersonFiles:
+    name, found = participant.casefold(), PersonFiles()
     for place in (folder.data, folder.set_aside):
         found.deleted += sorted(path for path in place.glob("*") if path.is_file() and owner_of(path) == name)
     own = folder.person_file(name)
@@ -66,7 +66,7 @@ def find_traces(folder: StudyFolder, participant: str) -> Traces:
     return found
 
 
-def _search_output(output: OutputFolder, name: str, found: Traces) -> None:
+def _search_output(output: OutputFolder, name: str, found: PersonFiles) -> None:
     root, owners = output.root, output.owners()
     found.deleted += [root / leftover for leftover in (NEW, OLD) if (root / leftover).exists()]
     listed = {
