@@ -19,7 +19,7 @@ from .inference.validation import checked
 from .judgement.models import JudgementModel, Parameter
 from .judgement.simulated import JudgementPopulation
 from .planning.api import power, recover, simulate
-from .report.document import Part
+from .rendering.document import Part
 from .study import covariates as people
 from .study import fitting, reporting
 from .study.dataset import Dataset, LoadOptions, load, of_table

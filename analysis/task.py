@@ -21,7 +21,7 @@ from .formats.tables import Table
 
 if TYPE_CHECKING:
     from .inference.claims import Measure
-    from .report.document import Methods, Part, Section
+    from .rendering.document import Methods, Part, Section
 
 Flags = Mapping[str, list[str]]
 Tables = dict[str, pd.DataFrame]

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..inference.paper_tests import group_names
-from ..report import plots
-from ..report.plots import BLUE, GREY, ORANGE, panels, svg
-from ..report.sketch import Mark, Panel, sketch
+from ..rendering import plots
+from ..rendering.plots import BLUE, GREY, ORANGE, panels, svg
+from ..rendering.sketch import Mark, Panel, sketch
 from .adjusted_results import RAW, AdjustedResults
 from .artefact import MEASURES, NULLS
 from .models import M2, OPTIMISTIC_BAYES

@@ -6,10 +6,10 @@ import numpy as np
 
 from ...stimuli.study import Study
 from ..formats.records import RunRecord
-from ..report import runs as about
-from ..report import words
-from ..report.document import Methods
-from ..report.words import number
+from ..rendering import runs as about
+from ..rendering import words
+from ..rendering.document import Methods
+from ..rendering.words import number
 from .adjusted import PRIORS
 from .adjusted_results import AdjustedResults
 from .cohort import OUTLIER_SD

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..formats.output import file_name
 from ..formats.records import RunRecord
-from ..report import runs as about
-from ..report import words
-from ..report.document import Block, Figure, Part, Section, Table
-from ..report.words import estimate, number
+from ..rendering import runs as about
+from ..rendering import words
+from ..rendering.document import Block, Figure, Part, Section, Table
+from ..rendering.words import estimate, number
 from . import figures
 from .adjusted import ADJUSTED
 from .adjusted_results import RAW, AdjustedResults

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ..report import words
-from ..report.document import Block, Caution, Figure, Section, Table
-from ..report.words import estimate, number, plain_table, tests_table
+from ..rendering import words
+from ..rendering.document import Block, Caution, Figure, Section, Table
+from ..rendering.words import estimate, number, plain_table, tests_table
 from ..task import Described
 from . import figures
 from .adjusted_results import POPULATION_SCALE, RAW, AdjustedResults

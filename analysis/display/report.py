@@ -8,8 +8,8 @@ from ...stimuli.basics import Array
 from ...stimuli.display import GREYS
 from ..formats.output import OutputFolder
 from ..formats.profile import Profile
-from ..report import plots, words
-from ..report.document import Block, Figure, Part, Section, Table, render
+from ..rendering import plots, words
+from ..rendering.document import Block, Figure, Part, Section, Table, render
 from .checks import Check, TimingPilot, checks
 from .sensor import Sensed
 

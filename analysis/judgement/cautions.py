@@ -5,7 +5,7 @@ import pandas as pd
 
 from ...stimuli.basics import Array
 from ..inference.paper_tests import group_names
-from ..report import words
+from ..rendering import words
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, Ridge
 from .measures import RIDGE_PARAMETERS
 from .results import JudgementResults

@@ -11,9 +11,9 @@ from scipy.special import ndtri
 
 from ...stimuli.basics import Array
 from ..inference.paper_tests import MOST_GROUPS, group_names
-from ..report import plots
-from ..report.plots import BLUE, GREY, LIGHT, panels, svg
-from ..report.sketch import Mark, Panel, sketch
+from ..rendering import plots
+from ..rendering.plots import BLUE, GREY, LIGHT, panels, svg
+from ..rendering.sketch import Mark, Panel, sketch
 from .likelihood import ModelFit
 from .results import JudgementResults
 

@@ -7,9 +7,9 @@ import pandas as pd
 from ...stimuli.judgement.design import EARLIEST_CHOICE_S, JudgementDesign
 from ...stimuli.study import Study
 from ..formats.records import RunRecord
-from ..report import runs as about
-from ..report import words
-from ..report.document import Methods
+from ..rendering import runs as about
+from ..rendering import words
+from ..rendering.document import Methods
 from .results import JudgementResults
 
 _REFERENCES = [

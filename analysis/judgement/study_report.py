@@ -4,9 +4,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 from ..inference.classical import t_test
-from ..report import words
-from ..report.document import Block, Caution, Figure, Section, Table
-from ..report.words import estimate, plain_table, tests_table
+from ..rendering import words
+from ..rendering.document import Block, Caution, Figure, Section, Table
+from ..rendering.words import estimate, plain_table, tests_table
 from ..task import Described
 from . import cautions, figures
 from .methods import timing

@@ -14,7 +14,7 @@ from ..formats.settings import FILE_NAME, read_study
 from ..formats.tables import MOST_ROWS
 from ..formats.trials import MOST_PEOPLE as MOST_SIMULATED
 from ..inference.validation import checked
-from ..report.document import Part
+from ..rendering.document import Part
 from ..study.contrasts import question
 from ..study.fitting import Progress, models_of, silent
 from ..study.tasks import task_named

@@ -7,9 +7,9 @@ from scipy.special import ndtr
 
 from ..formats.output import OutputFolder
 from ..inference.classical import LEVEL
-from ..report import plots
-from ..report.document import Figure, Part, Section, Table, render
-from ..report.words import number, plain_table
+from ..rendering import plots
+from ..rendering.document import Figure, Part, Section, Table, render
+from ..rendering.words import number, plain_table
 from .power import TARGETS, Power
 from .recovery import MODERATELY, WELL, Recovery
 

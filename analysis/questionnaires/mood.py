@@ -13,8 +13,8 @@ from ...stimuli.questionnaires.design import MOOD_POINTS
 from ..inference.anova import mixed_anova
 from ..inference.classical import FEWEST, LEVEL, correlation, holm
 from ..inference.linear import welch_james
-from ..report import plots, words
-from ..report.document import Block, Figure, Section, Table
+from ..rendering import plots, words
+from ..rendering.document import Block, Figure, Section, Table
 from ..task import Results, Tables
 
 _CORRELATIONS = ["group", "scale", "parameter", "n", "estimate", "lower", "upper", "p"]

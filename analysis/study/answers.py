@@ -6,9 +6,9 @@ from ..inference.claims import Finding
 from ..inference.classical import LEVEL
 from ..inference.questions import FIRST_VISIT, ORDER
 from ..inference.wide import OCCASION, changes_within_people
-from ..report import findings, words
-from ..report.document import Table
-from ..report.words import estimate
+from ..rendering import findings, words
+from ..rendering.document import Table
+from ..rendering.words import estimate
 from .contrasts import Contrasts, possible
 from .fitting import TaskResults
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 import pandas as pd
 
 from ..inference.wide import changes_within_people
-from ..report import words
-from ..report.document import Table
-from ..report.words import number
+from ..rendering import words
+from ..rendering.document import Table
+from ..rendering.words import number
 from .covariates import KEY
 from .dataset import Dataset
 from .fitting import Analysis

@@ -13,11 +13,11 @@ from ..inference import claims
 from ..inference.paper_tests import MOST_GROUPS, group_names
 from ..questionnaires import mood
 from ..questionnaires.scores import scores
-from ..report import runs as about
-from ..report import words
-from ..report.document import Block, Caution, Links, Part, Section, Table, render
-from ..report.outcome_figure import outcome_figure
-from ..report.words import plain_table, tests_table
+from ..rendering import runs as about
+from ..rendering import words
+from ..rendering.document import Block, Caution, Links, Part, Section, Table, render
+from ..rendering.outcome_figure import outcome_figure
+from ..rendering.words import plain_table, tests_table
 from ..task import Cohort, Results
 from . import answers, manuscript, people
 from .dataset import Dataset

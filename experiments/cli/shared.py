@@ -18,7 +18,7 @@ from ...stimuli.tasks import TASK_NAMES, Task
 
 if TYPE_CHECKING:
     from ...analysis.formats.records import Details
-    from ...analysis.report.document import Part
+    from ...analysis.rendering.document import Part
 
 TaskName = Annotated[Task, typer.Argument(case_sensitive=False, metavar="TASK", help=f"{' or '.join(TASK_NAMES)}.")]
 StudyDir = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]

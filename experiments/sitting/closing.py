@@ -85,7 +85,7 @@ def debrief_apart(
 
 def print_debriefing(folder: StudyFolder, participant: str, scripts: Scripts, path: Path) -> None:
     """A page to take home, about every task that the person has met. It names nobody."""
-    from ...analysis.report.document import template
+    from ...analysis.rendering.document import template
 
     runs, pages = _runs_of(folder, participant), []
     for run in {run.task: run for run in runs}.values():
