@@ -19,13 +19,12 @@ from .inference.validation import checked
 from .judgement.models import JudgementModel, Parameter
 from .judgement.simulated import JudgementPopulation
 from .planning.api import power, recover, simulate
-from .rendering.document import Part
-from .study import covariates as people
-from .study import fitting, reporting
-from .study.dataset import Dataset, LoadOptions, load, of_table
-from .study.fitting import Progress, silent
+from .report.folder import write
+from .study.dataset import LoadOptions, load, of_table
+from .study.fitting import Progress, analyse, check_added_models, silent
 from .study.importing import import_table
-from .study.tasks import TASKS, task_named
+from .study.result import StudyResult
+from .study.tasks import TASKS
 from .task import Tables
 
 __all__ = [
@@ -50,10 +49,15 @@ Covariates = str | Path | pd.DataFrame | None
 
 @dataclass(frozen=True)
 class Fitted:
+    """What `fit` wrote, and the result that it was made from."""
+
     report: Path
-    tables: Tables  # by file name, without ".csv"
-    parts: list[Part]
-    notes: list[str]
+    result: StudyResult
+
+    @property
+    def tables(self) -> Tables:
+        """By file name, without ".csv"."""
+        return dict(self.result.tables)
 
 
 @checked
@@ -111,10 +115,10 @@ def fit(
     progress("Reading", 0, 1)
     wanted = LoadOptions(include_pilots, keep_excluded, _options(columns, options))
     dataset = load(_listed(paths), wanted, Path(study) if study else None)
-    asked = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
-    analysis = _analyse(dataset, covariates, asked, extra_models, progress)
-    parts = reporting.write(dataset, analysis, folder, progress)
-    return Fitted(folder.root / "report.html", analysis.tables, parts, dataset.notes + dataset.remarks)
+    plan = dataset.plan(extra_models).with_options(contrast, adjust, separate_priors)
+    result = analyse(dataset, plan, Path(covariates) if isinstance(covariates, str) else covariates, progress)
+    write(result, folder, progress)
+    return Fitted(folder.root / "report.html", result)
 
 
 @checked
@@ -128,20 +132,13 @@ def _tables(
     separate_priors: bool = False,
     **options: Any,
 ) -> Tables:
-    if len(fitting.models_of(TASKS[task], models)) < len(models):
+    check_added_models(models)
+    if not all(isinstance(model, TASKS[task].analysis().model_type) for model in models):
         raise UserError(f"extra_models holds a model of another task than {task}.")
-    dataset = of_table(import_table(Table.from_frame(trials), _options(None, options), task_named(task)))
-    asked = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
-    tables = _analyse(dataset, covariates, asked, models, silent).tables
-    return {name.removeprefix(f"{task}_"): table for name, table in tables.items()}
-
-
-def _analyse(
-    dataset: Dataset, covariates: Covariates, asked: dict[str, Any], models: Sequence[Any], progress: Progress
-) -> fitting.Analysis:
-    known = people.gather(dataset, Path(covariates) if isinstance(covariates, str) else covariates)
-    primary = dataset.settings.primary.model_copy(update={name: value for name, value in asked.items() if value})
-    return fitting.analyse(dataset, primary, known, models, progress)
+    dataset = of_table(import_table(Table.from_frame(trials), _options(None, options), TASKS[task]))
+    plan = dataset.plan(models).with_options(contrast, adjust, separate_priors)
+    result = analyse(dataset, plan, Path(covariates) if isinstance(covariates, str) else covariates)
+    return {name.removeprefix(f"{task}_"): table for name, table in result.tables.items()}
 
 
 def _listed(paths: Paths) -> list[Path]:

@@ -1,32 +1,38 @@
-"""What a task brings to the analysis. Shared code works through these records, and never asks which task it has."""
+"""What a task brings to the analysis. Shared code works through these classes, and never asks which task it has.
+
+A task has a `TaskDefinition`, which loads quickly. That leads to its `TaskAnalysis`, and to its `TaskSimulation` (in
+simulation.py), which need scipy and matplotlib. Its words stand in its own templates/ folder.
+"""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ..stimuli.basics import Array, generator
-from ..stimuli.study import Materials, Primary, Study
+from ..stimuli.basics import Array
+from ..stimuli.study import Materials, Study
 from ..stimuli.tasks import Task
+from .cautions import Caution
 from .formats.columns import Columns
 from .formats.options import Options
 from .formats.records import RunRecord
 from .formats.tables import Table
+from .plan import AnalysisPlan
 
 if TYPE_CHECKING:
     from .inference.claims import Measure
-    from .rendering.document import Methods, Part, Section
+    from .simulation import TaskSimulation
 
-Flags = Mapping[str, list[str]]
+Flags = Mapping[str, Sequence[Caution]]  # by person
 Tables = dict[str, pd.DataFrame]
-USED = "used"
-RETEST = 0.7  # the share of a simulated person's trait that is the same on every occasion
+USED = "study.used"  # the code for a row that counts in full
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,21 +40,18 @@ class Cohort:
     """People who are fitted side by side: one visit, condition and session."""
 
     rows: pd.DataFrame  # the trials that count, by person
-    people: list[str]  # those who have one, in the order of every array
-    quality: pd.DataFrame  # everyone, by ID, with `group` and `flags`
+    people: list[str]  # those who have such a trial, in the order of every array
+    quality: pd.DataFrame  # everyone's group and counts of trials, by ID
+    flags: Flags  # what speaks against each person's data
     session: str = ""  # empty in a task that fits only one
 
-    @property
+    @cached_property
     def visit(self) -> int:
         return int(self.rows["visit"].iloc[0])
 
-    @property
+    @cached_property
     def condition(self) -> str:
         return str(self.rows["condition"].iloc[0])
-
-    @cached_property
-    def ids(self) -> Array:
-        return np.array(self.people)
 
     @cached_property
     def counts(self) -> dict[Any, dict[Any, Any]]:
@@ -56,6 +59,7 @@ class Cohort:
         return self.quality.to_dict("index")
 
     def labels(self, column: str) -> Array:
+        """A column of `quality`, for the people who are fitted."""
         return self.quality[column][self.people].to_numpy()
 
     @property
@@ -64,139 +68,201 @@ class Cohort:
 
     @property
     def flagged(self) -> Array:
-        return self.labels("flags") != ""
+        return np.array([bool(self.flags[name]) for name in self.people])
+
+    def named(self, who: Array) -> list[str]:
+        """The IDs of the people whom this mask marks."""
+        return [self.people[index] for index in np.flatnonzero(who)]
+
+
+OwnCohort = TypeVar("OwnCohort", bound=Cohort)
+
+
+def flags_of(quality: pd.DataFrame, judge: Callable[[Any], list[Caution]], known_flags: Flags) -> Flags:
+    """Everyone's flags: those that `judge` finds in their row of `quality`, then those known from their records."""
+    flags = {}
+    for name, row in quality.to_dict("index").items():
+        own = judge(row) if row["used"] else [Caution("study.no_usable_trial")]
+        flags[str(name)] = [*own, *known_flags.get(str(name), [])]
+    return flags
 
 
 @dataclass(frozen=True)
-class Screened:
-    reasons: pd.Series  # for each row: one that begins with USED, or why it is left out
-    cohorts: list[Any]
+class SortedTrials(Generic[OwnCohort]):
+    """What became of each row of some trials, and the cohorts that the usable ones make."""
+
+    reasons: pd.Series  # for each row, the code of a caution
+    cohorts: Sequence[OwnCohort]
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskRecord:
-    """All of this loads quickly. What needs scipy or matplotlib is behind `modelling`."""
+class TaskDefinition(ABC):
+    """A task's data: its columns, its schedule, and which of its trials count."""
 
     name: Task
     title: str
-    source: str
+    source: str  # the paper, for an export
     columns: Columns
     vital: tuple[str, ...] = ()  # columns that may be absent, but whose absence changes the analysis
-    # Refuses what the columns' types do not, and fills in what follows from the rest.
-    check: Callable[[Table, pd.DataFrame, Options], None]
-    # This task's part of a run's materials, given the study's earlier runs of it.
-    materials: Callable[[Path, Study, int, Sequence[RunRecord]], dict[str, Any]]
-    schedule: Callable[[RunRecord], list[Any]]
-    optional_columns: Callable[[Study], list[str]]
-    # Which cells of a run's trials contradict its record, for a run that has no checksums.
-    contradictions: Callable[[RunRecord, pd.DataFrame], dict[str, Any]]
-    # What the records of a person's runs hold against one of them.
-    flags: Callable[[RunRecord, Sequence[RunRecord]], list[str]]
-    exclude_trials: Callable[[pd.DataFrame, Flags], Screened]
-    modelling: Callable[[], Modelling]
+    item: str = ""  # a column that tells a person's trials apart where they are not numbered
+    person_columns: Columns = ()  # of the task's own counterbalancing, which run records hold
+    used_reasons: tuple[str, ...] = (USED,)  # the codes of rows that count in any fit
+
+    @abstractmethod
+    def check(self, table: Table, trials: pd.DataFrame, options: Options) -> None:
+        """Refuse what the columns' types do not, and fill in the cells of `trials` that follow from the rest."""
+
+    @abstractmethod
+    def schedule(self, run: RunRecord) -> Sequence[Any]:
+        """The run's trials in their order. Each has a `session` and a `number`."""
+
+    @abstractmethod
+    def contradictions(self, run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
+        """For a run without checksums: by column, the cells that contradict its record."""
+
+    @abstractmethod
+    def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
+        """What the records of a person's runs hold against one of them."""
+
+    @abstractmethod
+    def exclude_trials(self, rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[Any]:
+        """Sort the checked trials of one visit and condition into those that are fitted and those that are not."""
+
+    @abstractmethod
+    def analysis(self) -> TaskAnalysis[Any, Any]:
+        """Load the task's fits and figures."""
+
+    @abstractmethod
+    def simulation(self) -> TaskSimulation[Any, Any]:
+        """Load the task's simulated people."""
+
+    def materials(self, folder: Path, study: Study, visit: int, earlier: Sequence[RunRecord]) -> dict[str, Any]:
+        """The task's own fields of a new run's `Materials`, given the study's earlier runs of it."""
+        return {}
+
+    def editable_lists(self, folder: Path, study: Study, earlier: Sequence[RunRecord]) -> dict[str, str]:
+        """For `valencelab texts`: the lists of ours that the study shows, as CSV by file name."""
+        return {}
+
+    def protocol(self, materials: Materials, visit: int) -> dict[str, object]:
+        """What of those materials must be alike in runs that are fitted together."""
+        return {}
+
+    def conditions(self, materials: Materials) -> set[str]:
+        """The conditions that vary within a run with these materials."""
+        return set()
+
+    def condition_of_rows(self, run: RunRecord, table: Table) -> pd.Series | str:
+        """The condition that each row of a run's CSV should have."""
+        return run.condition
+
+    def optional_columns(self, study: Study) -> list[str]:
+        """The columns that are not always written, but that this study's runs fill."""
+        return []
 
 
 @dataclass(frozen=True)
 class PaperComparison:
-    """The paper's estimate beside ours, and for each thing that can part them, by how much it does."""
+    """The paper's estimate beside ours. `causes` says by how much each thing that can part them does so."""
 
     paper: Measure
     ours: Measure
     causes: dict[str, Array]
 
 
-class Results(Protocol):
+class CohortResult(ABC):
     """One cohort's fits."""
 
     @property
+    @abstractmethod
     def cohort(self) -> Cohort: ...
 
     @property
+    @abstractmethod
     def measures(self) -> list[Measure]:
-        """The one that leads comes first."""
-        ...
+        """Every outcome that can be put to a contrast. The one that leads comes first."""
 
     @property
-    def paper_comparison(self) -> PaperComparison | None: ...
+    @abstractmethod
+    def cautions(self) -> list[Caution]:
+        """Those that bear on the leading outcome."""
 
-    def tables(self) -> Tables: ...
+    @property
+    def paper_cautions(self) -> dict[str, list[Caution]]:
+        """Those that bear on the paper's own analyses, by the topic's name in the task's names.txt."""
+        return {}
 
+    @property
+    def paper_comparison(self) -> PaperComparison | None:
+        """None where the paper's estimate is our own."""
+        return None
 
-@dataclass(frozen=True)
-class Described:
-    """What a study's report says about one cohort."""
-
-    cautions: list[str]  # those that bear on the leading measure
-    timing: list[str]  # as it was measured
-    sections: list[Section]
-
-
-@dataclass(frozen=True)
-class SimulationSetup:
-    study: Study
-    materials: Sequence[Materials]  # for each visit
-    added: Sequence[Any] = ()
+    @abstractmethod
+    def tables(self) -> Tables:
+        """By the last part of their files' names."""
 
 
-@dataclass(frozen=True)
-class SimulatedPeople:
-    """Simulated people at one visit. `shifts` moves their `parameter`, by the condition of the trial."""
-
-    ids: Sequence[str]
-    seeds: Sequence[int]
-    first_seeds: Sequence[int]  # of their first visit
-    win_sides: Sequence[str]
-    visit: int = 1
-    parameter: str = ""
-    shifts: Mapping[str, Array] = field(default_factory=dict)
-
-    def traits(self, count: int, condition: str = "") -> Array:
-        """People x count, standard normal, and much the same on each occasion."""
-        lasting = [generator(seed, "traits").standard_normal(count) for seed in self.first_seeds]
-        passing = [generator(seed, "traits", condition).standard_normal(count) for seed in self.seeds]
-        return np.sqrt(RETEST) * np.array(lasting) + np.sqrt(1 - RETEST) * np.array(passing)
+OwnResult = TypeVar("OwnResult", bound=CohortResult)
 
 
 @dataclass(frozen=True)
-class Recovered:
-    estimates: list[pd.DataFrame]  # with parameter, scale, true, estimate, lower and upper
-    winners: list[str]  # one for each person, or one for the study
+class PersonFit(Generic[OwnResult]):
+    """One person's place in a cohort's result."""
+
+    result: OwnResult
+    index: int
+
+    @property
+    def name(self) -> str:
+        return self.result.cohort.people[self.index]
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        return self.result.cohort.counts[self.name]
+
+    @property
+    def flags(self) -> Sequence[Caution]:
+        return self.result.cohort.flags[self.name]
+
+    @property
+    def mask(self) -> Array:
+        """True for this person alone."""
+        return np.arange(len(self.result.cohort.people)) == self.index
 
 
-@dataclass(frozen=True)
-class DesignLimits:
-    """What a design can and cannot tell apart, however many people do it."""
+class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
+    """A task's fits, and what its templates and figures show of them."""
 
-    tied: Sequence[tuple[str, str, str]] = ()  # a model, and two of its parameters
-    findings: Sequence[str] = ()
-    cautions: Sequence[str] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Modelling:
     model_type: type
-    built_in: Sequence[str]
-    outcomes_of: Callable[[Any], list[str]]
-    analyse: Callable[[Any, Primary, Sequence[Any]], Results]
-    session: Callable[[Primary], str]  # whose cohorts give the primary outcome
-    # The leading measure alone, without the other models' fits.
-    measure: Callable[[Any, Primary, Sequence[Any]], Measure]
-    describe: Callable[[Any, str], Described]
-    # One person's part of a report, from their place in each of a visit's results.
-    person_part: Callable[[str, Sequence[tuple[Any, int]], Sequence[RunRecord]], Part]
-    methods: Callable[[Sequence[Any], Sequence[Study], Sequence[RunRecord]], Methods]
-    # A row for each onset of one run, with the models' regressors.
-    events: Callable[[pd.DataFrame], pd.DataFrame]
-    regressors: Mapping[str, str]  # with their meanings
+    built_in: Sequence[str]  # the names of its models
 
-    population_type: Any
-    usual_people: Sequence[int]  # sample sizes to plan with; the paper's is in the middle
-    usual_difference: float
-    # The setting that holds the number of trials behind the primary outcome, its session, its step and its limit.
-    length: Callable[[SimulationSetup], tuple[str, str, int, int]]
-    simulate: Callable[[SimulationSetup, Any, SimulatedPeople, str], pd.DataFrame]
-    recoverable: Callable[[SimulationSetup], list[Any]]
-    recover: Callable[[SimulationSetup, Any, SimulatedPeople, Any], Recovered]
-    winner_of: str  # "person" or "study"
-    limits: Callable[[SimulationSetup, Any], DesignLimits]
-    pilot: Callable[[Path, Study], dict[str, float]]
+    def primary_session(self, plan: AnalysisPlan) -> str:
+        """The session whose cohorts give the primary outcome."""
+        return ""
+
+    @abstractmethod
+    def fit(self, cohort: OwnCohort, plan: AnalysisPlan) -> OwnResult:
+        """Every model's fit to one cohort."""
+
+    @abstractmethod
+    def measure(self, cohort: OwnCohort, plan: AnalysisPlan) -> Measure:
+        """The leading outcome alone, without the other models' fits."""
+
+    @abstractmethod
+    def person(self, result: OwnResult, index: int) -> PersonFit[OwnResult]:
+        """What the task's person.txt and person.html show of one person in one session."""
+
+    @abstractmethod
+    def methods(self, results: Sequence[OwnResult], studies: Sequence[Study], runs: Sequence[RunRecord]) -> object:
+        """The facts that the task's methods.txt words. `studies` has the settings of each run, if they are known."""
+
+    @abstractmethod
+    def figures(self, result: OwnResult) -> dict[str, str]:
+        """The SVG of each figure in the task's cohort.html, by name."""
+
+    @abstractmethod
+    def person_figure(self, sessions: Sequence[PersonFit[OwnResult]]) -> str:
+        """The SVG of one person's fit at one visit."""
+
+    @abstractmethod
+    def onsets(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """For BIDS: a row for each onset of one run, with the regressors that the task's names.txt describes."""

@@ -1,11 +1,14 @@
 """What every design is built from: frozen settings, array types and seeded randomness."""
 
 import hashlib
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from collections.abc import Collection
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from .errors import did_you_mean
 
 Array = NDArray[Any]
 Side = Literal["left", "right"]
@@ -26,12 +29,25 @@ Range = Annotated[Many[_Item], AfterValidator(_rising)]
 Word = Annotated[_Item, BeforeValidator(lambda word: str(word).strip().lower())]
 
 
+class ChangedSetting(NamedTuple):
+    name: str
+    value: object
+    default: object
+
+
 class Settings(BaseModel):
     """A frozen group of settings. A field's description is its comment in study.toml."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
     # Runs may differ in these settings and still be pooled.
     incidental: ClassVar[tuple[str, ...]] = ()
+
+    def changed_settings(self) -> list[ChangedSetting]:
+        """The settings that differ from their defaults."""
+        fields = type(self).model_fields
+        return [
+            ChangedSetting(name, value, fields[name].default) for name, value in self if value != fields[name].default
+        ]
 
 
 class Design(Settings):
@@ -44,6 +60,12 @@ class Design(Settings):
     def lengths(self) -> dict[str, int]:
         """The number of trials in each session."""
         raise NotImplementedError
+
+
+def require_one_of(setting: str, value: str, known: Collection[str], when: str = "") -> None:
+    """For a validator: refuse any other value, and suggest the nearest."""
+    if value not in known:
+        raise ValueError(f"{setting} cannot be '{value}'{when}. {did_you_mean(value, known)[:-1]}")
 
 
 def other_side(side: Side) -> Side:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .assignment import Cell, cells
-from .basics import Design, Many, Settings, Word, derive_seed
+from .basics import Design, Many, Settings, Word, derive_seed, other_side
 from .belief.design import BeliefDesign, BeliefOutcome, Event
 from .judgement.design import JudgementDesign, JudgementOutcome
 from .judgement.payment import PaymentRules
@@ -26,12 +26,6 @@ class Primary(JudgementOutcome, BeliefOutcome):
         'or a covariate\'s name. "" asks about the mean, and about any groups and conditions.',
     )
     adjust: Many[str] = Field(default=(), description='Covariates to allow for, as ["age", "sex"].')
-
-    def model(self, task: str) -> str:
-        return getattr(self, f"{task}_model")
-
-    def parameter(self, task: str) -> str:
-        return getattr(self, f"{task}_parameter")
 
 
 class Study(Settings):
@@ -114,7 +108,7 @@ class Study(Settings):
         return getattr(self, task)
 
     def run_seed(self, participant: str, task: str, visit: int) -> int:
-        return derive_seed(self.seed, participant.casefold(), task, visit)
+        return run_seed(self.seed, participant, task, visit)
 
     def exclusion(self, participant: str) -> str:
         """The reason, or "" for someone who is included."""
@@ -130,15 +124,33 @@ class Study(Settings):
         return found
 
 
+def run_seed(study_seed: int, participant: str, task: str, visit: int) -> int:
+    """The seed of everything that is random in one run."""
+    return derive_seed(study_seed, participant.casefold(), task, visit)
+
+
 class Materials(Settings):
+    """What a run shows, as it was read when the run began."""
+
     texts: dict[str, str | list[str]]
     events: Many[Event] = ()
     questionnaires: dict[str, Questionnaire] = Field({})
 
+    def every_text(self) -> list[str]:
+        """All that a participant may read of these."""
+        texts = [event.text for event in self.events]
+        for entry in self.texts.values():
+            texts += [entry] if isinstance(entry, str) else entry
+        for questionnaire in self.questionnaires.values():
+            texts += [questionnaire.instructions, questionnaire.question, *questionnaire.options]
+            texts += [item.text for item in questionnaire.items]
+        return texts
 
-def placeholders(study: Study, plain: Wording, win_side: str) -> dict[str, object]:
-    """What any text may name in braces."""
-    pay, belief = study.payment, study.belief
+
+def placeholders(study: Study, plain: Wording, cell: Cell) -> dict[str, object]:
+    """What any text may name in braces, for someone in this cell."""
+    pay = study.payment
+    belief = study.belief
     jobs = ("confirm", "up", "down", "left", "right", "rew", "safe")
     amounts = {"base": pay.base, "most_extra": pay.most_extra, "least_total": pay.least_total}
     amounts["most_total"] = pay.base + pay.most_extra
@@ -146,10 +158,12 @@ def placeholders(study: Study, plain: Wording, win_side: str) -> dict[str, objec
         **{job: plain.key(getattr(study.keys, job)) for job in jobs},
         **{name: pay.money(amount, plain("common.decimal_mark")) for name, amount in amounts.items()},
         "drawn_trials": pay.drawn_trials,
-        **{"trials": belief.trials, "practice_trials": belief.practice_trials},
-        **{"lowest": belief.answer_range[0], "highest": belief.answer_range[1]},
-        "win_side": plain(f"judgement.{win_side}"),
-        "loss_side": plain("judgement.left" if win_side == "right" else "judgement.right"),
+        "trials": belief.trials,
+        "practice_trials": belief.practice_trials,
+        "lowest": belief.answer_range[0],
+        "highest": belief.answer_range[1],
+        "win_side": plain(f"judgement.{cell.win_side}"),
+        "loss_side": plain(f"judgement.{other_side(cell.win_side)}"),
     }
 
 

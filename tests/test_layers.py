@@ -19,10 +19,11 @@ ORDER = [
     ["analysis/rendering"],
     ["analysis/belief", "analysis/judgement", "analysis/questionnaires", "analysis/display"],
     ["analysis/study"],
-    ["analysis/planning"],
+    ["analysis/report", "analysis/planning"],
     ["experiments/devices"],
     ["experiments/study"],
     ["experiments/sitting"],
+    ["experiments/tasks/belief", "experiments/tasks/judgement"],
     ["experiments/tasks"],
     ["experiments/calibration"],
     ["experiments/launcher"],
@@ -46,6 +47,10 @@ def imported_by(path):
             yield from ([*base, alias.name] for alias in node.names)
 
 
+def package_of(name):
+    return max((package for package in ("/".join(name[:2]), "/".join(name[:3])) if package in RANK), default=None)
+
+
 @pytest.mark.parametrize(
     ("folder", "banned"), [("stimuli", {"analysis", "experiments"}), ("analysis", {"experiments"})]
 )
@@ -56,7 +61,7 @@ def test_the_lower_folders_know_nothing_of_the_upper_or_of_windows(folder, banne
 
 def test_packages_import_only_from_earlier_ones():
     assert {path.parent.as_posix() for path in SOURCE if len(path.parts) > 2} == set(RANK)
-    edges = {(path.parent.as_posix(), "/".join(name[:2])) for path in SOURCE for name in imported_by(path)}
+    edges = {(path.parent.as_posix(), package_of(name)) for path in SOURCE for name in imported_by(path)}
     assert [(a, b) for a, b in edges if a != b and a in RANK and b in RANK and RANK[b] >= RANK[a]] == []
 
 
@@ -74,6 +79,15 @@ def test_only_a_tasks_own_files_and_the_lists_of_tasks_name_it():
         "experiments/tasks/__init__.py",
         "experiments/calibration/timing.py",  # it times the judgement task's own flash
     }
+
+
+def test_shared_analysis_and_sittings_know_nothing_of_a_tasks_events_or_win_side():
+    """The study's settings and stored records hold both, and so does the code that assigns and lists people."""
+    folders = ("analysis/inference", "analysis/planning", "analysis/rendering", "analysis/report", "analysis/study")
+    shared = [path for path in SOURCE if path.parent.as_posix() in (*folders, "experiments/sitting")]
+    own_words = re.compile(r"win_side|\.events\b|\bEvent\b")
+    assert len(shared) > 50
+    assert [path for path in shared if own_words.search((ROOT / path).read_text(encoding="utf-8"))] == []
 
 
 def test_commands_that_fit_nothing_import_nothing_heavy(tmp_path):

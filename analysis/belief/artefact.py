@@ -6,20 +6,27 @@ towards the rate itself get past this check, so it describes and does not decide
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from ...stimuli.basics import Array, generator
+from ..inference.classical import LEVEL
 from .measures import Fits
 from .models import BY_NAME, M2
 
 NULLS = {"bayes_S": "Bayesian", "rl_alpha+W": "reinforcement"}
 MEASURES = {"raw": "Raw asymmetry", "adjusted": "Adjusted for eBR, E1 and EE", "A": "Fitted A (m2)"}
-DRAWS, LEVEL = 1999, 0.05
+DRAWS = 1999
 
 
 @dataclass(frozen=True)
 class Asymmetries:
+    """Each person's asymmetry by each measure, and the same for their valence-blind twins."""
+
+    measures: ClassVar = MEASURES
+    learners: ClassVar = NULLS
+
     observed: dict[str, Array]  # by measure: people
     simulated: dict[tuple[str, str], Array]  # by measure and null: people x draws
 
@@ -31,7 +38,7 @@ class Asymmetries:
         return self.observed[measure][people].mean(), self.simulated[measure, null][people].mean(axis=0)
 
     def p(self, measure: str, null: str, people: Array) -> float:
-        """Two-sided."""
+        """The two-sided p of these people's mean under this null."""
         observed, simulated = self.means(measure, null, people)
         if np.isnan(observed):
             return np.nan
@@ -47,9 +54,12 @@ class Asymmetries:
         return sides.pop() if len(sides) == 1 else 0
 
 
-def check(fits: Fits, draws: int = DRAWS) -> Asymmetries:
+def check(fits: Fits) -> Asymmetries:
+    """Simulate both nulls on everyone's own trials."""
     updates = fits.cohort.updates
-    trials, update, a = updates.trials, updates.update, list(BY_NAME[M2].priors).index("A")
+    trials = updates.trials
+    update = updates.update
+    a = list(BY_NAME[M2].priors).index("A")
     # Each measure is a weighted sum of the updates (A with the noise held at its fitted value), so none is refitted.
     raw = updates.valence_weights([])
     adjusted = updates.valence_weights([trials.ebr, trials.e1, trials.error])
@@ -59,11 +69,11 @@ def check(fits: Fits, draws: int = DRAWS) -> Asymmetries:
 
     ends = np.sort([trials.update(np.zeros_like(update) + end) for end in trials.scale], axis=0)
     flips = np.stack([np.clip(update - 2 * fits[null].residuals, *ends) - update for null in NULLS], axis=1)
-    shifts = np.empty((len(update), len(MEASURES), len(NULLS), draws))
+    shifts = np.empty((len(update), len(MEASURES), len(NULLS), DRAWS))
     for person, used in enumerate(updates.used):
         # Seeded by the person's own answers, so that their result does not depend on who else is fitted.
         rng = generator("artefact", update[person, used].round(6).tolist())
-        flipped = rng.integers(2, size=(used.sum(), draws), dtype=bool)
+        flipped = rng.integers(2, size=(used.sum(), DRAWS), dtype=bool)
         shifts[person] = np.einsum(
             "mt,nt,td->mnd", weights[person][:, used], flips[person][:, used], flipped, optimize=True
         )

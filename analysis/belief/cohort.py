@@ -11,8 +11,9 @@ import pandas as pd
 from ...stimuli.basics import Array
 from ...stimuli.belief.design import RATINGS
 from ...stimuli.errors import UserError
+from ..cautions import Caution
 from ..inference.arrays import by_person, masked_mean
-from ..task import USED, Cohort, Flags, Screened
+from ..task import USED, Cohort, Flags, SortedTrials, flags_of
 from .columns import LATER_PASSES
 from .models import BeliefTrials
 
@@ -20,6 +21,8 @@ OUTLIER_SD = 4
 MOST_UNCHANGED = 0.8
 MOST_AWAY = 0.15
 FEWEST_OF_EACH = 10
+LATER_PASS, OUTLIER = "belief.later_pass", "belief.outlier"  # rows that are used, though not as others are
+_ANSWERS = ["ebr", "e1", "br", "e2"]
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,14 @@ class Updates:
     used: Array
 
     @classmethod
-    def screened(cls, trials: BeliefTrials, e2: Array, answered: Array) -> "Updates":
+    def without_outliers(cls, trials: BeliefTrials, e2: Array, answered: Array) -> "Updates":
         """Without the trials where EE = 0, and then without updates over 4 SD from the person's mean."""
-        used, update = answered & (trials.error > 0), trials.update(e2)
+        used = answered & (trials.error > 0)
+        update = trials.update(e2)
         deviation = update - masked_mean(update, used)[:, None]
         variance = (np.where(used, deviation, 0) ** 2).sum(axis=1) / np.maximum(used.sum(axis=1) - 1, 1)
-        return cls(trials, e2, answered, used & ~(deviation**2 > OUTLIER_SD**2 * variance[:, None] + 1e-9))
+        outlying = deviation**2 > OUTLIER_SD**2 * variance[:, None] + 1e-9
+        return cls(trials, e2, answered, used & ~outlying)
 
     @cached_property
     def update(self) -> Array:
@@ -60,9 +65,6 @@ class Updates:
         """Each person's mean after good news, and after bad news."""
         return masked_mean(values, self.good), masked_mean(values, self.bad)
 
-    def asymmetry(self, values: Array) -> Array:
-        return np.subtract(*self.by_news(values))
-
     @property
     def informative(self) -> Array:
         """With the outliers, for a likelihood that allows for them."""
@@ -84,6 +86,8 @@ class Updates:
 
 @dataclass(frozen=True, kw_only=True)
 class BeliefCohort(Cohort):
+    """Its rows are the main trials, each with what any later pass asked about its event."""
+
     updates: Updates
     extras: dict[str, Array]  # e2_rt, and any recalled rates and ratings
     classic: bool  # there is no eBR, and E1 stands in its place
@@ -95,54 +99,63 @@ class BeliefCohort(Cohort):
         return {name: np.nan_to_num(x - masked_mean(x, self.updates.used)[:, None]) for name, x in given.items()}
 
 
-def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> Screened:
-    """`rows` are the checked trials of one visit and condition."""
-    reasons = pd.Series("practice", rows.index).mask(
-        rows["session"].isin(list(LATER_PASSES)), f"{USED} as a later pass"
-    )
+def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[BeliefCohort]:
+    """Leave out the practice, trials with a missing answer and trials with EE = 0, as the paper does.
+
+    `rows` are the checked trials of one visit and condition.
+    """
     main = _with_later_passes(rows)
     classic = _is_classic(main)
     if classic:
         main = main.assign(ebr=main["e1"])
-    answers = ["ebr", "e1", "br", "e2"]
-    answered = main[answers].notna().all(axis=1)
-    no_error = answered & (main["ebr"] == main["br"])
-    reasons[main.index] = np.select([~answered, no_error], ["an answer is missing", "the rate was no news"], USED)
-    usable = main[answered & ~no_error]
+    missing = main[_ANSWERS].isna().any(axis=1)
+    no_error = ~missing & (main["ebr"] == main["br"])
+    usable = main[~missing & ~no_error]
+
+    reasons = pd.Series("belief.practice", rows.index).mask(rows["session"].isin(list(LATER_PASSES)), LATER_PASS)
+    reasons[main.index] = np.select([missing, no_error], ["belief.missing", "belief.no_news"], USED)
     if usable.empty:
-        return Screened(reasons, [])
+        return SortedTrials(reasons, [])
 
     extras = [name for name in ("e2_rt", "recalled", *RATINGS) if usable[name].notna().any()]
-    numbers = [*answers, "scale_low", "scale_high", "desirable", *extras]
-    people, present, cell = by_person(usable.assign(desirable=usable["valence"] == "positive"), numbers)
-    scale = cell["scale_low"], cell["scale_high"]
-    trials = BeliefTrials(cell["ebr"], cell["e1"], cell["br"], scale, cell["desirable"] > 0)
-    updates = Updates.screened(trials, cell["e2"], present)
-    reasons[usable.index[~updates.used[present]]] = f"{USED}, but an outlier in the paper's models"
+    numbers = [*_ANSWERS, "scale_low", "scale_high", "desirable", *extras]
+    people, present, cells = by_person(usable.assign(desirable=usable["valence"] == "positive"), numbers)
+    scale = cells["scale_low"], cells["scale_high"]
+    trials = BeliefTrials(cells["ebr"], cells["e1"], cells["br"], scale, cells["desirable"] > 0)
+    updates = Updates.without_outliers(trials, cells["e2"], present)
+    reasons[usable.index[~updates.used[present]]] = OUTLIER
 
-    counts = pd.DataFrame({"trials": 1, "missing": ~answered, "no_error": no_error})
-    fitted = {"outliers": present & ~updates.used, "used": updates.used, "good": updates.good, "bad": updates.bad}
-    quality = (
-        rows.groupby("participant")[["group"]]
-        .first()
-        .join(counts.groupby(main["participant"]).sum())
-        .join(pd.DataFrame({name: mask.sum(axis=1) for name, mask in fitted.items()}, index=people))
-        .fillna(0)
-        .astype(dict.fromkeys([*counts, *fitted], int))
+    counts = pd.DataFrame({"trials": 1, "missing": missing, "no_error": no_error}).groupby(main["participant"]).sum()
+    quality = _quality(rows.groupby("participant")[["group"]].first().join(counts), updates, people)
+    cohort = BeliefCohort(
+        rows=usable,
+        people=people,
+        quality=quality,
+        flags=flags_of(quality, _flags, known_flags),
+        updates=updates,
+        extras={name: cells[name] for name in extras},
+        classic=classic,
     )
-    for name, kind in (("share_unchanged", updates.update == 0), ("share_away", updates.update < 0)):
-        quality[name] = pd.Series(masked_mean(kind, present), index=people)
-    each = quality.to_dict("index").items()
-    quality["flags"] = ["; ".join([*_flags(row), *known_flags.get(str(name), [])]) for name, row in each]
-    kept = {name: cell[name] for name in extras}
-    cohort = BeliefCohort(rows=usable, people=people, quality=quality, updates=updates, extras=kept, classic=classic)
-    return Screened(reasons, [cohort])
+    return SortedTrials(reasons, [cohort])
+
+
+def _quality(everyone: pd.DataFrame, updates: Updates, people: list[str]) -> pd.DataFrame:
+    """`everyone` has each person's group and counts of rows. This adds what the fitted `people`'s updates show."""
+    kinds = {"outliers": updates.answered & ~updates.used, "used": updates.used}
+    kinds |= {"good": updates.good, "bad": updates.bad}
+    counts = pd.DataFrame({name: trials.sum(axis=1) for name, trials in kinds.items()}, index=people)
+    quality = everyone.join(counts).fillna(0)
+    quality = quality.astype(dict.fromkeys(quality.columns.drop("group"), int))
+    quality["share_unchanged"] = pd.Series(masked_mean(updates.update == 0, updates.answered), index=people)
+    quality["share_away"] = pd.Series(masked_mean(updates.update < 0, updates.answered), index=people)
+    return quality
 
 
 def _with_later_passes(rows: pd.DataFrame) -> pd.DataFrame:
     """The main trials, each with what later passes asked about its event."""
     rows = rows.assign(e2_rt=rows["e2_rt"].where(~rows["paused"]))
-    main, key = rows[rows["session"] == "main"], ["participant", "event"]
+    main = rows[rows["session"] == "main"]
+    key = ["participant", "event"]
     for session, columns in LATER_PASSES.items():
         if len(later := rows[rows["session"] == session]):
             if (doubled := later.duplicated(key)).any():
@@ -168,13 +181,12 @@ def _is_classic(main: pd.DataFrame) -> bool:
     return bool(copied or not has_ebr.any())
 
 
-def _flags(person: Mapping[Any, Any]) -> list[str]:
-    if not person["used"]:
-        return ["no usable trial, so not fitted"]
-    found = {
-        f"only {person['good']} good and {person['bad']} bad trials": min(person["good"], person["bad"])
-        < FEWEST_OF_EACH,
-        f"no update in {person['share_unchanged']:.0%} of trials": person["share_unchanged"] > MOST_UNCHANGED,
-        f"updated away from the base rate in {person['share_away']:.0%} of trials": person["share_away"] > MOST_AWAY,
-    }
-    return [flag for flag, holds in found.items() if holds]
+def _flags(person: Mapping[str, Any]) -> list[Caution]:
+    flags = []
+    if min(person["good"], person["bad"]) < FEWEST_OF_EACH:
+        flags.append(Caution("belief.few_of_each", good=person["good"], bad=person["bad"]))
+    if person["share_unchanged"] > MOST_UNCHANGED:
+        flags.append(Caution("belief.no_update", share=person["share_unchanged"]))
+    if person["share_away"] > MOST_AWAY:
+        flags.append(Caution("belief.moved_away", share=person["share_away"]))
+    return flags

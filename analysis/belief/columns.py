@@ -54,6 +54,7 @@ COLUMNS = (
 
 
 def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
+    """Refuse sessions, valences and answers that cannot be, and fill in the defaults in `trials`."""
     trials["session"] = trials["session"].replace("", "main")
     table.refuse(
         ~trials["session"].isin(["practice", "main", *LATER_PASSES]),

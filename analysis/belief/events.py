@@ -1,6 +1,8 @@
 """Event lists: ours, or a study's own."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import pandas as pd
@@ -16,10 +18,30 @@ from ..formats.tables import Table, read_table
 SHIPPED = Path(belief.__file__).with_name("events")
 _COLUMNS = ("event", "session", "base_rate", "valence", "condition", "lowest", "highest")
 _LONGEST_EVENT = 160  # characters that stay readable at 1024 x 768
+_STILL_THE_SAME_EVENT = 0.75  # likeness of two wordings
+
+
+@dataclass(frozen=True, eq=False)
+class EventList:
+    """Equal to another that differs only in its order, or in how a few events are worded."""
+
+    events: Sequence[Event]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, EventList) or len(self.events) != len(other.events):
+            return False
+        only_ours = set(self.events) - set(other.events)
+        only_theirs = set(other.events) - set(self.events)
+        return all(any(_reworded(event, candidate) for candidate in only_theirs) for event in only_ours)
+
+
+def _reworded(one: Event, other: Event) -> bool:
+    alike = SequenceMatcher(None, one.text, other.text).ratio() >= _STILL_THE_SAME_EVENT
+    return alike and one.model_copy(update={"text": other.text}) == other
 
 
 def events_for(folder: Path, study: Study, visit: int, earlier: Sequence[RunRecord] = ()) -> tuple[Event, ...]:
-    """A study that has shown one of our lists keeps it, even if a later release has changed ours."""
+    """The events of a visit. A study that has shown one of our lists keeps it, even if a later release changes it."""
     path = _list_file(folder, study, visit)
     if path.parent == SHIPPED:
         for run in earlier:
@@ -44,9 +66,11 @@ def _list_file(folder: Path, study: Study, visit: int) -> Path:
 
 
 def read_events(path: Path, design: BeliefDesign) -> tuple[Event, ...]:
+    """The events in a list's file. One that has too few for this design is refused."""
     table = read_table(path, _COLUMNS, typed_list=True)
     texts = table.items("event", _LONGEST_EVENT)
-    sessions, valences = table.words("session").replace("", "main"), table.words("valence").replace("", "negative")
+    sessions = table.words("session").replace("", "main")
+    valences = table.words("valence").replace("", "negative")
     table.refuse(~sessions.isin(["practice", "main"]), "session", "but must be practice, main or empty")
     table.refuse(~valences.isin(["negative", "positive"]), "valence", "but must be negative, positive or empty")
     if not (sessions == "practice").any():

@@ -1,47 +1,51 @@
 """The content of the first paper's Figures 2 and 3, the artefact check, predictions, and one person's fit."""
 
+from itertools import product
+
 import numpy as np
 from matplotlib.figure import Figure
 
+from ...stimuli.basics import Array
+from ..inference.arrays import bin_means
 from ..inference.paper_tests import group_names
 from ..rendering import plots
 from ..rendering.plots import BLUE, GREY, ORANGE, panels, svg
 from ..rendering.sketch import Mark, Panel, sketch
-from .adjusted_results import RAW, AdjustedResults
+from ..rendering.templates import sentences
+from .adjusted_results import AdjustedResults
 from .artefact import MEASURES, NULLS
 from .models import M2, OPTIMISTIC_BAYES
 from .paper_results import PaperResults
 
-TITLES = {
-    "bayes": "Bayesian",
-    "rl": "Reinforcement learning",
-    "m1_vs_m2": "m1 against m2",
-    "m2": "Versions of m2",
-    "m2_vs_bayes": "m2 against Bayes",
-    "added_vs_m2": "Added models",
-}
+_POINTS = "Percentage points"
+_BINS = 6
 
 
 @svg
 def updates(results: PaperResults) -> Figure:
+    """The paper's Figure 2: actual updates against a Bayesian's."""
     figure, axes = panels(3, 2)
-    actual, bayes, fitted = (
-        np.array(results.by_news[n]) for n in (RAW, "Bayesian update", "Update fitted by bayes_S+A")
+    actual = _with_gap(*results.mean_updates)
+    bayes = _with_gap(*results.bayesian_updates)
+    fitted = _with_gap(*results.optimistic_bayesian_updates)
+
+    labels = ["Actual\ngood", "Actual\nbad", "Bayes\ngood", "Bayes\nbad"]
+    plots.dots(axes[0], [*actual[:2], *bayes[:2]], labels, 0, repeat=2)
+    axes[0].set(title="(A) Updates", ylabel=_POINTS)
+    plots.dots(axes[1], list(bayes[:2] - actual[:2]), ["Good news", "Bad news"], 0)
+    axes[1].set(title="(B) Bayesian minus actual update", ylabel=_POINTS)
+    plots.dots(
+        axes[2], [actual[2], bayes[2], actual[2] - bayes[2]], ["Actual", "Bayes", "Actual\n− Bayes"], 0, repeat=1
     )
-    plots.dots(axes[0], [*actual, *bayes], ["Actual\ngood", "Actual\nbad", "Bayes\ngood", "Bayes\nbad"], 0, repeat=2)
-    axes[0].set(title="(A) Updates", ylabel="Percentage points")
-    plots.dots(axes[1], list(bayes - actual), ["Good news", "Bad news"], 0)
-    axes[1].set(title="(B) Bayesian minus actual update", ylabel="Percentage points")
-    gaps = [good - bad for good, bad in (actual, bayes, fitted)]
-    plots.dots(axes[2], [gaps[0], gaps[1], gaps[0] - gaps[1]], ["Actual", "Bayes", "Actual\n− Bayes"], 0, repeat=1)
     axes[2].set(title="(C) Asymmetry", ylabel="Good minus bad (points)")
-    order, labels = np.argsort(gaps[0]), ("Actual", "Rational Bayes", OPTIMISTIC_BAYES)
-    rows = [[values[0] for values in (actual, bayes, fitted)], [values[1] for values in (actual, bayes, fitted)], gaps]
-    titles = "(D) Good news", "(E) Bad news", "(F) Good minus bad"
-    looks = ("-", GREY), ("^", plots.GREEN), ("x", "#cc79a7")
-    for panel, title, series in zip(axes[3:], titles, rows, strict=True):
-        for values, label, (mark, colour) in zip(series, labels, looks, strict=True):
-            panel.plot(np.arange(len(order)) + 1, values[order], mark, color=colour, markersize=3.5, label=label)
+
+    order = np.argsort(actual[2])
+    people = np.arange(len(order)) + 1
+    for row, title in enumerate(["(D) Good news", "(E) Bad news", "(F) Good minus bad"]):
+        panel = axes[3 + row]
+        panel.plot(people, actual[row, order], "-", color=GREY, markersize=3.5, label="Actual")
+        panel.plot(people, bayes[row, order], "^", color=plots.GREEN, markersize=3.5, label="Rational Bayes")
+        panel.plot(people, fitted[row, order], "x", color=plots.PINK, markersize=3.5, label=OPTIMISTIC_BAYES)
         panel.set(title=title, xlabel="People, by actual asymmetry", ylabel="Mean update (points)")
         panel.locator_params(axis="x", integer=True)
     low, high = axes[5].get_ylim()
@@ -50,19 +54,24 @@ def updates(results: PaperResults) -> Figure:
     return figure
 
 
+def _with_gap(good: Array, bad: Array) -> Array:
+    return np.array([good, bad, good - bad])
+
+
 @svg
 def comparisons(results: PaperResults) -> Figure:
-    count = len(results.comparisons)
+    """The paper's Figure 3: each person's attribution to each model, above the models' frequencies."""
     figure = Figure(figsize=(10, 5))
     widths = [len(models) + 1 for models in results.comparisons.values()]
     spacing = {"left": 0.07, "right": 0.92, "bottom": 0.2, "top": 0.94, "hspace": 0.1, "wspace": 0.22}
-    grid = figure.subplots(2, count, width_ratios=widths, sharex="col", sharey="row", gridspec_kw=spacing)
-    for (above, below), (name, found) in zip(grid.T, results.selections.items(), strict=True):
-        models, people = results.comparisons[name], len(found.attribution)
+    grid = figure.subplots(2, len(widths), width_ratios=widths, sharex="col", sharey="row", gridspec_kw=spacing)
+    people = len(results.cohort.people)
+    for (above, below), (name, selection) in zip(grid.T, results.selections["all"].items(), strict=True):
+        models = results.comparisons[name]
         edges = np.arange(len(models) + 1) - 0.5, np.arange(people + 1) + 0.5
-        cells = above.pcolormesh(*edges, found.attribution, cmap="Blues", vmin=0, vmax=1, rasterized=people > 100)
-        above.set_title(TITLES[name], fontsize=8.5)
-        below.bar(range(len(models)), found.frequency, yerr=found.frequency_sd, color=BLUE)
+        cells = above.pcolormesh(*edges, selection.attribution, cmap="Blues", vmin=0, vmax=1, rasterized=people > 100)
+        above.set_title(sentences("belief/names").comparisons[name], fontsize=8.5)
+        below.bar(range(len(models)), selection.frequency, yerr=selection.frequency_sd, color=BLUE)
         below.axhline(1 / len(models), color=GREY, linestyle="--", linewidth=1)
         below.set_xticks(range(len(models)), models, rotation=50, ha="right", rotation_mode="anchor", fontsize=8)
         if name == "bayes":
@@ -75,21 +84,25 @@ def comparisons(results: PaperResults) -> Figure:
 
 @svg
 def parameters(results: PaperResults) -> Figure:
+    """Each person's estimates in m2."""
     figure, axes = panels(4)
-    alpha, a, groups = results.fits.estimate(M2, "alpha"), results.fits.estimate(M2, "A"), results.cohort.groups
+    groups = results.cohort.groups
     names = group_names(groups)
-    for panel, values, title, null in ((axes[0], alpha, "(A) Learning rate", 1), (axes[1], a, "(B) Asymmetry", 0)):
+    shown = (axes[0], "alpha", "(A) Learning rate", 1), (axes[1], "A", "(B) Asymmetry", 0)
+    for panel, parameter, title, null in shown:
+        values = results.fits.estimate(M2, parameter)
         plots.dots(panel, [values[groups == name] for name in names] or [values], names or ["Everyone"], null)
-        panel.set(title=title, ylabel="alpha" if null else "A")
-    plots.dots(axes[2], [alpha + a, alpha - a], ["Good news", "Bad news"])
+        panel.set(title=title, ylabel=parameter)
+    plots.dots(axes[2], results.learning_rates, ["Good news", "Bad news"])
     axes[2].set(title="(C) Learning rate by news", ylabel="alpha ± A")
-    axes[3].plot(results.asymmetries.observed["raw"], a, "o", color=GREY, markersize=3.5)
+    axes[3].plot(results.asymmetries.observed["raw"], results.fits.estimate(M2, "A"), "o", color=GREY, markersize=3.5)
     axes[3].set(title="(D) A and the raw data", xlabel="Raw asymmetry (points)", ylabel="A")
     return figure
 
 
 @svg
 def artefact(results: PaperResults) -> Figure:
+    """Each mean asymmetry beside its distributions among valence-blind learners."""
     figure, axes = panels(3, left_in=0.35)
     everyone = np.ones(len(results.cohort.people), bool)
     for panel, (measure, title) in zip(axes, MEASURES.items(), strict=True):
@@ -109,30 +122,28 @@ def artefact(results: PaperResults) -> Figure:
 @svg
 def predictions(results: AdjustedResults) -> Figure:
     """Mean updates by where the first estimate lay, which is where the two models part."""
-    updates, fits = results.cohort.updates, results.fits
-    trials, parts = updates.trials, fits.adjusted.contributions
-    models = {"Adjusted": fits.adjusted.predicted(updates)}
-    models["Adjusted, with A at 0"] = fits.adjusted.predicted(updates, without=parts["A"])
+    updates = results.cohort.updates
+    trials = updates.trials
+    adjusted = results.fits.adjusted
+    without_a = adjusted.predicted(updates, without=adjusted.contributions["A"])
+    models = [("Adjusted", adjusted.predicted(updates), BLUE, "-"), ("Adjusted, with A at 0", without_a, GREY, ":")]
     views = {"Size of the news, EE (points)": trials.error, "First estimate, E1 (%)": trials.e1}
     if not results.cohort.classic:
-        models["The paper's m2"] = fits.models[M2].predict(trials, fits[M2].mean)
+        models.append(("The paper's m2", results.fits.predicted(M2), ORANGE, "--"))
         views["E1 minus eBR (points)"] = trials.e1 - trials.ebr
+
     figure, axes = panels(len(views), 2, height_in=1.9)
-    looks = ({"color": BLUE}, {"color": GREY, "linestyle": ":"}, {"color": ORANGE, "linestyle": "--"})
-    cells = [(news, label) for news in ("good", "bad") for label in views]
-    for panel, (news, label) in zip(axes, cells, strict=True):
-        kept = getattr(updates, news)
+    kinds = {"Good news": updates.good, "Bad news": updates.bad}
+    for panel, (title, label) in zip(axes, product(kinds, views), strict=True):
+        kept = kinds[title]
         if kept.any():
             x = views[label][kept]
-            bins = np.unique(np.searchsorted(np.quantile(x, np.linspace(0, 1, 7)[1:-1]), x), return_inverse=True)[1]
-            centres, observed, *predicted = (
-                np.bincount(bins, values[kept]) / np.bincount(bins)
-                for values in (views[label], updates.update, *models.values())
-            )
-            panel.plot(centres, observed, "o", color="black", label="Observed", zorder=3)
-            for name, means, look in zip(models, predicted, looks, strict=False):
-                panel.plot(centres, means, label=name)[0].set(**look)
-        panel.set(title=f"{news.capitalize()} news", xlabel=label, ylabel="Mean update (points)")
+            bins = np.searchsorted(np.quantile(x, np.linspace(0, 1, _BINS + 1)[1:-1]), x)
+            centres = bin_means(bins, x)
+            panel.plot(centres, bin_means(bins, updates.update[kept]), "o", color="black", label="Observed", zorder=3)
+            for name, predicted, colour, line in models:
+                panel.plot(centres, bin_means(bins, predicted[kept]), label=name, color=colour, linestyle=line)
+        panel.set(title=title, xlabel=label, ylabel="Mean update (points)")
         if panel is not axes[0]:
             panel.sharey(axes[0])
     axes[0].autoscale()
@@ -141,16 +152,24 @@ def predictions(results: AdjustedResults) -> Figure:
 
 
 def person(results: AdjustedResults, index: int) -> str:
-    updates, fit = results.cohort.updates, results.fits.adjusted
-    surprise, update = fit.likelihood.terms[index, :, 0], updates.update[index]
+    """One person's updates against the size of their news, with a line through 0 for each kind of news."""
+    updates = results.cohort.updates
+    surprise = results.fits.adjusted.likelihood.terms[index, :, 0]
     marks = []
-    for name, colour in (("good", BLUE), ("bad", ORANGE)):
-        if (kept := getattr(updates, name)[index]).any():
-            x, y = surprise[kept], update[kept]
-            ends, slope = np.array([0, x.max()]), x @ y / max(x @ x, 1e-9)
-            marks += [
-                Mark("dots" if name == "good" else "squares", x, y, colour, f"{name.capitalize()} news"),
-                Mark("line" if name == "good" else "dashes", ends, slope * ends, colour),
-            ]
+    good = updates.good[index]
+    if good.any():
+        points = surprise[good], updates.update[index, good]
+        marks += [Mark("dots", *points, BLUE, "Good news"), Mark("line", *_line_through_zero(*points), BLUE)]
+    bad = updates.bad[index]
+    if bad.any():
+        points = surprise[bad], updates.update[index, bad]
+        marks += [Mark("squares", *points, ORANGE, "Bad news"), Mark("dashes", *_line_through_zero(*points), ORANGE)]
     labels = "Size of the news for this person (points)", "Update towards the news (points)"
     return sketch([Panel("", *labels, marks)], 1, height=190)
+
+
+def _line_through_zero(x: Array, y: Array) -> tuple[Array, Array]:
+    """The two ends of the least-squares line through 0."""
+    slope = x @ y / max(x @ x, 1e-9)
+    ends = np.array([0, x.max()])
+    return ends, slope * ends

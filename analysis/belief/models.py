@@ -1,13 +1,13 @@
 """The sixteen models of Kuzmanovic & Rigoux (2017), Table 1 and Methods. Updates are in percentage points."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress, product
 
 import numpy as np
 
 from ...stimuli.basics import Array
+from ...stimuli.belief.design import MODEL_FAMILIES
 from ...stimuli.errors import UserError
 from ..inference.validation import blaming_the_model, check_prior
 
@@ -72,10 +72,12 @@ def _odds(percent: Array) -> Array:
 
 
 def bayesian(trials: BeliefTrials, S: Array | float = 1, A: Array | float = 0) -> Array:
+    """The rational Bayesian update, scaled by S, and by A more after good news than after bad."""
     return trials.bayes_update * (S + A * trials.valence)
 
 
 def reinforcement(trials: BeliefTrials, alpha: Array | float = 1, A: Array | float = 0, W: Array | float = 0) -> Array:
+    """The error, times a learning rate of alpha ± A, and discounted by personal knowledge with the weight W."""
     return (alpha + A * trials.valence) * trials.error * (1 - W * trials.personal)
 
 
@@ -94,33 +96,33 @@ class BeliefModel:
             check_prior(f"{name} in the model '{self.name}'", prior)
 
     def predict(self, trials: BeliefTrials, values: Array) -> Array:
-        """`values` is people x free parameters."""
+        """The updates, as people x trials, for `values` of people x free parameters."""
         with blaming_the_model(self.name):
             found = self.update(trials, **{name: values[:, [index]] for index, name in enumerate(self.priors)})
             return np.broadcast_to(np.asarray(found, float), trials.e1.shape)
 
 
 PRIORS = {"S": (1.0, 1.0), "alpha": (1.0, 1.0), "A": (0.0, 1.0), "W": (0.0, 1.0)}
-
-
-def _family(prefix: str, update: Callable[..., Array], parameters: tuple[str, ...]) -> list[BeliefModel]:
-    """Every choice of which parameters are free; the others stay at their prior means."""
-    choices = (list(compress(parameters, free)) for free in product((1, 0), repeat=len(parameters)))
-    return [
-        BeliefModel(f"{prefix}_{'+'.join(free) or 'none'}", update, {p: PRIORS[p] for p in free}) for free in choices
-    ]
-
-
-MODELS = (
-    *_family("bayes", bayesian, ("S", "A")),
-    *_family("rl", reinforcement, ("alpha", "A", "W")),
-    *_family("m2", partial(reinforcement, W=1), ("alpha", "A")),
+_UPDATES = {"bayes": bayesian, "rl": reinforcement, "m2": partial(reinforcement, W=1)}
+# A parameter that is not free in a model stays at its prior mean.
+MODELS = tuple(
+    BeliefModel(name, _UPDATES[family], {parameter: PRIORS[parameter] for parameter in free})
+    for family, models in MODEL_FAMILIES.items()
+    for name, free in models.items()
 )
 BY_NAME = {model.name: model for model in MODELS}
-M1, M2, OPTIMISTIC_BAYES = "rl_alpha+A+W", "m2_alpha+A", "bayes_S+A"
+M1 = "rl_alpha+A+W"
+M2 = "m2_alpha+A"
+OPTIMISTIC_BAYES = "bayes_S+A"
 COMPARISONS = {
-    **{family: [name for name in BY_NAME if name.startswith(family)] for family in ("bayes", "rl")},
+    "bayes": list(MODEL_FAMILIES["bayes"]),
+    "rl": list(MODEL_FAMILIES["rl"]),
     "m1_vs_m2": [M1, M2],
-    "m2": [name for name in BY_NAME if name.startswith("m2")],
+    "m2": list(MODEL_FAMILIES["m2"]),
     "m2_vs_bayes": [M2, OPTIMISTIC_BAYES],
 }
+
+
+def with_added(added: Sequence[BeliefModel]) -> dict[str, BeliefModel]:
+    """The paper's models and the user's own, by name."""
+    return BY_NAME | {model.name: model for model in added}

@@ -12,19 +12,18 @@ from ...stimuli.basics import Array, generator
 from ...stimuli.belief.base_rates import BaseRates
 from ...stimuli.belief.design import BeliefDesign, Event
 from ...stimuli.belief.schedule import order
-from ..population import Population
-from ..task import SimulatedPeople, SimulationSetup
+from ..simulation import Limits, MeanAndSD, Population, SimulatedPeople, SimulationSetup
 from .adjusted import ADJUSTED
-from .models import BY_NAME, M2, BeliefModel, BeliefTrials
+from .models import BY_NAME, M2, BeliefModel, BeliefTrials, with_added
 
 _PAPER = {"S": (0.61, 0.15), "alpha": (0.75, 0.17), "A": (0.06, 0.10), "W": (0.86, 0.25)}
 
 
 @dataclass(frozen=True)
-class BeliefPopulation(Population):
+class BeliefPopulation(Population[BeliefModel]):
     """Means and SDs are the paper's. How people answer is our assumption: as untidily as real people do."""
 
-    source: ClassVar[str] = "Kuzmanovic & Rigoux (2017)"
+    source: ClassVar[str] = "belief.the_paper"
 
     model: str | BeliefModel = M2
     means: Mapping[str, float] = field(default_factory=lambda: {name: mean for name, (mean, _) in _PAPER.items()})
@@ -35,14 +34,14 @@ class BeliefPopulation(Population):
     repeats: float = 0.15  # share of trials on which a typical person simply gives E1 again
 
     def models(self, setup: SimulationSetup) -> dict[str, BeliefModel]:
-        return {ADJUSTED.name: ADJUSTED} | BY_NAME | {model.name: model for model in setup.added}
+        return {ADJUSTED.name: ADJUSTED} | with_added(setup.plan.added_models(BeliefModel))
 
-    def typical(self, model: BeliefModel) -> dict[str, tuple[float, float]]:
+    def typical(self, model: BeliefModel) -> dict[str, MeanAndSD]:
         if model.name == ADJUSTED.name or model.name in BY_NAME:
             return {name: _PAPER.get(name, (0.0, 0.0)) for name in model.priors}
         return {name: (mean, sd / 4) for name, (mean, sd) in model.priors.items()}
 
-    def others(self, setup: SimulationSetup) -> dict[str, tuple[float, float]]:
+    def others(self, setup: SimulationSetup) -> dict[str, Limits]:
         return {"noise_sd": (0, 50), "noise_growth": (0, 5), "rounding": (0, 1), "repeats": (0, 0.95)}
 
     def noisier(self, factor: float) -> "BeliefPopulation":
@@ -61,12 +60,15 @@ class Believers:
         events: Sequence[Event],
     ) -> None:
         self.design: BeliefDesign = setup.study.belief
-        self.population, self.model, trials = population, population.generating(setup), self.design.lengths[session]
+        self.population = population
+        self.model = population.generating(setup)
+        trials = self.design.lengths[session]
         self.shown = np.stack([order(events, session, trials, seed) for seed in people.seeds])
         self.desirable = np.array([event.valence == "positive" for event in events])[self.shown]
         self.conditions = np.array([event.condition for event in events])[self.shown]
         self.parameters = {name: population.draw(setup, people, name) for name in np.unique(self.conditions)}
 
+        # Standard normal draws: four traits of each person, and nine chances on each trial.
         luck = np.stack(
             [generator(seed, "belief answers", session).standard_normal((trials, 9)) for seed in people.seeds]
         )
@@ -74,6 +76,8 @@ class Believers:
         spread, direction, distance, self._noise, repeat, *rounding, hesitation = luck.transpose(2, 0, 1)
         self._rounds = ndtr(rounding) < population.rounding
         self._repeats = logit(population.repeats) + 0.8 * inertia - logit(ndtr(repeat))
+
+        # E1 lies below eBR on most trials, above it on some, and on the rest it is the same.
         low, high = self.design.answer_range
         self.ebr = self._answer(100 * ndtr(-0.12 + 0.39 * level + 0.95 * spread), self._rounds[0])
         leaning = np.where(self.desirable, 0.9 - direction, direction) + 0.5 * outlook + (self.ebr - 46) / 80
@@ -86,10 +90,12 @@ class Believers:
         self.e2_rt = 2.75 * np.exp(0.3 * pace + 0.45 * hesitation)
 
     def trials(self, br: Array) -> BeliefTrials:
+        """Everyone's trials up to the second estimate, had they been shown these rates."""
         low, high = self.design.answer_range
         return BeliefTrials(self.ebr, self.e1, br, (low, high), self.desirable)
 
     def e2(self, br: Array) -> Array:
+        """Everyone's second estimates, had they been shown these rates."""
         shown = self.trials(br)
         by_condition = [self.model.predict(shown, values) for values in self.parameters.values()]
         expected = np.select([self.conditions == name for name in self.parameters], by_condition)
@@ -104,7 +110,8 @@ class Believers:
 
 def news(believers: Believers, people: SimulatedPeople, session: str, events: Sequence[Event]) -> tuple[Array, Array]:
     """Each base rate and its chance of being good news, by the rule of a real run."""
-    br, p_good = np.zeros_like(believers.ebr), np.full(believers.ebr.shape, np.nan)
+    br = np.zeros_like(believers.ebr)
+    p_good = np.full(br.shape, np.nan)
     if believers.design.base_rates == "fixed":
         return np.array([event.base_rate for event in events])[believers.shown], p_good
     rule = BaseRates(believers.design, session, people.seeds, events, believers.shown)
@@ -120,7 +127,8 @@ def simulate(
     """One session, with a later pass's answer in the row of its event."""
     if session not in ("practice", "main"):
         return pd.DataFrame()
-    design, events = setup.study.belief, setup.materials[people.visit - 1].events
+    design = setup.study.belief
+    events = setup.materials[people.visit - 1].events
     believers = Believers(setup, population, people, session, events)
     br, p_good = news(believers, people, session, events)
     columns = {
@@ -130,8 +138,12 @@ def simulate(
         "event": np.array([event.text for event in events], object)[believers.shown],
         "valence": np.where(believers.desirable, "positive", "negative"),
         "ebr": np.nan if design.protocol == "classic" else believers.ebr,
-        **{"e1": believers.e1, "br": br, "e2": believers.e2(br)},
-        **{"scale_low": design.answer_range[0], "scale_high": design.answer_range[1]},
-        **{"p_good": p_good.round(4), "e2_rt": believers.e2_rt.round(3)},
+        "e1": believers.e1,
+        "br": br,
+        "e2": believers.e2(br),
+        "scale_low": design.answer_range[0],
+        "scale_high": design.answer_range[1],
+        "p_good": p_good.round(4),
+        "e2_rt": believers.e2_rt.round(3),
     }
     return pd.DataFrame({name: np.broadcast_to(values, br.shape).ravel() for name, values in columns.items()})

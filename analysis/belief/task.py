@@ -1,76 +1,111 @@
-"""The belief task's record for the analysis."""
+"""The belief task's data: its materials, its schedule, and which of its trials count."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ...stimuli.belief.schedule import BeliefTrial, schedule
 from ...stimuli.errors import UserError
-from ...stimuli.study import Study
+from ...stimuli.study import Materials, Study
+from ..cautions import Caution
+from ..formats.options import Options
+from ..formats.output import csv_text
 from ..formats.records import RunRecord
-from ..task import Modelling, TaskRecord
+from ..formats.tables import Table
+from ..task import USED, Flags, SortedTrials, TaskDefinition
 from . import cohort, columns
-from .events import events_for
+from .events import EventList, events_for
+
+if TYPE_CHECKING:
+    from .analysis import BeliefAnalysis
+    from .simulation import BeliefSimulation
 
 
-def _materials(folder: Path, study: Study, visit: int, earlier: Sequence[RunRecord]) -> dict[str, Any]:
-    events = events_for(folder, study, visit, earlier)
-    if study.conditions and any(event.condition for event in events):
-        raise UserError("Conditions can come from the visits or from the event list, but not from both.", "settings")
-    return {"events": events}
+class BeliefTask(TaskDefinition):
+    name = "belief"
+    title = "Belief task"
+    source = "Belief updating (Kuzmanovic & Rigoux 2017, doi:10.3389/fpsyg.2017.01087)"
+    columns = columns.COLUMNS
+    vital = ("ebr", "valence")
+    item = "event"
+    used_reasons = (USED, cohort.LATER_PASS, cohort.OUTLIER)
+
+    def check(self, table: Table, trials: pd.DataFrame, options: Options) -> None:
+        columns.check(table, trials, options)
+
+    def materials(self, folder: Path, study: Study, visit: int, earlier: Sequence[RunRecord]) -> dict[str, Any]:
+        events = events_for(folder, study, visit, earlier)
+        if study.conditions and any(event.condition for event in events):
+            raise UserError(
+                "Conditions can come from the visits or from the event list, but not from both.", "settings"
+            )
+        return {"events": events}
+
+    def editable_lists(self, folder: Path, study: Study, earlier: Sequence[RunRecord]) -> dict[str, str]:
+        if study.belief.events:
+            return {}
+        table = pd.DataFrame(event.model_dump(exclude_defaults=True) for event in events_for(folder, study, 1, earlier))
+        return {"events.csv": csv_text(table.rename(columns={"text": "event"}))}
+
+    def protocol(self, materials: Materials, visit: int) -> dict[str, object]:
+        return {f"events of visit {visit}": EventList(materials.events)}
+
+    def conditions(self, materials: Materials) -> set[str]:
+        return {event.condition for event in materials.events if event.session == "main" and event.condition}
+
+    def condition_of_rows(self, run: RunRecord, table: Table) -> pd.Series | str:
+        of_events = {event.text: event.condition for event in run.materials.events if event.condition}
+        if not of_events:
+            return run.condition
+        return table.text("event").map(of_events).fillna(run.condition)
+
+    def optional_columns(self, study: Study) -> list[str]:
+        recalled = ["recalled"] if study.belief.recall else []
+        return [*recalled, *study.belief.ratings]
+
+    def schedule(self, run: RunRecord) -> list[BeliefTrial]:
+        stored: list[Any] = run.schedule
+        return [BeliefTrial(**row) for row in stored] or schedule(run.settings.belief, run.materials.events, run.seed)
+
+    def contradictions(self, run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
+        """A column that was sorted alone no longer fits the schedule, the status or the base-rate rule."""
+        design = run.settings.belief
+        planned = self.schedule(run)[: len(trials)]
+        drawn = trials["p_good"].notna() & (design.base_rates == "balanced")
+        error = (trials["br"] - trials["ebr"]).abs()
+        return {
+            "session": trials["session"] != [trial.session for trial in planned],
+            "trial": trials["trial"] != [trial.number for trial in planned],
+            "event": trials["event"] != [trial.event for trial in planned],
+            "e2": trials["e2"].notna() != (trials["status"] == "ok"),
+            "br": drawn & ~error.between(design.error_range[0], design.error_range[1]),
+        }
+
+    def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
+        flags = []
+        if any(answer.suspicious for other in their_runs for answer in other.funnel):
+            flags.append(Caution("belief.suspected"))
+        debriefings = [other.debriefed.get(run.task) for other in their_runs if other is not run]
+        if any(when and when < run.sittings[-1].started for when in debriefings):
+            flags.append(Caution("belief.debriefed_before"))
+        return flags
+
+    def exclude_trials(self, rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[cohort.BeliefCohort]:
+        return cohort.exclude_trials(rows, known_flags)
+
+    def analysis(self) -> BeliefAnalysis:
+        from .analysis import BeliefAnalysis
+
+        return BeliefAnalysis()
+
+    def simulation(self) -> BeliefSimulation:
+        from .simulation import BeliefSimulation
+
+        return BeliefSimulation()
 
 
-def _schedule(run: RunRecord) -> list[BeliefTrial]:
-    stored: list[Any] = run.schedule
-    return [BeliefTrial(**row) for row in stored] or schedule(run.settings.belief, run.materials.events, run.seed)
-
-
-def _optional_columns(study: Study) -> list[str]:
-    return ["recalled", *study.belief.ratings] if study.belief.recall else list(study.belief.ratings)
-
-
-def _contradictions(run: RunRecord, trials: pd.DataFrame) -> dict[str, Any]:
-    """A column that was sorted alone no longer fits the schedule, the status or the base-rate rule."""
-    design, planned = run.settings.belief, _schedule(run)[: len(trials)]
-    drawn = trials["p_good"].notna() & (design.base_rates == "balanced")
-    return {
-        "session": trials["session"] != [trial.session for trial in planned],
-        "trial": trials["trial"] != [trial.number for trial in planned],
-        "event": trials["event"] != [trial.event for trial in planned],
-        "e2": trials["e2"].notna() != (trials["status"] == "ok"),
-        "br": drawn & ~(trials["br"] - trials["ebr"]).abs().between(design.error_range[0], design.error_range[1]),
-    }
-
-
-def _flags(run: RunRecord, theirs: Sequence[RunRecord]) -> list[str]:
-    told = [other.debriefed[run.task] for other in theirs if run.task in other.debriefed and other is not run]
-    found = {
-        "suspected the rates or the purpose": any(answer.suspicious for other in theirs for answer in other.funnel),
-        "had been debriefed beforehand": any(when < run.sittings[-1].started for when in told),
-    }
-    return [flag for flag, holds in found.items() if holds]
-
-
-def _modelling() -> Modelling:
-    from .modelling import MODELLING
-
-    return MODELLING
-
-
-BELIEF = TaskRecord(
-    name="belief",
-    title="Belief task",
-    source="Belief updating (Kuzmanovic & Rigoux 2017, doi:10.3389/fpsyg.2017.01087)",
-    columns=columns.COLUMNS,
-    vital=("ebr", "valence"),
-    check=columns.check,
-    materials=_materials,
-    schedule=_schedule,
-    optional_columns=_optional_columns,
-    contradictions=_contradictions,
-    flags=_flags,
-    exclude_trials=cohort.exclude_trials,
-    modelling=_modelling,
-)
+BELIEF = BeliefTask()

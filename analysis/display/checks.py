@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ..formats.profile import SYNC_REMEDY, UNSTEADY_REMEDY, Refresh, ScreenFacts
+from ..cautions import Caution
+from ..formats.profile import Refresh, ScreenFacts
 from ..formats.records import Record, Row
 from .sensor import Sensed
 
-_SENSOR_REMEDY = "Turn off the monitor's image processing and the desktop's effects, and use its game or low-lag mode."
 MOST_DROPPED = 0.005
 MOST_MISTIMED = 0.01
 MOST_LATE = 0.05
@@ -50,84 +50,69 @@ class TimingPilot(Record):
 
 @dataclass(frozen=True)
 class Check:
-    name: str
+    """One check. templates/checks.txt has its name, its limit and its remedy."""
+
+    kind: str
     passed: bool
-    found: str
-    limit: str
-    remedy: str
+    found: Caution  # what was measured
+    limits: tuple[float, ...] = ()
 
 
 def checks(pilot: TimingPilot, sensed: Sensed | None = None) -> list[Check]:
-    table, refresh, period = pilot.table, pilot.refresh, pilot.period_ms
-    rate = f"{refresh.hz:.2f} Hz; {refresh.frames(pilot.flash_ms)} frames last {pilot.planned_ms:.1f} ms"
-    found = [
-        Check(
-            "Vertical sync",
-            refresh.synced,
-            rate if refresh.synced else "none, so flashes went by the clock",
-            "present",
-            SYNC_REMEDY,
-        )
-    ]
+    """Every check that this pilot's screen, and any sensor's trace, allow."""
+    refresh = pilot.refresh
     if refresh.synced:
-        intervals = np.array(pilot.intervals_ms)
-        single = intervals[np.abs(intervals / period - 1) < 0.5]
-        jitter = single.std() if len(single) else np.inf
-        dropped, frames = table["dropped_frames"].sum(), table["frames"].sum()
-        late = (table["delay_ms"] > 2 * period + 2).sum()
-        found += [
-            Check(
-                "Jitter",
-                jitter <= period / 4,
-                f"SD {jitter:.2f} ms between refreshes",
-                f"{period / 4:.1f} ms",
-                UNSTEADY_REMEDY,
-            ),
-            Check(
-                "Dropped frames",
-                dropped <= MOST_DROPPED * frames,
-                f"{dropped:.0f} of {frames:,.0f}",
-                f"{MOST_DROPPED:.1%}",
-                UNSTEADY_REMEDY,
-            ),
-            Check(
-                "Delay from Enter",
-                late <= MOST_LATE * len(table),
-                f"median {table['delay_ms'].median():.1f} ms; {late} of {len(table)} after the second refresh",
-                f"{MOST_LATE:.0%} late",
-                UNSTEADY_REMEDY,
-            ),
-        ]
-    long, short = (table["timing_flag"] == "long").sum(), (table["timing_flag"] == "short").sum()
-    duration = table["duration_ms"]
-    told = f"{long} long and {short} short of {len(table)}; mean {duration.mean():.1f} ms, SD {duration.std():.2f} ms"
-    found.append(
+        rate = Caution("display.rate", hz=refresh.hz, frames=refresh.frames(pilot.flash_ms), ms=pilot.planned_ms)
+        results = [Check("sync", True, rate), *_frame_checks(pilot)]
+    else:
+        results = [Check("sync", False, Caution("display.no_sync"))]
+    table = pilot.table
+    long = (table["timing_flag"] == "long").sum()
+    short = (table["timing_flag"] == "short").sum()
+    durations = Caution("display.durations", long=long, short=short, ms=table["duration_ms"])
+    results.append(Check("duration", long + short <= MOST_MISTIMED * len(table), durations, (MOST_MISTIMED,)))
+    if sensed is not None:
+        results += _sensor_checks(pilot, sensed)
+    return results
+
+
+def _frame_checks(pilot: TimingPilot) -> list[Check]:
+    table = pilot.table
+    period = pilot.period_ms
+    intervals = np.array(pilot.intervals_ms)
+    single = intervals[np.abs(intervals / period - 1) < 0.5]
+    jitter = single.std() if len(single) else np.inf
+    dropped = table["dropped_frames"].sum()
+    frames = table["frames"].sum()
+    late = (table["delay_ms"] > 2 * period + 2).sum()
+    return [
+        Check("jitter", jitter <= period / 4, Caution("display.jitter", sd=jitter), (period / 4,)),
         Check(
-            "Flash duration",
-            long + short <= MOST_MISTIMED * len(table),
-            told,
-            f"{MOST_MISTIMED:.0%} off",
-            UNSTEADY_REMEDY,
-        )
-    )
-    return found + ([] if sensed is None else _sensor_checks(pilot, sensed))
+            "dropped",
+            dropped <= MOST_DROPPED * frames,
+            Caution("display.share", count=int(dropped), of=int(frames)),
+            (MOST_DROPPED,),
+        ),
+        Check(
+            "delay",
+            late <= MOST_LATE * len(table),
+            Caution("display.delays", late=late, ms=table["delay_ms"]),
+            (MOST_LATE,),
+        ),
+    ]
 
 
 def _sensor_checks(pilot: TimingPilot, sensed: Sensed) -> list[Check]:
     if sensed.pulse_hz:
-        remedy = (
-            "The backlight dims by pulsing, so the sensor cannot find a flash's edges. Set the monitor's brightness to "
-            "its highest, or turn on its flicker-free mode and turn off blur reduction. Then calibrate again."
-        )
-        return [Check("Steady backlight", False, f"it pulses at about {sensed.pulse_hz:.0f} Hz", "no pulses", remedy)]
-    sensor_ms, shown = sensed.durations_ms, len(pilot.flashes)
-    remedy = "Fix the sensor over the corner patch, shield it from the room, and record the whole pilot."
-    found = [
-        Check("Flashes seen by the sensor", len(sensor_ms) == shown, f"{len(sensor_ms)} of {shown}", "all", remedy)
-    ]
+        return [Check("backlight", False, Caution("display.pulses", hz=sensed.pulse_hz))]
+    sensor_ms = sensed.durations_ms
+    shown = len(pilot.flashes)
+    results = [Check("seen", len(sensor_ms) == shown, Caution("display.share", count=len(sensor_ms), of=shown))]
     if len(sensor_ms) > 1:
-        mean, sd, room = sensor_ms.mean(), sensor_ms.std(ddof=1), pilot.period_ms if pilot.refresh.synced else 20
-        limit = f"{pilot.planned_ms:.1f} ± {room:.1f} ms, SD {MOST_SENSOR_SD_MS:g} ms"
+        mean = sensor_ms.mean()
+        sd = sensor_ms.std(ddof=1)
+        room = pilot.period_ms if pilot.refresh.synced else 20
         passed = abs(mean - pilot.planned_ms) < room and sd <= MOST_SENSOR_SD_MS
-        found.append(Check("Physical duration", passed, f"mean {mean:.1f} ms, SD {sd:.2f} ms", limit, _SENSOR_REMEDY))
-    return found
+        limits = pilot.planned_ms, room, MOST_SENSOR_SD_MS
+        results.append(Check("physical", passed, Caution("display.physical", mean=mean, sd=sd), limits))
+    return results

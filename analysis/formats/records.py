@@ -15,7 +15,8 @@ from .profile import Profile, Refresh, ScreenFacts
 Value = str | int | float | None
 Row = dict[str, Value]
 Ending = Literal["complete", "ended", "paused", "planned stop", "crashed"]
-START_PULSE = "start pulse of session "  # in a sitting's log
+# In a sitting's log. The first is followed by the session, and the last by the fault.
+START_PULSE, LOST_FOCUS, LOST_RECORDER = "start pulse of session ", "lost focus", "lost the recorder: "
 LONG_GAP_S = 30 * 60  # after which mood may have changed for other reasons
 
 
@@ -170,6 +171,17 @@ class RunRecord(Record):
     @property
     def stem(self) -> str:
         return run_stem(self.participant, self.task, self.visit, self.pilot)
+
+    @property
+    def cell(self) -> Cell:
+        """The person's place in the design, without their order of conditions."""
+        return Cell(self.group, self.win_side)
+
+    def take_place(self, cell: Cell) -> None:
+        """Make this the run of someone in that cell."""
+        self.group = cell.group
+        self.win_side = cell.win_side
+        self.condition = cell.condition(self.visit)
 
     @property
     def planned_trials(self) -> int:

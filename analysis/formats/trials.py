@@ -155,9 +155,12 @@ def unused_splits(table: Table, trials: pd.DataFrame, columns: Columns, vital: C
     return splitting
 
 
-def combine(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """One task's files as one table in a fixed order. Doubled trials and clashing labels are refused."""
-    trials = pd.concat(frames, ignore_index=True)
+def combine(trials: pd.DataFrame, item: str) -> pd.DataFrame:
+    """The rows of one task's files in a fixed order. Doubled trials and clashing labels are refused.
+
+    `item` names any column that tells a person's trials apart where they are not numbered.
+    """
+    trials = trials.reset_index(drop=True)
     for label in ("group", "condition"):
         trials[label] = trials.groupby(trials[label].str.casefold())[label].transform(_usual)
     _refuse_too_many(trials)
@@ -177,8 +180,8 @@ def combine(frames: list[pd.DataFrame]) -> pd.DataFrame:
         "Remove one or, if the numbers start again, name the cause as in --column block=THEIRS or visit=THEIRS",
     )
     _refuse_twins(trials[~numbered].drop_duplicates([*run, "file"]), run, "one person's session is in two files")
-    if "event" in trials:
-        _refuse_twins(trials[~numbered & (trials["event"] != "")], [*run, "event"], "the event is doubled")
+    if item:
+        _refuse_twins(trials[~numbered & (trials[item] != "")], [*run, item], f"the {item} is doubled")
     order = ["participant", "visit", "session", "block", "trial", "condition", "row"]
     return trials.sort_values(order, key=_in_order, ignore_index=True)
 

@@ -30,3 +30,9 @@ def masked_mean(values: Array, mask: Array) -> Array:
     mask = mask & np.isfinite(values)
     count = mask.sum(axis=-1)
     return np.where(count > 0, np.where(mask, values, 0).sum(axis=-1) / np.maximum(count, 1), np.nan)
+
+
+def bin_means(bins: Array, values: Array) -> Array:
+    """The mean of the values in each bin that has any, in the order of the bins."""
+    member = np.unique(bins, return_inverse=True)[1]
+    return np.bincount(member, values) / np.bincount(member)

@@ -36,6 +36,11 @@ class Result:
     df_tested: float = _NAN  # the first of an F test's two
 
 
+def untested(result: Result) -> Result:
+    """The estimate and its interval alone, for a mean that has no null worth testing."""
+    return Result("none", result.n, result.estimate, result.lower, result.upper)
+
+
 def t_test(values: Array, null: float = 0) -> Result:
     """One sample, or paired differences. The estimate is the mean itself; d is its distance from `null` in SDs."""
     (x,) = _complete(values)

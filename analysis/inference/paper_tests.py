@@ -15,6 +15,7 @@ COLUMNS = ["section", "measure", "comparison", "sample", *(field.name for field 
 
 
 def group_names(groups: Array) -> list[str]:
+    """The groups that anyone has, in alphabetical order."""
     return sorted(set(groups) - {""})
 
 
@@ -25,11 +26,14 @@ def samples(flagged: Array) -> Iterator[tuple[str, Array]]:
         yield "unflagged", ~flagged
 
 
-class Tests:
+class PaperTests:
+    """Gathers tests into a *_tests table."""
+
     def __init__(self) -> None:
         self._rows: list[dict[str, object]] = []
 
     def add(self, section: str, measure: str, comparison: str, result: Result, sample: str = "all") -> None:
+        """Add one test, whose p is corrected for nothing."""
         labels = {"section": section, "measure": measure, "comparison": comparison, "sample": sample}
         self._rows.append({**labels, **asdict(result), "p_corrected": result.p})
 
@@ -41,13 +45,17 @@ class Tests:
         test: Callable[[Array, Array], Result] = welch_test,
     ) -> None:
         """Every pair of groups on every measure, with Holm's correction over all of this call's tests."""
-        first, names = len(self._rows), group_names(groups)
+        names = group_names(groups)
+        if len(names) > MOST_GROUPS:
+            return
+        first = len(self._rows)
         for measure, values in measures.items():
-            for a, b in combinations(names if len(names) <= MOST_GROUPS else [], 2):
+            for a, b in combinations(names, 2):
                 self.add(section, measure, f"{a} − {b}", test(values[groups == a], values[groups == b]))
         family = self._rows[first:]
         for row, p in zip(family, holm(np.array([row["p"] for row in family], float)), strict=True):
             row["p_corrected"] = p
 
     def table(self) -> pd.DataFrame:
+        """A row for each test, in the order in which they were added."""
         return pd.DataFrame(self._rows, columns=COLUMNS)

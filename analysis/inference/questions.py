@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from ...stimuli.errors import UserError, did_you_mean, nearest
 
 CONTRASTS = ("mean", "group", "visit", "condition", "group:visit", "group:condition")
-BASELINE = "baseline"
-# What a test can allow for, besides covariates.
-FIRST_VISIT, ORDER = "the first visit's value", "the order of conditions"
+# What a test can allow for besides covariates: each person's value at the first visit, and a crossover's order. No
+# covariate's name holds a space.
+BASELINE, ORDER = "baseline", "order of conditions"
 
 
 @dataclass(frozen=True)
 class Question:
+    """A contrast, with what its test allows for."""
+
     contrast: str = "mean"
     adjust: tuple[str, ...] = ()  # covariates, and perhaps BASELINE
     balance: tuple[str, ...] = ()  # factors of the design, whose levels get equal weight
@@ -23,17 +25,19 @@ class Question:
 
     @property
     def within(self) -> str:
+        """The factor that is compared within people, or ""."""
         last = self.contrast.rpartition(":")[2]
         return last if last in ("visit", "condition") else ""
 
     @property
     def between(self) -> str:
+        """The factor or score that is compared between people, or ""."""
         first = self.contrast.partition(":")[0]
         return "" if first in ("mean", "visit", "condition") else first
 
 
 def refuse_mistyped(contrast: str, covariates: Collection[str] = ()) -> None:
-    """Any other name may be that of a covariate which is still to come."""
+    """Refuse a near miss of one of our contrasts. Any other name may be that of a covariate which is still to come."""
     name = contrast.lower().replace(" ", "")
     ours = name in CONTRASTS or ":".join(reversed(name.split(":"))) in CONTRASTS
     if not ours and name not in covariates and (":" in name or nearest(name, CONTRASTS, likeness=0.8)):

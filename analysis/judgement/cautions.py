@@ -1,101 +1,97 @@
-"""Where a judgement fit must not be taken at face value."""
+"""Where a judgement fit must not be taken at face value. templates/cautions.txt has the words."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
+from ..cautions import Caution
 from ..inference.paper_tests import group_names
-from ..rendering import words
+from .cohort import JudgementCohort
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, Ridge
-from .measures import RIDGE_PARAMETERS
-from .results import JudgementResults
+from .measures import RIDGE_PARAMETERS, Fits
+
+_MOST_PRIOR_SHARE = 0.6  # of the prior's variance that may be left in a posterior
 
 
-def ridge_sentence(ridge: Ridge) -> str:
-    return (
-        "delta and c_loss cannot be told apart in this design: from a typical person's choices, their errors "
-        f"correlate at {ridge.correlation:.3f}, and log c_loss has a standard error of "
-        f"{words.number(ridge.log_c_loss_se, 1)}. Draw no conclusion about either; net_bias is what the choices fix."
-    )
+def on_the_ridge(ridge: Ridge, with_remedy: bool = False) -> Caution:
+    """That delta and c_loss cannot be told apart."""
+    return Caution("judgement.ridge", correlation=ridge.correlation, se=ridge.log_c_loss_se, with_remedy=with_remedy)
 
 
-def on_the_outcome(results: JudgementResults) -> list[str]:
-    cohort, (model, parameter) = results.cohort, results.alone.lead
-    cautions = _design(results, with_ridge=parameter in RIDGE_PARAMETERS)
-    cautions += _failures(results, results.alone[model], np.ones(len(cohort.people), bool))
-    if not cohort.stakes_vary and cohort.at_stakes != "equal stakes":
-        cautions.append(
-            "The stakes were unequal and never varied, so net_bias is the pull towards REW at those stakes. The "
-            "choices cannot tell a bias from the stakes' own effect, or say what equal stakes would give."
-        )
-    for column, what, why in (
-        ("display", "display", "a monitor 0.1° out of level shifts ambiguity by 0.07"),
-        ("win_side", "WIN side", "any lean of the monitor or head favours one side"),
-    ):
-        if _coincide(cohort.groups, cohort.labels(column)):
-            cautions.append(f"Group and {what} coincide, so a group difference may come from the {what}: {why}.")
+def on_the_outcome(fits: Fits) -> list[Caution]:
+    """What bears on the leading outcome of a whole cohort."""
+    cohort = fits.cohort
+    cautions = []
+    if fits.lead.parameter in RIDGE_PARAMETERS and fits.confounded:
+        cautions.append(on_the_ridge(fits.confounded))
+    cautions += _on_the_design(cohort)
+    cautions += _failures(cohort, fits[fits.lead.model], np.ones(len(cohort.people), bool))
+    if not cohort.fixes_equal_stakes:
+        cautions.append(Caution("judgement.unequal_stakes"))
+    if _coincide(cohort.groups, cohort.labels("display")):
+        cautions.append(Caution("judgement.group_is_display"))
+    if _coincide(cohort.groups, cohort.labels("win_side")):
+        cautions.append(Caution("judgement.group_is_side"))
     return cautions
 
 
-def on_the_hierarchy(results: JudgementResults) -> list[str]:
-    cohort, lead, cautions = results.cohort, results.together[results.paper_model], []
-    if not lead.fit.estimated:
-        cautions.append(
-            f"With fewer than {FEWEST_FOR_HIERARCHY} people, no hierarchy is fitted: each "
-            "person has the fixed prior, and there is no iBIC."
-        )
-    everyone = np.ones(len(cohort.people), bool)
-    for name, fit in results.together.items():
-        cautions += _failures(results, fit, everyone)
-        if unsettled := [group for group, own in results.separate[name].items() if not own.fit.settled]:
-            cautions.append(f"The separate fit of {name} has not converged for {words.listed(unsettled)}.")
-    collapsed = [name for name, gone in zip(lead.model.names, lead.fit.collapsed, strict=True) if gone]
-    weak = [name for name, share in lead.prior_share.items() if np.median(share) > 0.6 and name not in collapsed]
+def on_the_hierarchy(
+    cohort: JudgementCohort,
+    together: Mapping[str, ModelFit],
+    separate: Mapping[str, Mapping[str, ModelFit]],
+    shown_model: str,
+) -> list[Caution]:
+    """What bears on the paper's fits under estimated priors."""
+    shown = together[shown_model]
+    cautions = []
+    if not shown.fit.estimated:
+        cautions.append(Caution("judgement.no_hierarchy", fewest=FEWEST_FOR_HIERARCHY))
+    for name, fit in together.items():
+        cautions += _failures(cohort, fit, np.ones(len(cohort.people), bool))
+        if unsettled := [group for group, own in separate[name].items() if not own.fit.settled]:
+            cautions.append(Caution("judgement.separate_unconverged", model=name, groups=unsettled))
+    collapsed = [name for name, gone in zip(shown.model.names, shown.fit.collapsed, strict=True) if gone]
     if collapsed:
-        cautions.append(
-            f"In the {lead.model.name} model, the variance of {words.listed(collapsed)} collapsed: these data cannot "
-            "show differences between people in it, so everyone gets nearly the same value."
-        )
-    if weak:
-        cautions.append(
-            f"In the {lead.model.name} model, the prior dominates the individual estimates of {words.listed(weak)}."
-        )
+        cautions.append(Caution("judgement.collapsed", model=shown_model, parameters=collapsed))
+    weak = [name for name, share in shown.prior_share.items() if np.median(share) > _MOST_PRIOR_SHARE]
+    if dominated := [name for name in weak if name not in collapsed]:
+        cautions.append(Caution("judgement.prior_dominates", model=shown_model, parameters=dominated))
     return cautions
 
 
-def for_person(results: JudgementResults, index: int) -> list[str]:
-    lead, who = results.alone[results.lead_model], np.arange(len(results.cohort.people)) == index
-    cautions = _design(results, with_ridge=False) + _failures(results, lead, who)
-    explained = (*RIDGE_PARAMETERS, "lapse")
-    if weak := [name for name, share in lead.prior_share.items() if share[index] > 0.6 and name not in explained]:
-        cautions.append(f"The prior dominates the estimate of {words.listed(weak)}: these choices say little about it.")
+def on_a_person(fits: Fits, who: Array) -> list[Caution]:
+    """What bears on the estimates of the one person whom this mask marks."""
+    fit = fits[fits.lead.model]
+    cautions = _on_the_design(fits.cohort) + _failures(fits.cohort, fit, who)
+    weak = [name for name, share in fit.prior_share.items() if share[who].item() > _MOST_PRIOR_SHARE]
+    # One session seldom says much about these three, for anyone.
+    if dominated := [name for name in weak if name not in (*RIDGE_PARAMETERS, "lapse")]:
+        cautions.append(Caution("judgement.prior_dominates_person", parameters=dominated))
     return cautions
 
 
-def _design(results: JudgementResults, with_ridge: bool) -> list[str]:
-    ridge = results.alone.ridge
-    cautions = [ridge_sentence(ridge)] if with_ridge and ridge and ridge.confounded else []
-    if results.cohort.one_tilt_size:
-        cautions.append("Each person saw only one size of tilt, so sigma and the lapse rate cannot be told apart.")
-    if results.cohort.contrasts > 2:
-        cautions.append(f"There are up to {results.cohort.contrasts} contrasts a person, but all were given one sigma.")
+def _on_the_design(cohort: JudgementCohort) -> list[Caution]:
+    cautions = []
+    if cohort.one_tilt_size:
+        cautions.append(Caution("judgement.one_tilt_size"))
+    if cohort.contrasts > 2:
+        cautions.append(Caution("judgement.many_contrasts", count=cohort.contrasts))
     return cautions
 
 
-def _failures(results: JudgementResults, fit: ModelFit, who: Array) -> list[str]:
-    names, cautions = results.cohort.ids, []
-    absurd = {name: found & who for name, found in fit.degenerate.items() if (found & who).any()}
-    if absurd:
-        told = [
-            "{} is outside {:g} to {:g} ".format(name, *fit.parameter(name).plausible).replace("-", "−")
-            + f"for {words.listed(names[found])}"
-            for name, found in absurd.items()
-        ]
-        cautions.append(f"The {fit.model.name} fit degenerates: {'; '.join(told)}. Do not interpret these values.")
+def _failures(cohort: JudgementCohort, fit: ModelFit, who: Array) -> list[Caution]:
+    model = fit.model.name
+    cautions = []
+    implausible = {name: cohort.named(outside & who) for name, outside in fit.degenerate.items()}
+    if people := {name: ids for name, ids in implausible.items() if ids}:
+        limits = {name: fit.parameter(name).plausible for name in people}
+        cautions.append(Caution("judgement.degenerate", model=model, people=people, limits=limits))
     if not fit.fit.settled:
-        cautions.append(f"The hierarchical fit of {fit.model.name} has not converged.")
-    elif (stuck := ~fit.fit.converged & who).any():
-        cautions.append(f"The fit of {fit.model.name} has not converged for {words.listed(names[stuck])}.")
+        cautions.append(Caution("judgement.hierarchy_unconverged", model=model))
+    elif stuck := cohort.named(~fit.fit.converged & who):
+        cautions.append(Caution("judgement.unconverged", model=model, people=stuck))
     return cautions
 
 
@@ -105,5 +101,6 @@ def _coincide(groups: Array, labels: Array) -> bool:
     if min(len(group_names(groups[known])), len(group_names(labels[known]))) < 2:
         return False
     counts = pd.crosstab(groups[known], labels[known]).to_numpy()
-    guessed, blind = counts.max(axis=0).sum(), counts.sum(axis=1).max()
-    return bool(guessed - blind >= 0.8 * (counts.sum() - blind))
+    right_with_label = counts.max(axis=0).sum()
+    right_without = counts.sum(axis=1).max()
+    return bool(right_with_label - right_without >= 0.8 * (counts.sum() - right_without))

@@ -11,16 +11,18 @@ import pandas as pd
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 from ...stimuli.judgement.design import EARLIEST_CHOICE_S, WITH_FEEDBACK
+from ..cautions import Caution
 from ..inference.arrays import by_person
-from ..task import USED, Cohort, Flags, Screened
+from ..task import USED, Cohort, Flags, SortedTrials, flags_of
 
-FEWEST_TRIALS, MOST_ON_ONE_KEY, MOST_MISTIMED = 30, 0.95, 0.1
-BIN_WIDTH, MOST_LEVELS = 0.2, 11
-_LEFT_OUT = {
-    "missing": "no choice was made",
-    "too_early": f"chosen within {1000 * EARLIEST_CHOICE_S:.0f} ms of the flash's onset",
-    "mistimed": "the flash was more than one frame off",
-}
+FEWEST_TRIALS = 30
+MOST_ON_ONE_KEY = 0.95
+MOST_MISTIMED = 0.1
+CLEAR_TREND_Z = 2
+BIN_WIDTH = 0.2
+MOST_LEVELS = 11
+# By their columns in the table of quality.
+_REASONS = {"missing": "judgement.no_choice", "too_early": "judgement.too_early", "mistimed": "judgement.mistimed"}
 
 
 @dataclass(frozen=True)
@@ -67,30 +69,42 @@ class JudgementCohort(Cohort):
         return not tilted["ambiguity"].abs().groupby(tilted["participant"]).nunique().median() > 1
 
     @cached_property
-    def at_stakes(self) -> str:
-        """The stakes at which the choices fix net_bias."""
-        equal = self.stakes_vary or (self.rows["win"] == self.rows["loss"]).all()
-        return "equal stakes" if equal else "the unequal stakes that were shown"
+    def fixes_equal_stakes(self) -> bool:
+        """Whether the choices fix net_bias at equal stakes, and not only at unequal ones that never varied."""
+        return bool(self.stakes_vary or (self.rows["win"] == self.rows["loss"]).all())
 
     @cached_property
     def person_of_row(self) -> Array:
         return pd.Index(self.people).get_indexer(pd.Index(self.rows["participant"]))
 
+    def by_level(self, column: str) -> pd.DataFrame:
+        """Each person's mean of a column, as people x levels of ambiguity."""
+        means = self.rows.groupby(["participant", "level"])[column].mean()
+        return means.unstack().reindex(self.people)
+
     def rows_of(self, person: int) -> slice:
-        """They are sorted by person."""
+        """The places of one person's trials in `rows`."""
         return slice(*np.searchsorted(self.person_of_row, [person, person + 1]))
 
 
-def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> Screened:
-    """`rows` are the checked trials of one visit and condition. Each session without feedback is a cohort."""
+def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[JudgementCohort]:
+    """Leave out trials with feedback, without a choice, answered too early, or with a mistimed flash.
+
+    `rows` are the checked trials of one visit and condition. Each session without feedback is a cohort.
+    """
     tested = ~rows["session"].isin(WITH_FEEDBACK)
-    faults = {"missing": rows["choice"] == "", "too_early": rows["rt"] < EARLIEST_CHOICE_S, "mistimed": mistimed(rows)}
-    reasons = np.select(
-        [~tested, *faults.values()], ["practice, or session 2", *(_LEFT_OUT[name] for name in faults)], USED
-    )
-    rows = rows.assign(reason=reasons)
-    sessions = (some for _, some in rows[tested].groupby("session"))
-    return Screened(rows["reason"], [_gather(some, known_flags) for some in sessions if (some["reason"] == USED).any()])
+    faults = {
+        "judgement.with_feedback": ~tested,
+        _REASONS["missing"]: rows["choice"] == "",
+        _REASONS["too_early"]: rows["rt"] < EARLIEST_CHOICE_S,
+        _REASONS["mistimed"]: mistimed(rows),
+    }
+    rows = rows.assign(reason=np.select(list(faults.values()), list(faults), USED))
+    cohorts = []
+    for _, session in rows[tested].groupby("session"):
+        if (session["reason"] == USED).any():
+            cohorts.append(_cohort_of(session, known_flags))
+    return SortedTrials(rows["reason"], cohorts)
 
 
 def mistimed(rows: pd.DataFrame) -> pd.Series:
@@ -100,7 +114,7 @@ def mistimed(rows: pd.DataFrame) -> pd.Series:
     return ((rows["frames"] - planned).abs() > 1) | by_clock
 
 
-def _gather(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
+def _cohort_of(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
     kept = rows[rows["reason"] == USED].copy()
     person = pd.factorize(kept["participant"])[0]
     stakes = kept[["win", "loss"]].to_numpy()
@@ -119,10 +133,13 @@ def _gather(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
     kinds = kept.groupby(["participant", *alike]).size().reset_index(name="count")
     people, present, cell = by_person(kinds, [*alike, "count"])
     trials = JudgementTrials(cell["ambiguity"], cell["win"], cell["loss"], cell["faint"] > 0, cell["side"])
+    quality = _quality(rows, kept)
+    _refuse_reversed_coding(rows, quality)
     return JudgementCohort(
         rows=kept,
         people=people,
-        quality=_quality(rows, kept, known_flags),
+        quality=quality,
+        flags=flags_of(quality, _flags, known_flags),
         session=str(rows["session"].iloc[0]),
         choices=Choices(trials, 2 * cell["rew"] - 1, cell["count"] * present),
         stakes_vary=bool(np.ptp(trials.win / trials.loss, axis=1).max() > 1e-9),
@@ -131,8 +148,8 @@ def _gather(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
     )
 
 
-def _quality(rows: pd.DataFrame, kept: pd.DataFrame, known_flags: Flags) -> pd.DataFrame:
-    counts = pd.DataFrame({name: rows["reason"] == reason for name, reason in (_LEFT_OUT | {"used": USED}).items()})
+def _quality(rows: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
+    counts = pd.DataFrame({name: rows["reason"] == reason for name, reason in (_REASONS | {"used": USED}).items()})
     counts.insert(0, "trials", 1)
     quality = rows.groupby("participant")[["group", "win_side"]].first().join(counts.groupby(rows["participant"]).sum())
     displays = rows[["participant", "display"]].drop_duplicates()
@@ -143,16 +160,19 @@ def _quality(rows: pd.DataFrame, kept: pd.DataFrame, known_flags: Flags) -> pd.D
     sums = (pairs - means).pow(2).assign(both=(pairs - means).prod(axis=1)).groupby(kept["participant"]).sum()
     quality["share_rew"] = means["rew"].groupby(kept["participant"]).first()
     quality["tilt_z"] = sums["both"] / np.sqrt(sums["ambiguity"] * sums["rew"]) * np.sqrt(quality["used"])
-    if (quality["tilt_z"] < -2).mean() >= 0.75 and rows["sitting"].isna().all():
+    return quality
+
+
+def _refuse_reversed_coding(rows: pd.DataFrame, quality: pd.DataFrame) -> None:
+    """Only in another program's file: our own runs have sittings."""
+    against = quality["tilt_z"] < -CLEAR_TREND_Z
+    if against.mean() >= 0.75 and rows["sitting"].isna().all():
         raise UserError(
-            f"{rows['file'].iloc[0]}: the choices of {(quality['tilt_z'] < -2).sum()} of {len(quality)} people run "
+            f"{rows['file'].iloc[0]}: the choices of {against.sum()} of {len(quality)} people run "
             "against the tilt, so the coding is reversed. Ambiguity must be positive towards the WIN side, and REW "
             "the gamble. Swap the two --value options for choice, or add --value choice:REW=SAFE --value "
             "choice:SAFE=REW."
         )
-    each = quality.to_dict("index").items()
-    quality["flags"] = ["; ".join([*_flags(row), *known_flags.get(str(name), [])]) for name, row in each]
-    return quality
 
 
 def _levels(ambiguity: pd.Series) -> pd.Series:
@@ -163,16 +183,19 @@ def _levels(ambiguity: pd.Series) -> pd.Series:
     return (np.sign(ambiguity) * (bins + 0.5) * BIN_WIDTH).round(6) + 0.0  # type: ignore
 
 
-def _flags(person: Mapping[Any, Any]) -> list[str]:
-    if not person["used"]:
-        return ["no usable trial, so not fitted"]
-    few, same = person["used"] < FEWEST_TRIALS, max(person["share_rew"], 1 - person["share_rew"])
-    found = {
-        f"only {person['used']} trials": few,
-        f"pressed one key on {same:.0%} of trials": same >= MOST_ON_ONE_KEY,
-        "choices run against the tilt (sides or keys mixed up?)": person["tilt_z"] < -2,
-        "choices do not follow the tilt": abs(person["tilt_z"]) <= 2 and not few and same < MOST_ON_ONE_KEY,
-        f"{person['mistimed']} mistimed flashes": person["mistimed"] > MOST_MISTIMED * person["trials"],
-        f"{person['too_early']} choices too early": person["too_early"] > MOST_MISTIMED * person["trials"],
-    }
-    return [flag for flag, holds in found.items() if holds]
+def _flags(person: Mapping[str, Any]) -> list[Caution]:
+    flags = []
+    on_one_key = max(person["share_rew"], 1 - person["share_rew"])
+    if person["used"] < FEWEST_TRIALS:
+        flags.append(Caution("judgement.few_trials", count=person["used"]))
+    if on_one_key >= MOST_ON_ONE_KEY:
+        flags.append(Caution("judgement.one_key", share=on_one_key))
+    if person["tilt_z"] < -CLEAR_TREND_Z:
+        flags.append(Caution("judgement.against_the_tilt"))
+    elif person["tilt_z"] <= CLEAR_TREND_Z and not flags:
+        flags.append(Caution("judgement.ignores_the_tilt"))
+    if person["mistimed"] > MOST_MISTIMED * person["trials"]:
+        flags.append(Caution("judgement.many_mistimed", count=person["mistimed"]))
+    if person["too_early"] > MOST_MISTIMED * person["trials"]:
+        flags.append(Caution("judgement.many_too_early", count=person["too_early"]))
+    return flags

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from ..formats.columns import HOW, PLACE, WHO, Column, seconds
-from ..formats.options import Options
 from ..formats.tables import Table
 
 COLUMNS = (
@@ -33,10 +32,12 @@ COLUMNS = (
     Column("display", "text", "Computer and display profile; an export numbers them instead", private=True),
     *HOW,
 )
+PERSON_COLUMNS = (Column("win_side", "text", "left or right: the lean that won for this person at first"),)
 _LONGEST_FEEDBACK_BLOCK = 30  # that is believed of another program's file
 
 
-def check(table: Table, trials: pd.DataFrame, _options: Options) -> None:
+def check(table: Table, trials: pd.DataFrame) -> None:
+    """Refuse choices, sides and sessions that cannot be, and fill in the defaults in `trials`."""
     trials["choice"] = table.words("choice").str.upper().replace("REWARD", "REW").where(trials["choice"] != "", "")
     keys = table.text("choice")[~trials["choice"].isin(["REW", "SAFE", ""])].unique()
     offered = " ".join(f"--value choice:{key}={ours}" for key, ours in zip(keys, ("REW", "SAFE"), strict=False))

@@ -4,15 +4,16 @@ Each gives a probit z, and P(REW) = (1 - lapse) Phi(z) + lapse / 2. Where the WI
 clockwise tilt that the person sees in an upright Gabor, and is added to the tilt before any model gets it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
+from ...stimuli.judgement.design import MODEL_PARAMETERS
 from ..inference.validation import blaming_the_model, check_prior
 from .cohort import JudgementTrials
 
@@ -20,7 +21,7 @@ from .cohort import JudgementTrials
 def whiteley_sahani(
     trials: JudgementTrials, sigma: Array, delta: Array, c_loss: Array | float = 1, sigma_low: Array | None = None
 ) -> Array:
-    """c_loss above 1 means that losses weigh more than wins."""
+    """The paper's z. A c_loss above 1 means that losses weigh more than wins."""
     stakes = probit_of_share(trials.win, c_loss * trials.loss)
     return (trials.ambiguity + delta) / _by_contrast(trials, sigma, sigma_low) + stakes
 
@@ -33,13 +34,10 @@ def weighted_stakes(
     sigma_low: Array | None = None,
     net_bias_low: Array | None = None,
 ) -> Array:
-    """A stake_weight of 1 is the ideal use of the stakes that the paper's model assumes."""
+    """z with a free weight on the stakes. A weight of 1 is the ideal use that the paper's model assumes."""
     stakes = stake_weight * probit_of_share(trials.win, trials.loss)
-    return (
-        trials.ambiguity / _by_contrast(trials, sigma, sigma_low)
-        + _by_contrast(trials, net_bias, net_bias_low)
-        + stakes
-    )
+    seen = trials.ambiguity / _by_contrast(trials, sigma, sigma_low)
+    return seen + _by_contrast(trials, net_bias, net_bias_low) + stakes
 
 
 def net_bias(sigma: Array, delta: Array, c_loss: Array | float = 1) -> Array:
@@ -76,21 +74,28 @@ class Parameter:
         return f"{self.scale}_{self.name}" if self.scale else self.name
 
     def natural(self, fitted: Array) -> Array:
-        return {"": np.asarray, "log": lambda x: np.exp(np.clip(x, -100, 100)), "logit": expit}[self.scale](fitted)
+        """From the fitted scale to the parameter's own."""
+        if self.scale == "log":
+            return np.exp(np.clip(fitted, -100, 100))
+        if self.scale == "logit":
+            return expit(fitted)
+        return np.asarray(fitted)
 
-    def fitted(self, natural: Array) -> Array:
-        return {"": np.asarray, "log": np.log, "logit": logit}[self.scale](natural)
 
-
-SIGMA = Parameter("sigma", -1.0, 1.2, "log", (0.005, 10))
-SIGMA_LOW = Parameter("sigma_low", -0.3, 1.2, "log", (0.005, 30))
-DELTA = Parameter("delta", 0.0, 0.75, plausible=(-2, 2))
-C_LOSS = Parameter("c_loss", 0.0, 1.0, "log", (0.05, 20))
-LAPSE = Parameter("lapse", -3.0, 2.0, "logit", (0, 0.5))
-NET_BIAS = Parameter("net_bias", 0.0, 1.5, plausible=(-4, 4))
-NET_BIAS_LOW = Parameter("net_bias_low", 0.0, 1.5, plausible=(-4, 4))
-STAKE_WEIGHT = Parameter("stake_weight", 1.0, 1.0, plausible=(-3, 5))
-VERTICAL = Parameter("vertical", 0.0, 0.5, plausible=(-1.5, 1.5))
+PARAMETERS = {
+    parameter.name: parameter
+    for parameter in (
+        Parameter("sigma", -1.0, 1.2, "log", plausible=(0.005, 10)),
+        Parameter("sigma_low", -0.3, 1.2, "log", plausible=(0.005, 30)),
+        Parameter("delta", 0.0, 0.75, plausible=(-2, 2)),
+        Parameter("c_loss", 0.0, 1.0, "log", plausible=(0.05, 20)),
+        Parameter("lapse", -3.0, 2.0, "logit", plausible=(0, 0.5)),
+        Parameter("net_bias", 0.0, 1.5, plausible=(-4, 4)),
+        Parameter("net_bias_low", 0.0, 1.5, plausible=(-4, 4)),
+        Parameter("stake_weight", 1.0, 1.0, plausible=(-3, 5)),
+        Parameter("vertical", 0.0, 0.5, plausible=(-1.5, 1.5)),
+    )
+}
 # What "no effect" is, on the fitted scale. sigma and lapse have no such value.
 NO_EFFECT = {"net_bias": 0.0, "delta": 0.0, "c_loss": 0.0, "stake_weight": 1.0, "vertical": 0.0}
 
@@ -114,6 +119,7 @@ class JudgementModel:
 
     @property
     def prior(self) -> tuple[Array, Array]:
+        """The means and the SDs."""
         mean, sd = np.array([(p.prior_mean, p.prior_sd) for p in self.parameters], float).T
         return mean, sd
 
@@ -122,6 +128,7 @@ class JudgementModel:
         return {p.name: p.natural(fitted[:, index, None]) for index, p in enumerate(self.parameters)}
 
     def parts(self, trials: JudgementTrials, fitted: Array) -> tuple[Array, Array | float]:
+        """z on each trial and the lapse rate, for `fitted` values of people x parameters."""
         values = self.natural(fitted)
         lapse = values.pop("lapse", 0.0)
         if "vertical" in values:
@@ -131,34 +138,45 @@ class JudgementModel:
             return np.broadcast_to(self.probit(trials, **values), shape), lapse
 
     def p_rew(self, trials: JudgementTrials, fitted: Array) -> Array:
+        """The chance of REW on each trial."""
         z, lapse = self.parts(trials, fitted)
         return (1 - lapse) * ndtr(z) + lapse / 2
 
     def outcomes(self, fitted: Array) -> dict[str, Array]:
         """Each parameter on its fitted scale, and net_bias where it follows from the others."""
         values = dict(zip(self.names, fitted.T, strict=True))
-        if self.probit is whiteley_sahani:
-            natural = self.natural(fitted)
-            values = {
-                "net_bias": net_bias(natural["sigma"], natural["delta"], natural.get("c_loss", 1))[:, 0],
-                **values,
-            }
-        return values
+        if self.probit is not whiteley_sahani:
+            return values
+        natural = self.natural(fitted)
+        bias = net_bias(natural["sigma"], natural["delta"], natural.get("c_loss", 1))
+        return {"net_bias": bias[:, 0], **values}
 
 
 def with_vertical(model: JudgementModel) -> JudgementModel:
-    return model if "vertical" in model.names else replace(model, parameters=(*model.parameters, VERTICAL))
+    """The same model, with the person's sense of vertical as a further parameter."""
+    if "vertical" in model.names:
+        return model
+    return replace(model, parameters=(*model.parameters, PARAMETERS["vertical"]))
 
 
-def models_for(stakes_vary: bool, two_contrasts: bool) -> list[JudgementModel]:
-    """Where the ratio of the stakes never varies, c_loss stays at 1 and there is no weight to fit."""
-    noise = (SIGMA, SIGMA_LOW) if two_contrasts else (SIGMA,)
-    paper = (*noise, DELTA, C_LOSS) if stakes_vary else (*noise, DELTA)
-    models = [
-        JudgementModel("no_lapse", whiteley_sahani, paper),
-        JudgementModel("lapse", whiteley_sahani, (*paper, LAPSE)),
-    ]
-    if stakes_vary:
-        bias = (NET_BIAS, NET_BIAS_LOW) if two_contrasts else (NET_BIAS,)
-        models.append(JudgementModel("stake_weight", weighted_stakes, (*noise, *bias, STAKE_WEIGHT, LAPSE)))
-    return models
+def models_for(
+    stakes_vary: bool, two_contrasts: bool, added: Sequence[JudgementModel] = ()
+) -> dict[str, JudgementModel]:
+    """The models that a design can fit, and the user's own, by name.
+
+    Where the ratio of the stakes never varies, c_loss stays at 1 and there is no weight to fit. With two contrasts,
+    sigma and net_bias each get a twin for the lower one.
+    """
+    models = {}
+    for name, free in MODEL_PARAMETERS.items():
+        if name == "stake_weight" and not stakes_vary:
+            continue
+        parameters = []
+        for parameter in free:
+            if stakes_vary or parameter != "c_loss":
+                parameters.append(PARAMETERS[parameter])
+            if two_contrasts and f"{parameter}_low" in PARAMETERS:
+                parameters.append(PARAMETERS[f"{parameter}_low"])
+        probit = weighted_stakes if name == "stake_weight" else whiteley_sahani
+        models[name] = JudgementModel(name, probit, tuple(parameters))
+    return models | {model.name: model for model in added}

@@ -8,8 +8,7 @@ import pandas as pd
 
 from ...stimuli.basics import Array, generator
 from ...stimuli.judgement.schedule import coins, stimuli, swapped
-from ..population import Population
-from ..task import SimulatedPeople, SimulationSetup
+from ..simulation import Limits, MeanAndSD, Population, SimulatedPeople, SimulationSetup
 from .cohort import JudgementTrials
 from .models import JudgementModel, models_for, whiteley_sahani, with_vertical
 
@@ -25,7 +24,7 @@ _ASSUMED = {
 
 
 @dataclass(frozen=True)
-class JudgementPopulation(Population):
+class JudgementPopulation(Population[JudgementModel]):
     """The paper prints no estimates, so these are assumptions. The stake weight follows Locke et al. (2020).
 
     Everyone has their own sense of vertical, whether or not the design can fit it.
@@ -37,19 +36,18 @@ class JudgementPopulation(Population):
     sigma_ratio: float = 3.0  # of the lower contrast to the higher, in a design with two
 
     def models(self, setup: SimulationSetup) -> dict[str, JudgementModel]:
-        return {
-            model.name: model for model in (*models_for(True, bool(setup.study.judgement.low_contrast)), *setup.added)
-        }
+        two_contrasts = bool(setup.study.judgement.low_contrast)
+        return models_for(True, two_contrasts, setup.plan.added_models(JudgementModel))
 
     def generating(self, setup: SimulationSetup) -> JudgementModel:
         return with_vertical(super().generating(setup))
 
-    def typical(self, model: JudgementModel) -> dict[str, tuple[float, float]]:
+    def typical(self, model: JudgementModel) -> dict[str, MeanAndSD]:
         """A parameter for the lower contrast follows from the one for the higher."""
         own = {p.fitted_name: _ASSUMED.get(p.fitted_name, (p.prior_mean, p.prior_sd / 4)) for p in model.parameters}
         return {name: value for name, value in own.items() if name not in ("log_sigma_low", "net_bias_low")}
 
-    def others(self, setup: SimulationSetup) -> dict[str, tuple[float, float]]:
+    def others(self, setup: SimulationSetup) -> dict[str, Limits]:
         return {"sigma_ratio": (0.1, 20)} if setup.study.judgement.low_contrast else {}
 
     def noisier(self, factor: float) -> "JudgementPopulation":
@@ -61,7 +59,8 @@ class JudgementPopulation(Population):
         drawn = dict(zip(self.typical(model), super().draw(setup, people, condition).T, strict=True))
         # People's own errors are as likely either way, so this changes nothing but that their choices do not hang on
         # which side they were dealt.
-        mean, sides = self.spread(model)["vertical"][0], np.where(np.array(people.win_sides) == "right", 1, -1)
+        mean = self.spread(model)["vertical"][0]
+        sides = np.where(_wins_on_the_right(people), 1, -1)
         drawn["vertical"] = mean + sides * (drawn["vertical"] - mean)
         lower = {
             "log_sigma_low": drawn.get("log_sigma", 0) + np.log(self.sigma_ratio),
@@ -89,11 +88,12 @@ def simulate(
     setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
 ) -> pd.DataFrame:
     """One session, through the schedule of a real run."""
-    design, seeds = setup.study.judgement, people.seeds
-    shared = session in ("2", "3")
-    shown = np.stack([stimuli(design, session, setup.study.seed, seed) for seed in (seeds[:1] if shared else seeds)])
+    design = setup.study.judgement
+    seeds = people.seeds
+    schedules = seeds[:1] if session in ("2", "3") else seeds  # those two sessions are the same for everyone
+    shown = np.stack([stimuli(design, session, setup.study.seed, seed) for seed in schedules])
     ambiguity, win, loss, contrast = np.broadcast_to(shown, (len(seeds), *shown.shape[1:])).transpose(2, 0, 1)
-    side = np.where((np.array(people.win_sides) == "right")[:, None] != swapped(design, session), 1, -1)
+    side = np.where(_wins_on_the_right(people)[:, None] != swapped(design, session), 1, -1)
     trials = JudgementTrials(ambiguity, np.maximum(win, 0.5), np.maximum(loss, 0.5), contrast < design.contrast, side)
     p_rew = population.generating(setup).p_rew(trials, population.draw(setup, people))
     luck = np.stack([generator(seed, "judgement answers", session).random((ambiguity.shape[1], 2)) for seed in seeds])
@@ -106,13 +106,19 @@ def simulate(
         "win_side": _words(side > 0, "right", "left"),
         "ambiguity": ambiguity,
         "tilt_deg": (ambiguity * design.max_tilt_deg * side).round(6) + 0.0,
-        **{"contrast": contrast, "win": win.astype(int), "loss": loss.astype(int)},
+        "contrast": contrast,
+        "win": win.astype(int),
+        "loss": loss.astype(int),
         "leaned": _words(leans_to_win, "WIN", "LOSS"),
         "choice": _words(gambled, "REW", "SAFE"),
         "rt": (0.4 + (0.3 + 1.2 * p_rew * (1 - p_rew)) * np.sqrt(-np.log1p(-luck[..., 1]))).round(3),
         "outcome": np.where(gambled, np.where(leans_to_win, win, -loss), 0).astype(int),
     }
     return pd.DataFrame({name: np.broadcast_to(values, p_rew.shape).ravel() for name, values in columns.items()})
+
+
+def _wins_on_the_right(people: SimulatedPeople) -> Array:
+    return np.array([cell.win_side == "right" for cell in people.cells])
 
 
 def _words(holds: Array, if_so: str, if_not: str) -> Array:

@@ -1,55 +1,69 @@
-"""The judgement task's record for the analysis."""
+"""The judgement task's data: its schedule, and which of its trials count."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ...stimuli.judgement.schedule import JudgementTrial, schedule
+from ..cautions import Caution
+from ..formats.options import Options
 from ..formats.records import RunRecord
-from ..task import Modelling, TaskRecord
+from ..formats.tables import Table
+from ..task import Flags, SortedTrials, TaskDefinition
 from . import cohort, columns
 
-
-def _schedule(run: RunRecord) -> list[JudgementTrial]:
-    stored: list[Any] = run.schedule
-    return [JudgementTrial(**row) for row in stored] or schedule(run.settings.judgement, run.settings.seed, run.seed)
-
-
-def _contradictions(run: RunRecord, trials: pd.DataFrame) -> dict[str, Any]:
-    """Everything that was shown follows from the seed, and each outcome from its choice."""
-    rows = [
-        trial.columns(run.settings.judgement, run.win_side, choice) | {"session": trial.session, "trial": trial.number}
-        for trial, choice in zip(_schedule(run), trials["choice"], strict=False)
-    ]
-    expected = pd.DataFrame(rows, index=trials.index)
-    return {column: trials[column] != expected[column] for column in expected.columns} | {
-        "rt": trials["rt"].notna() != (trials["choice"] != "")
-    }
+if TYPE_CHECKING:
+    from .analysis import JudgementAnalysis
+    from .simulation import JudgementSimulation
 
 
-def _flags(run: RunRecord, _theirs: Sequence[RunRecord]) -> list[str]:
-    last_rounds = {attempt.check: attempt for attempt in run.attempts if attempt.check in ("practice", "swap")}
-    return ["never passed the practice"] if any(not attempt.passed for attempt in last_rounds.values()) else []
+class JudgementTask(TaskDefinition):
+    name = "judgement"
+    title = "Judgement task"
+    source = "Gabor judgement bias (Iigaya et al. 2016, doi:10.1371/journal.pone.0165840)"
+    person_columns = columns.PERSON_COLUMNS
+    columns = columns.COLUMNS
+
+    def check(self, table: Table, trials: pd.DataFrame, options: Options) -> None:
+        columns.check(table, trials)
+
+    def schedule(self, run: RunRecord) -> list[JudgementTrial]:
+        stored: list[Any] = run.schedule
+        if stored:
+            return [JudgementTrial(**row) for row in stored]
+        return schedule(run.settings.judgement, run.settings.seed, run.seed)
+
+    def contradictions(self, run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
+        """Everything that was shown follows from the seed, and each outcome from its choice."""
+        rows = []
+        for trial, choice in zip(self.schedule(run), trials["choice"], strict=False):
+            shown = trial.columns(run.settings.judgement, run.win_side, choice)
+            rows.append(shown | {"session": trial.session, "trial": trial.number})
+        expected = pd.DataFrame(rows, index=trials.index)
+        wrong = {column: trials[column] != expected[column] for column in expected.columns}
+        return wrong | {"rt": trials["rt"].notna() != (trials["choice"] != "")}
+
+    def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
+        last_rounds = {attempt.check: attempt for attempt in run.attempts if attempt.check in ("practice", "swap")}
+        if all(attempt.passed for attempt in last_rounds.values()):
+            return []
+        return [Caution("judgement.failed_practice")]
+
+    def exclude_trials(self, rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[cohort.JudgementCohort]:
+        return cohort.exclude_trials(rows, known_flags)
+
+    def analysis(self) -> JudgementAnalysis:
+        from .analysis import JudgementAnalysis
+
+        return JudgementAnalysis()
+
+    def simulation(self) -> JudgementSimulation:
+        from .simulation import JudgementSimulation
+
+        return JudgementSimulation()
 
 
-def _modelling() -> Modelling:
-    from .modelling import MODELLING
-
-    return MODELLING
-
-
-JUDGEMENT = TaskRecord(
-    name="judgement",
-    title="Judgement task",
-    source="Gabor judgement bias (Iigaya et al. 2016, doi:10.1371/journal.pone.0165840)",
-    columns=columns.COLUMNS,
-    check=columns.check,
-    materials=lambda _folder, _study, _visit, _earlier: {},
-    schedule=_schedule,
-    optional_columns=lambda _study: [],
-    contradictions=_contradictions,
-    flags=_flags,
-    exclude_trials=cohort.exclude_trials,
-    modelling=_modelling,
-)
+JUDGEMENT = JudgementTask()

@@ -4,64 +4,72 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from ...stimuli.errors import UserError
-from ..population import Population
-from ..task import SimulationSetup, TaskRecord
+from ..cautions import Caution
+from ..plan import Model
+from ..simulation import Limits, Population, SimulationSetup
+from ..task import TaskDefinition
 
 
 @dataclass(frozen=True)
-class Assumed:
+class Assumptions:
+    """A population, and everything about it that bears on the result. Each value goes by its name for --set."""
+
     population: Population
-    table: pd.DataFrame  # name, value and source of everything that bears on the result
-    cautions: list[str]
+    values: dict[str, float]
+    sources: dict[str, str]  # as the codes of cautions
+    cautions: list[Caution]
 
 
 def assume(
-    task: TaskRecord,
+    task: TaskDefinition,
     setup: SimulationSetup,
     start: Population,
-    stated: Mapping[str, float] | None = None,
+    stated: Mapping[str, float],
     pilot_fit: Path | None = None,
-    other_models: Sequence[Any] = (),
-) -> Assumed:
-    """A parameter's name stands for its mean, and sd_ before it for its SD. An idle value is refused."""
+    other_models: Sequence[Model] = (),
+) -> Assumptions:
+    """`start`, with the values of any pilot's fit and then the `stated` ones in place of its own.
+
+    A parameter's name stands for its mean, and sd_ before it for its SD. A value that would change nothing is refused.
+    """
     models = [replace(start, model=model).generating(setup) for model in (start.model, *other_models)]
     spread = {name: pair for model in reversed(models) for name, pair in start.spread(model).items()}
-    values = {name: mean for name, (mean, _) in spread.items()} | {f"sd_{name}": sd for name, (_, sd) in spread.items()}
-    published = {name: start.source for name in values if name.removeprefix("sd_") in type(start)().means}
-    bounds = start.others(setup)
-    values |= {name: getattr(start, name) for name in bounds}
-    sources = dict.fromkeys(values, "our assumption") | published
-    for name, value in (stated or {}).items():
-        if name not in values:
-            raise UserError(
-                f"--set: the {models[0].name} model on this design has no '{name}'. Choose from: {', '.join(values)}."
-            )
-        low, high = bounds.get(name, (0, 100) if name.startswith("sd_") else (-100, 100))
-        if not low <= value <= high:
-            raise UserError(f"--set: {name} must be from {low} to {high}.")
+    limits = start.others(setup)
+    values = {name: mean for name, (mean, _) in spread.items()}
+    values |= {f"sd_{name}": sd for name, (_, sd) in spread.items()}
+    values |= {name: getattr(start, name) for name in limits}
+    defaults = type(start)().means
+    sources = {name: start.source if name.removeprefix("sd_") in defaults else "planning.assumed" for name in values}
+    _check_stated(stated, list(values), limits, models[0].name)
 
-    piloted = task.modelling().pilot(pilot_fit, setup.study) if pilot_fit else {}
+    piloted = task.simulation().pilot_values(pilot_fit, setup.plan) if pilot_fit else {}
+    piloted = {name: value for name, value in piloted.items() if name in values}
     # That a small pilot shows no differences between people does not mean that there are none.
-    collapsed = [name for name, value in piloted.items() if math.isnan(value) and name in values]
-    usable = {name: value for name, value in piloted.items() if name in values and name not in collapsed}
-    for more, source in ((usable, "the pilot's fit"), (stated or {}, "stated with --set")):
-        values |= more
-        sources |= dict.fromkeys(more, source)
+    collapsed = [name for name, value in piloted.items() if math.isnan(value)]
+    usable = {name: value for name, value in piloted.items() if name not in collapsed}
+    values |= usable | dict(stated)
+    sources |= dict.fromkeys(usable, "planning.piloted") | dict.fromkeys(stated, "planning.stated")
+
     population = replace(
         start,
         means={name: values[name] for name in spread},
         sds={name: values[f"sd_{name}"] for name in spread},
-        **{name: values[name] for name in bounds},
-    )
-    table = pd.DataFrame(
-        [(name, value, sources[name]) for name, value in values.items()], columns=["name", "value", "source"]
+        **{name: values[name] for name in limits},
     )
     cautions = [
-        f"The pilot is too small to give {name}, so {values[name]:g} was used ({sources[name]})." for name in collapsed
+        Caution("planning.small_pilot", name=name, value=values[name], source=sources[name]) for name in collapsed
     ]
-    return Assumed(population, table, cautions)
+    return Assumptions(population, values, sources, cautions)
+
+
+def _check_stated(stated: Mapping[str, float], known: list[str], limits: Mapping[str, Limits], model: str) -> None:
+    for name, value in stated.items():
+        if name not in known:
+            raise UserError(
+                f"--set: the {model} model on this design has no '{name}'. Choose from: {', '.join(known)}."
+            )
+        low, high = limits.get(name, (0, 100) if name.startswith("sd_") else (-100, 100))
+        if not low <= value <= high:
+            raise UserError(f"--set: {name} must be from {low} to {high}.")

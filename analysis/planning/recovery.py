@@ -11,30 +11,47 @@ import pandas as pd
 from ...stimuli.basics import derive_seed
 from ..inference.claims import decide_claim
 from ..inference.questions import Question
-from ..population import Population
-from ..study.contrasts import stacked
+from ..simulation import DesignLimits, Population, Recovered, SimulationSetup
+from ..study.contrasts import table_of_estimates
 from ..study.fitting import Progress
-from ..task import DesignLimits, Recovered, SimulationSetup, TaskRecord
+from ..task import TaskDefinition
 from .simulation import Scenario, cohorts_of, make_people, people_at_visit, trials_of
 from .workers import in_parallel
 
-WELL, MODERATELY, INSEPARABLE = 0.9, 0.7, 0.95
+INSEPARABLE = 0.95  # the correlation of two parameters' errors
+_ESTIMATES = ["model", "parameter", "scale", "study", "person", "true", "estimate", "lower", "upper"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recovery:
+    """What the fits made of simulated studies."""
+
     lead: str  # the model of the study's primary outcome
     added: list[str]
     winner_of: str
     estimates: pd.DataFrame  # a row for each simulated person and parameter, on the fitted scale
-    summary: pd.DataFrame
+    summary: pd.DataFrame  # a row for each model and parameter; `twin` is any that it cannot be told from
     trade_offs: pd.DataFrame
     confusion: pd.DataFrame
     limits: DesignLimits
 
+    @property
+    def headlines(self) -> pd.DataFrame:
+        """The summary's rows for the lead and added models, and for any parameter that the design ties to another."""
+        shown = self.summary[self.summary["model"].isin([self.lead, *self.added])]
+        tied = {name for _, *pair in self.limits.tied for name in pair}
+        others = self.summary[self.summary["parameter"].isin(tied - set(shown["parameter"]))]
+        return pd.concat([shown, others.tail(len(tied))])
+
+    @property
+    def winners(self) -> pd.Series:
+        """How often each model won when the lead one made the data, the commonest first."""
+        rows = self.confusion[self.confusion["model"] == self.lead]
+        return rows.set_index("winner")["share"].sort_values(ascending=False, kind="stable")
+
 
 def recover(
-    task: TaskRecord,
+    task: TaskDefinition,
     setup: SimulationSetup,
     population: Population,
     people: int,
@@ -44,89 +61,93 @@ def recover(
     workers: int | None,
     progress: Progress,
 ) -> Recovery:
-    modelling = task.modelling()
+    """Simulate and fit so many studies of one visit for each model."""
+    simulation = task.simulation()
     setup = replace(setup, study=setup.study.model_copy(update={"visits": 1, "conditions": ()}))
-    cases = [(model, number) for model in modelling.recoverable(setup) for number in range(studies)]
+    cases = [(model, number) for model in simulation.recoverable(setup) for number in range(studies)]
     jobs = [
         partial(
             _one_study, task, setup, replace(population, model=model), people, derive_seed(seed, model.name, number)
         )
         for model, number in cases
     ]
-    frames, winners, claims = [], [], []
-    for (model, number), (found, claimed) in zip(cases, in_parallel(jobs, workers, progress), strict=True):
-        frames += [
-            frame.assign(model=model.name, study=number + 1, person=frame.index + 1) for frame in found.estimates
-        ]
-        winners += [(model.name, winner) for winner in found.winners]
+    frames = []
+    winners = []
+    claims = []
+    for (model, number), (recovered, claimed) in zip(cases, in_parallel(jobs, workers, progress), strict=True):
+        frames += [own.assign(model=model.name, study=number + 1, person=own.index + 1) for own in recovered.estimates]
+        winners += [(model.name, winner) for winner in recovered.winners]
         claims.append((model.name, claimed))
-    columns = ["model", "parameter", "scale", "study", "person", "true", "estimate", "lower", "upper"]
-    estimates, won = pd.concat(frames, ignore_index=True)[columns], pd.DataFrame(winners, columns=["model", "winner"])
-    compared = won["model"].unique()
-    shares = (
-        pd.crosstab(won["model"], won["winner"], normalize="index").reindex(index=compared, columns=compared).fillna(0)
-    )
-    trade_offs, limits = _trade_offs(estimates), modelling.limits(setup, population)
-    claimed = pd.DataFrame(claims, columns=["model", "claimed"]).groupby("model")["claimed"].mean()
+    estimates = pd.concat(frames, ignore_index=True)[_ESTIMATES]
+    trade_offs = _trade_offs(estimates)
+    limits = simulation.limits(setup, population)
+    share_claimed = pd.DataFrame(claims, columns=["model", "claimed"]).groupby("model")["claimed"].mean()
     return Recovery(
         lead=population.generating(setup).name,
-        added=[model.name for model in setup.added],
-        winner_of=modelling.winner_of,
+        added=[model.name for model in setup.plan.added_models(task.analysis().model_type)],
+        winner_of=simulation.winner_of,
         estimates=estimates,
-        summary=_summary(estimates, trade_offs, limits.tied).join(claimed, on="model"),
+        summary=_summary(estimates, trade_offs, limits.tied).join(share_claimed, on="model"),
         trade_offs=trade_offs,
-        confusion=shares.melt(ignore_index=False, var_name="winner", value_name="share").reset_index(names="model"),
+        confusion=_confusion(pd.DataFrame(winners, columns=["model", "winner"])),
         limits=limits,
     )
 
 
 def _one_study(
-    task: TaskRecord, setup: SimulationSetup, population: Population, people: int, seed: int
+    task: TaskDefinition, setup: SimulationSetup, population: Population, size: int, seed: int
 ) -> tuple[Recovered, bool]:
     """Also whether `fit` would claim that the primary outcome's mean differs from its null."""
-    modelling, scenario = task.modelling(), Scenario(Question())
-    who = make_people(setup, scenario, [f"{number:04}" for number in range(people)], seed)
-    cohort = cohorts_of(task, trials_of(task, setup, population, scenario, who, [modelling.length(setup)[1]]))[0]
-    measure = modelling.measure(cohort, setup.study.primary, setup.added)
-    fitted = people_at_visit(task, setup, scenario, who[who["participant"].isin(cohort.people)], 1)
-    return modelling.recover(setup, population, fitted, cohort), decide_claim(
-        stacked([cohort], [measure]), measure, Question()
-    )[0].claimed
+    simulation = task.simulation()
+    scenario = Scenario(Question())
+    people = make_people(setup, scenario, [f"{number:04}" for number in range(size)], seed)
+    trials = trials_of(task, setup, population, scenario, people, [simulation.length(setup).session])
+    cohort = cohorts_of(task, trials)[0]
+    measure = task.analysis().measure(cohort, setup.plan)
+    (finding,) = decide_claim(table_of_estimates([cohort], [measure]), measure, scenario.question)
+    fitted = people_at_visit(task, setup, scenario, people[people["participant"].isin(cohort.people)], 1)
+    return simulation.recover(setup, population, fitted, cohort), finding.claimed
+
+
+def _confusion(wins: pd.DataFrame) -> pd.DataFrame:
+    """For each model that made data, the share that each model won."""
+    models = wins["model"].unique()
+    shares = pd.crosstab(wins["model"], wins["winner"], normalize="index")
+    shares = shares.reindex(index=models, columns=models).fillna(0)
+    return shares.melt(ignore_index=False, var_name="winner", value_name="share").reset_index(names="model")
 
 
 def _trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
     """The correlation between two parameters' errors."""
     rows = []
-    for model, some in estimates.assign(error=estimates["estimate"] - estimates["true"]).groupby("model", sort=False):
-        errors = some.pivot(index=["study", "person"], columns="parameter", values="error")[some["parameter"].unique()]
-        rows += [(model, a, b, errors[a].corr(errors[b])) for a, b in combinations(errors.columns, 2)]
+    for model, own in estimates.assign(error=estimates["estimate"] - estimates["true"]).groupby("model", sort=False):
+        errors = own.pivot(index=["study", "person"], columns="parameter", values="error")
+        rows += [(model, a, b, errors[a].corr(errors[b])) for a, b in combinations(own["parameter"].unique(), 2)]
     return pd.DataFrame(rows, columns=["model", "parameter", "other", "error_correlation"])
 
 
 def _summary(
     estimates: pd.DataFrame, trade_offs: pd.DataFrame, tied_by_design: Sequence[tuple[str, str, str]]
 ) -> pd.DataFrame:
-    tied = [
-        (row["model"], row["parameter"], row["other"])
-        for row in trade_offs.to_dict("records")
-        if abs(row["error_correlation"]) > INSEPARABLE
-    ]
-    tied += tied_by_design
-    twins = {(model, a): b for model, *pair in tied for a, b in (pair, pair[::-1])}
+    tied = trade_offs[trade_offs["error_correlation"].abs() > INSEPARABLE][["model", "parameter", "other"]]
+    twins = {}
+    for model, first, second in [*tied.itertuples(index=False), *tied_by_design]:
+        twins[model, first] = second
+        twins[model, second] = first
     rows = []
-    for (model, parameter, scale), some in estimates.groupby(["model", "parameter", "scale"], sort=False):
-        error, varies = some["estimate"] - some["true"], min(some["true"].std(), some["estimate"].std()) > 1e-9
-        r = some["true"].corr(some["estimate"]) if varies else np.nan
-        covered = some["true"].between(some["lower"], some["upper"]).mean()
-        if (model, parameter) in twins:
-            verdict = f"cannot be told apart from {twins[model, parameter]}"
-        elif not varies:
-            verdict = "does not vary in this population"
-        elif r >= MODERATELY:
-            verdict = "recovers well" if r >= WELL else "recovers moderately"
-        else:
-            verdict = "recovers poorly"
-        if covered < 0.9:
-            verdict += "; its intervals miss the truth too often"
-        rows.append((model, parameter, scale, r, error.mean(), np.sqrt((error**2).mean()), covered, verdict))
-    return pd.DataFrame(rows, columns=["model", "parameter", "scale", "r", "bias", "rmse", "coverage", "verdict"])
+    for (model, parameter, scale), own in estimates.groupby(["model", "parameter", "scale"], sort=False):
+        error = own["estimate"] - own["true"]
+        varies = min(own["true"].std(), own["estimate"].std()) > 1e-9
+        rows.append(
+            {
+                "model": model,
+                "parameter": parameter,
+                "scale": scale,
+                "r": own["true"].corr(own["estimate"]) if varies else np.nan,
+                "bias": error.mean(),
+                "rmse": np.sqrt((error**2).mean()),
+                "coverage": own["true"].between(own["lower"], own["upper"]).mean(),
+                "twin": twins.get((model, parameter), ""),
+            }
+        )
+    return pd.DataFrame(rows)

@@ -11,6 +11,7 @@ import pandas as pd
 from ...stimuli.assignment import places
 from ...stimuli.basics import Array, generator
 from ...stimuli.errors import UserError
+from ...stimuli.study import run_seed
 from ..formats import disk
 from ..formats.columns import names
 from ..formats.folder import StudyFolder
@@ -18,8 +19,11 @@ from ..formats.output import csv_text
 from ..formats.tables import read_table
 from ..formats.trials import completed
 from ..inference.questions import BASELINE, CONTRASTS, Question
-from ..population import Population
-from ..task import Cohort, SimulatedPeople, SimulationSetup, TaskRecord
+from ..simulation import Population, SimulatedPeople, SimulationSetup
+from ..task import Cohort, TaskDefinition
+
+# Columns of a table of simulated people. No covariate's name begins with a space, so none can clash.
+SEED, _CELL, _VISITS = " seed", " cell", " visits"
 
 
 @dataclass(frozen=True)
@@ -36,55 +40,76 @@ class Scenario:
         return list(dict.fromkeys(name for name in named if name not in (*CONTRASTS, BASELINE)))
 
 
-def conditions_of(setup: SimulationSetup) -> list[str]:
-    of_events = {event.condition for event in setup.materials[0].events if event.session == "main"}
-    return sorted({*setup.study.conditions, *of_events} - {""})
+def conditions_of(task: TaskDefinition, setup: SimulationSetup) -> list[str]:
+    """Those of the study's visits, or those within the task's runs."""
+    return sorted({*setup.study.conditions, *task.conditions(setup.materials[0])})
 
 
-def check_design(setup: SimulationSetup, question: Question) -> None:
-    levels = {"group": len(setup.study.groups), "visit": setup.study.visits, "condition": len(conditions_of(setup))}
+def varying_factors(task: TaskDefinition, setup: SimulationSetup) -> list[str]:
+    """Whichever of group, visit and condition have several levels in this design."""
+    study = setup.study
+    levels = {"group": len(study.groups), "visit": study.visits, "condition": len(conditions_of(task, setup))}
+    return [factor for factor, count in levels.items() if count > 1]
+
+
+def check_design(task: TaskDefinition, setup: SimulationSetup, question: Question) -> None:
+    """Refuse a contrast of a factor that the design does not vary."""
     for factor in question.contrast.split(":"):
-        if levels.get(factor, 2) < 2:
+        if factor in ("group", "visit", "condition") and factor not in varying_factors(task, setup):
             raise UserError(
                 f"The contrast '{question.contrast}' needs at least two {factor}s in this task's design.", "settings"
             )
 
 
 def make_people(setup: SimulationSetup, scenario: Scenario, ids: Sequence[str], seed: int) -> pd.DataFrame:
-    """A row for each person of one study. Each covariate is standard normal."""
+    """A row for each person of one study, dealt into its cells. Each covariate is standard normal."""
     cells = list(islice(places(setup.study.cells, seed), len(ids)))
-    people = pd.DataFrame(cells).assign(participant=ids, seed=seed)
-    stays = generator(seed, "dropout").random((len(ids), setup.study.visits - 1)) >= scenario.dropout
-    people["visits"] = 1 + stays.cumprod(axis=1).sum(axis=1)
-    return people.assign(
-        **{name: generator(seed, name).standard_normal(len(ids)).round(3) for name in scenario.covariates}
-    )
+    returns = generator(seed, "dropout").random((len(ids), setup.study.visits - 1)) >= scenario.dropout
+    columns = {
+        "participant": ids,
+        "group": [cell.group for cell in cells],
+        _CELL: cells,
+        SEED: seed,
+        _VISITS: 1 + returns.cumprod(axis=1).sum(axis=1),
+    }
+    covariates = {name: generator(seed, name).standard_normal(len(ids)).round(3) for name in scenario.covariates}
+    return pd.DataFrame(columns | covariates)
 
 
 def people_at_visit(
-    task: TaskRecord, setup: SimulationSetup, scenario: Scenario, people: pd.DataFrame, visit: int
+    task: TaskDefinition, setup: SimulationSetup, scenario: Scenario, people: pd.DataFrame, visit: int
 ) -> SimulatedPeople:
-    def seeds(visit: int) -> list[int]:
-        return [
-            setup.study.model_copy(update={"seed": int(seed)}).run_seed(name, task.name, visit)
-            for name, seed in zip(people["participant"], people["seed"], strict=True)
-        ]
+    """These rows of `make_people`, with the seeds of their runs and the scenario's effect on them."""
 
-    theirs = {"": _condition_of_visit(people, visit)}
-    if not setup.study.conditions:
-        theirs |= {name: np.full(len(people), name) for name in conditions_of(setup)}
+    def seeds(visit: int) -> list[int]:
+        theirs = zip(people["participant"], people[SEED], strict=True)
+        return [run_seed(int(seed), name, task.name, visit) for name, seed in theirs]
+
+    shifts = {}
+    if scenario.effect:
+        conditions = {"": _condition_of_visit(people, visit)}
+        if not setup.study.conditions:
+            conditions |= {name: np.full(len(people), name) for name in conditions_of(task, setup)}
+        shifts = {name: _shift(task, setup, scenario, people, visit, own) for name, own in conditions.items()}
     return SimulatedPeople(
         ids=list(people["participant"]),
         seeds=seeds(visit),
         first_seeds=seeds(1),
-        win_sides=list(people["win_side"]),
+        cells=list(people[_CELL]),
         visit=visit,
-        parameter=setup.study.primary.parameter(task.name),
-        shifts={name: _shift(setup, scenario, people, visit, own) for name, own in theirs.items() if scenario.effect},
+        parameter=setup.plan.outcome(task.name).parameter,
+        shifts=shifts,
     )
 
 
-def _shift(setup: SimulationSetup, scenario: Scenario, people: pd.DataFrame, visit: int, conditions: Array) -> Array:
+def _shift(
+    task: TaskDefinition,
+    setup: SimulationSetup,
+    scenario: Scenario,
+    people: pd.DataFrame,
+    visit: int,
+    conditions: Array,
+) -> Array:
     """Such that the contrast's estimate is the effect: the first level minus the second, or later minus first visit."""
 
     def halves(labels: Array, levels: Sequence[str]) -> Array:
@@ -95,7 +120,7 @@ def _shift(setup: SimulationSetup, scenario: Scenario, people: pd.DataFrame, vis
         if factor == "group":
             shift *= halves(people["group"].to_numpy(), sorted(setup.study.groups))
         elif factor == "condition":
-            shift *= halves(conditions, conditions_of(setup))
+            shift *= halves(conditions, conditions_of(task, setup))
         elif factor == "visit":
             shift *= visit > 1
         elif factor != "mean":
@@ -104,48 +129,53 @@ def _shift(setup: SimulationSetup, scenario: Scenario, people: pd.DataFrame, vis
 
 
 def _condition_of_visit(people: pd.DataFrame, visit: int) -> Array:
-    return np.array([order[visit - 1] if order else "" for order in people["order"]], object)
+    return np.array([cell.condition(visit) for cell in people[_CELL]], object)
 
 
 def trials_of(
-    task: TaskRecord,
+    task: TaskDefinition,
     setup: SimulationSetup,
     population: Population,
     scenario: Scenario,
     people: pd.DataFrame,
     sessions: Sequence[str],
 ) -> pd.DataFrame:
-    """By visit, then session, then person."""
+    """These people's answers in these sessions: by visit, then session, then person."""
     frames = []
-    for visit in range(1, people["visits"].max() + 1):
-        present = people[people["visits"] >= visit]
-        made = people_at_visit(task, setup, scenario, present, visit)
+    for visit in range(1, people[_VISITS].max() + 1):
+        present = people[people[_VISITS] >= visit]
+        labels = {name: present[name].to_numpy() for name in ("group", *scenario.covariates)}
+        if setup.study.conditions:
+            labels["condition"] = _condition_of_visit(present, visit)
+        answering = people_at_visit(task, setup, scenario, present, visit)
         for session in sessions:
-            if len(rows := task.modelling().simulate(setup, population, made, session)):
-                each = len(rows) // len(present)
-                labels = {name: present[name].to_numpy().repeat(each) for name in ("group", *scenario.covariates)}
-                if setup.study.conditions:
-                    labels["condition"] = _condition_of_visit(present, visit).repeat(each)
-                frames.append(rows.assign(**labels, visit=visit, session=session))
+            rows = task.simulation().answers(setup, population, answering, session)
+            if len(rows):
+                repeated = {name: values.repeat(len(rows) // len(present)) for name, values in labels.items()}
+                frames.append(rows.assign(**repeated, visit=visit, session=session))
     return pd.concat(frames, ignore_index=True)
 
 
-def cohorts_of(task: TaskRecord, trials: pd.DataFrame) -> list[Cohort]:
+def cohorts_of(task: TaskDefinition, trials: pd.DataFrame) -> list[Cohort]:
     """What `fit` would make of these trials."""
-    cells = completed(trials, task.columns).groupby(["visit", "condition"])
-    return [cohort for _, rows in cells for cohort in task.exclude_trials(rows, {}).cohorts]
+    occasions = completed(trials, task.columns).groupby(["visit", "condition"])
+    return [cohort for _, rows in occasions for cohort in task.exclude_trials(rows, {}).cohorts]
 
 
-def as_recorded(task: TaskRecord, trials: pd.DataFrame, ids: Sequence[str], covariates: Sequence[str]) -> pd.DataFrame:
-    trials = trials.assign(pilot=0, simulated=1, order=pd.Index(ids).get_indexer(pd.Index(trials["participant"])))
+def as_recorded(
+    task: TaskDefinition, trials: pd.DataFrame, ids: Sequence[str], covariates: Sequence[str]
+) -> pd.DataFrame:
+    """Person by person, in the columns of a run's file. Any covariates follow the ID and the group."""
+    trials = trials.assign(pilot=0, simulated=1)
     columns = [name for name in names(task.columns) if name in trials]
     if "condition" in trials and (trials["condition"] == "").all():
         columns.remove("condition")
-    return trials.sort_values("order", kind="stable", ignore_index=True)[[*columns[:2], *covariates, *columns[2:]]]
+    order = np.argsort(pd.Index(ids).get_indexer(pd.Index(trials["participant"])), kind="stable")
+    return trials.iloc[order].reset_index(drop=True)[[*columns[:2], *covariates, *columns[2:]]]
 
 
 def save(trials: pd.DataFrame, path: Path) -> None:
-    """Only an earlier simulation is ever replaced, and none is put among a study's raw data."""
+    """Write a simulation. Only an earlier simulation is ever replaced, and none is put among a study's raw data."""
     if path.suffix.lower() != ".csv":
         raise UserError(f"--out must name a .csv file, not {path}.")
     if StudyFolder.holding(path):

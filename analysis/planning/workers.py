@@ -16,7 +16,7 @@ Done = TypeVar("Done")
 
 
 def in_parallel(jobs: Sequence[Callable[[], Done]], workers: int | None, progress: Progress) -> list[Done]:
-    """In the jobs' own order. Each has its own seeds, so the number of workers changes no result."""
+    """The jobs' results, in their own order. Each has its own seeds, so the number of workers changes no result."""
     done: list[Done] = []
     progress("Simulating", 0, len(jobs))
     # Ctrl-C is for the parent alone, which then stops the workers.

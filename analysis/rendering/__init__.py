@@ -1,1 +1,1 @@
-"""Self-contained HTML reports, their wording and their figures."""
+"""The means of showing results: templates, numbers as a reader sees them, and the look of figures."""

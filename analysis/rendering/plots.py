@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import cycle, islice
-from typing import Any, ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib as mpl
 import numpy as np
@@ -14,8 +14,14 @@ from scipy.special import stdtrit
 
 from ...stimuli.basics import Array
 
-BLUE, ORANGE, GREEN, GREY, LIGHT = "#0072b2", "#d55e00", "#009e73", "#555555", "#c8c8c8"
-_COLOURS, _MARKERS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#000000"), "os^Dv<>"
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
+GREEN = "#009e73"
+PINK = "#cc79a7"
+GREY = "#555555"
+LIGHT = "#c8c8c8"
+_COLOURS = (BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "os^Dv<>"
 _STYLE: Any = {
     "font.size": 9,
     "font.family": "sans-serif",
@@ -51,15 +57,27 @@ def svg(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, str]:
     return drawn
 
 
-def for_print(draw: Callable[[], Figure]) -> tuple[str, bytes, bytes]:
-    """As SVG, PDF and PNG."""
-    with mpl.rc_context(_STYLE | {"font.size": 8}):
-        figure, files = draw(), []
-        for kind, undated in (("svg", {"Date": None}), ("pdf", {"CreationDate": None}), ("png", {})):
-            content = io.BytesIO()
-            figure.savefig(content, format=kind, dpi=300, metadata=undated)
-            files.append(content.getvalue())
-    return files[0].decode(), files[1], files[2]
+class Printable(NamedTuple):
+    svg: str
+    pdf: bytes
+    png: bytes  # for a word processor
+
+
+def for_print(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Printable]:
+    """The same with smaller letters, and in three formats."""
+
+    @wraps(draw)
+    def drawn(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Printable:
+        files = {}
+        with mpl.rc_context(_STYLE | {"font.size": 8}):
+            figure = draw(*args, **kwargs)
+            for kind, undated in (("svg", {"Date": None}), ("pdf", {"CreationDate": None}), ("png", {})):
+                content = io.BytesIO()
+                figure.savefig(content, format=kind, dpi=300, metadata=undated)
+                files[kind] = content.getvalue()
+        return Printable(files["svg"].decode(), files["pdf"], files["png"])
+
+    return drawn
 
 
 def panels(

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from ...stimuli.basics import Array
-from .document import template
+from .templates import render
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _ABOVE, _BELOW = 720, 160, 54, 12, 26, 44
 
@@ -47,7 +47,7 @@ def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
         corner = number % columns * cell_width + _LEFT, number // columns * cell_height + _ABOVE
         placed.append((panel, corner, marks, x.ticks(), y.ticks(panel.y_ticks), y.place(np.array(panel.rule))))
     size = _WIDTH, -(-len(panels) // columns) * cell_height
-    return template("sketch.svg").render(size=size, width=width, height=height, panels=placed)
+    return render("rendering/sketch.svg", size=size, width=width, height=height, panels=placed)
 
 
 class _Axis:

@@ -12,7 +12,8 @@ from ...stimuli.basics import derive_seed
 from ..formats.columns import Columns
 from ..formats.output import OutputFolder, spreadsheet_safe
 from ..formats.records import START_PULSE, RunRecord
-from ..task import TaskRecord
+from ..rendering.templates import sentences
+from ..task import TaskDefinition
 from .dataset import Dataset
 from .tasks import TASKS
 
@@ -31,6 +32,7 @@ _TIMING = {
 def write(
     tables: Mapping[str, pd.DataFrame], declared: Mapping[str, Columns], dataset: Dataset, out: OutputFolder
 ) -> None:
+    """Add the BIDS files for these exported tables, whose columns are `declared`, to `out`."""
     tasks = [task for task in _DESCRIPTIONS if task in tables]
     labels = _labels(sorted({person for task in tasks for person in tables[task]["participant"]}))
 
@@ -43,15 +45,16 @@ def write(
         out.add(f"task-{task}_beh.json", _json(about | _described(declared[task])))
         for (person, visit), rows in tables[task].groupby(["participant", "visit"]):
             out.add(f"{stem(person, visit, task)}_beh.tsv", _tsv(rows))
-    for task in (task for name, task in TASKS.items() if name in tables):
-        columns = {"TaskName": task.name} | _described(declared[task.name])
-        columns |= {name: {"Description": text} for name, text in {**_TIMING, **task.modelling().regressors}.items()}
-        out.add(f"task-{task.name}_events.json", _json(columns))
-    for run in (run for run in dataset.runs if run.trials_saved):
-        trials = dataset.trials[run.task]
-        theirs = trials[(trials["participant"] == run.participant) & (trials["visit"] == run.visit)]
-        for number, events in enumerate(_events(TASKS[run.task], run, theirs), 1):
-            out.add(f"{stem(run.participant, run.visit, run.task)}_run-{number}_events.tsv", _tsv(events))
+    for task in dataset.trials:
+        meanings = _TIMING | sentences(f"{task}/names").regressors
+        columns = _described(declared[task]) | {name: {"Description": text} for name, text in meanings.items()}
+        out.add(f"task-{task}_events.json", _json({"TaskName": task} | columns))
+    for run in dataset.runs:
+        if run.trials_saved:
+            trials = dataset.trials[run.task]
+            theirs = trials[(trials["participant"] == run.participant) & (trials["visit"] == run.visit)]
+            for number, onsets in enumerate(_onsets(TASKS[run.task], run, theirs), 1):
+                out.add(f"{stem(run.participant, run.visit, run.task)}_run-{number}_events.tsv", _tsv(onsets))
 
     people = pd.DataFrame(
         {"participant_id": [f"sub-{label}" for label in labels.values()], "participant": list(labels)}
@@ -74,23 +77,26 @@ def write(
     out.add(".bidsignore", "*.csv\n")
 
 
-def _events(task: TaskRecord, run: RunRecord, trials: pd.DataFrame) -> list[pd.DataFrame]:
+def _onsets(task: TaskDefinition, run: RunRecord, trials: pd.DataFrame) -> list[pd.DataFrame]:
     """A table for each stretch whose onsets share a clock."""
-    events = task.modelling().events(trials)
+    onsets = task.analysis().onsets(trials)
     pulses = [
-        {"onset": onset, "duration": 0, "trial_type": "pulse", "session": session, "sitting": number}
+        {"onset": time, "duration": 0, "trial_type": "pulse", "session": session, "sitting": number}
         for number, sitting in enumerate(run.sittings, 1)
-        for session, onsets in sitting.pulses.items()
-        for onset in onsets
+        for session, times in sitting.pulses.items()
+        for time in times
     ]
-    events = pd.concat([events, pd.DataFrame(pulses)]) if pulses else events
-    order = list(trials.sort_values("row")["session"].unique())
-    events = events[events["session"].isin(order)]
-    started = {note.what.removeprefix(START_PULSE) for sitting in run.sittings for note in sitting.log}
-    clock = events["session"].map(dict(zip(order, accumulate(session in started for session in order), strict=True)))
+    if pulses:
+        onsets = pd.concat([onsets, pd.DataFrame(pulses)])
+    sessions = list(trials.sort_values("row")["session"].unique())
+    onsets = onsets[onsets["session"].isin(sessions)]
+    # The clock starts again with each sitting, and with each session that waited for a pulse.
+    notes = {note.what for sitting in run.sittings for note in sitting.log}
+    restarts = accumulate(START_PULSE + session in notes for session in sessions)
+    clock = onsets["session"].map(dict(zip(sessions, restarts, strict=True)))
     first = ["onset", "duration", "trial_type"]
-    stretches = events[[*first, *events.columns.drop(first)]].groupby([events["sitting"].to_numpy(), clock.to_numpy()])
-    return [some.sort_values("onset", kind="stable") for _, some in stretches]
+    stretches = onsets[[*first, *onsets.columns.drop(first)]].groupby([onsets["sitting"].to_numpy(), clock.to_numpy()])
+    return [rows.sort_values("onset", kind="stable") for _, rows in stretches]
 
 
 def _labels(people: list[str]) -> dict[str, str]:

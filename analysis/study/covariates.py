@@ -1,25 +1,40 @@
 """What is known of each person at each visit: their details, questionnaire scores, and any table of covariates."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from ...stimuli.errors import UserError, nearest
+from ..cautions import Caution
 from ..formats.checksums import value_of
+from ..formats.columns import names
 from ..formats.tables import Table, read_table
 from ..inference.questions import BASELINE, CONTRASTS
 from ..questionnaires.scores import as_covariates, scores
 from .dataset import Dataset
+from .tasks import PERSON_COLUMNS
 
 KEY = ["participant", "visit"]
-_RESERVED = {*CONTRASTS, BASELINE, "win_side", "flagged"} - set(KEY)
+_MOST_NAMED = 30
+_RESERVED = {*CONTRASTS, BASELINE, *names(PERSON_COLUMNS), "flagged"} - set(KEY)
 # With a unit, or marks between its thousands. It must be refused, and not pass for a label.
 _DRESSED_NUMBER = r"-?\d{1,3}([., ]\d{3})+([.,]\d+)?|-?[\d.,]+ [a-zµ]+"
 
 
-def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> pd.DataFrame:
-    """A row for each person and visit that has trials. Where two sources have a value, the later one stands."""
+@dataclass(frozen=True)
+class Covariates:
+    table: pd.DataFrame  # a row for each person and visit that has trials
+    cautions: list[Caution]
+
+
+def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
+    """Everything that is known of the dataset's people. Where two sources have a value, the later one stands.
+
+    The sources are their details, their questionnaires, constant columns of their trial files, and then `given` or,
+    without it, each study's covariates.csv.
+    """
     people = pd.concat([trials[[*KEY, "group"]] for trials in dataset.trials.values()]).drop_duplicates(KEY)
     details = [
         {"participant": person.participant, **person.details.model_dump(exclude={"notes"})}
@@ -28,26 +43,42 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> pd.DataFrame:
     sources = [pd.DataFrame(details, columns=["participant", "age", "sex", "handedness"]).astype({"age": float})]
     sources.append(as_covariates(scores(dataset.runs)))
     sources += [_values(table, strict=False) for table in dataset.covariates if len(table.cells.columns) > len(KEY)]
-    files = [given] if given is not None else [f.covariates for f in dataset.studies if f.covariates.is_file()]
-    for file in files:
-        table = Table.from_frame(file) if isinstance(file, pd.DataFrame) else read_table(file, KEY)
-        sources.append(_matched(table, people, dataset))
+    cautions = []
+    for table in _tables(dataset, given):
+        values = _matched(table, people, dataset)
+        sources.append(values.dropna(subset="participant"))
+        cautions += _unknown_ids(table, values["participant"], set(people["participant"]))
+    return Covariates(_merged(people[KEY], sources), cautions)
 
-    found = people[KEY].set_index(KEY)
-    for source in (source for source in sources if len(source)):
-        keys = [name for name in KEY if name in source]
-        found = people[KEY].merge(source, how="left", on=keys).set_index(KEY).combine_first(found)
-    found = found.dropna(axis=1, how="all").drop(columns=list(_RESERVED), errors="ignore").infer_objects().reset_index()
-    for name in found.columns.drop(KEY):  # what was measured at one visit only describes the person at all of them
-        if found["visit"][found[name].notna()].nunique() == 1:
-            found[name] = found.groupby("participant")[name].transform("first")
-    return found
+
+def _tables(dataset: Dataset, given: Path | pd.DataFrame | None) -> list[Table]:
+    if isinstance(given, pd.DataFrame):
+        return [Table.from_frame(given)]
+    if given is not None:
+        return [read_table(given, KEY)]
+    return [read_table(folder.covariates, KEY) for folder in dataset.studies if folder.covariates.is_file()]
+
+
+def _merged(people: pd.DataFrame, sources: list[pd.DataFrame]) -> pd.DataFrame:
+    merged = people.set_index(KEY)
+    for source in sources:
+        if len(source):
+            keys = [name for name in KEY if name in source]
+            merged = people.merge(source, how="left", on=keys).set_index(KEY).combine_first(merged)
+    merged = merged.dropna(axis=1, how="all").drop(columns=list(_RESERVED), errors="ignore")
+    merged = merged.infer_objects().reset_index()
+    for name in merged.columns.drop(KEY):  # what was measured at one visit only describes the person at all of them
+        if merged["visit"][merged[name].notna()].nunique() == 1:
+            merged[name] = merged.groupby("participant")[name].transform("first")
+    return merged
 
 
 def _values(table: Table, strict: bool) -> pd.DataFrame:
+    """Each column as numbers or as labels. `strict` refuses a column that was meant to be numbers, and is not."""
     values: dict[str, pd.Series] = {"participant": table.text("participant")}
-    for name in (name for name in table.cells.columns if name and name != "participant"):
-        given, numeric = (table.words(name) != "").to_numpy(), table.is_number(name)
+    for name in table.cells.columns.drop(["participant", ""], errors="ignore"):
+        given = (table.words(name) != "").to_numpy()
+        numeric = table.is_number(name)
         meant = numeric | table.words(name).str.fullmatch(_DRESSED_NUMBER).to_numpy()
         if name == "visit" or numeric[given].all() or (strict and meant[given].mean() > 0.5):
             values[name] = table.numbers(name)
@@ -69,26 +100,22 @@ def _refuse_codes(table: Table, name: str, values: pd.Series) -> None:
 
 
 def _matched(table: Table, people: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    """With the IDs as the trials spell them. A spreadsheet turns 007 into 7, which is undone if nobody is called 7."""
+    """The table's values, with each ID as the trials spell it, and none where nobody has it.
+
+    A spreadsheet turns 007 into 7, which is undone if nobody is called 7.
+    """
     table.require(["participant"])
     table.refuse_summary_rows("participant")
     if clashing := sorted(_RESERVED.intersection(table.cells) - {"group"}):
         raise UserError(f"{table.name}: a covariate cannot be called '{clashing[0]}'. Rename the column.")
-    values, ids = _values(table, strict=True), list(people["participant"].unique())
+    values = _values(table, strict=True)
+    ids = list(people["participant"].unique())
     enrolled = [*ids, *dataset.excluded, *dataset.people, *dataset.withdrawn]
-    spelled = _unambiguous([(value_of(name), name) for name in ids]) | {
-        name.casefold(): name for name in reversed(enrolled)
-    }
-    typed = values["participant"]
-    values["participant"] = [spelled.get(name.casefold(), spelled.get(value_of(name))) for name in typed]
-    if len(unknown := typed[values["participant"].isna()].unique()) and len(ids) > 1:
-        free = set(ids) - set(values["participant"])
-        told = [
-            f"{name} (perhaps {likely})" if (likely := nearest(name, sorted(free), 0.8)) else name
-            for name in unknown[:30]
-        ]
-        more = f" and {len(unknown) - 30} more" if len(unknown) > 30 else ""
-        dataset.notes.append(f"{Path(table.name).name} has IDs that nobody has: {', '.join(told)}{more}.")
+    spelled = _unambiguous([(value_of(name), name) for name in ids])
+    spelled |= {name.casefold(): name for name in reversed(enrolled)}
+    values["participant"] = [
+        spelled.get(name.casefold(), spelled.get(value_of(name))) for name in values["participant"]
+    ]
     known = values["participant"].notna()
     doubled = known & values.duplicated([name for name in KEY if name in values])
     table.refuse(doubled, "participant", "who has a row already. Remove one, or add a column visit")
@@ -96,7 +123,17 @@ def _matched(table: Table, people: pd.DataFrame, dataset: Dataset) -> pd.DataFra
         theirs = values["participant"].map(people.groupby("participant")["group"].first())
         wrong = theirs.notna() & (theirs.fillna("").map(value_of) != table.cells["group"].map(value_of))
         table.refuse(wrong, "group", "but the trials say otherwise. To use it as a covariate, rename the column")
-    return values[known]
+    return values
+
+
+def _unknown_ids(table: Table, matched: pd.Series, ids: set[str]) -> list[Caution]:
+    """One person's own fit is not the place to hear of the others."""
+    unknown = table.text("participant")[matched.isna()].unique()
+    if not len(unknown) or len(ids) == 1:
+        return []
+    without_a_row = sorted(ids - set(matched))
+    likely = {name: nearest(name, without_a_row, 0.8) for name in unknown[:_MOST_NAMED]}
+    return [Caution("study.unknown_ids", file=Path(table.name).name, likely=likely, more=len(unknown) - len(likely))]
 
 
 def _unambiguous(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Study
 from ...stimuli.tasks import Task
+from ..cautions import Caution, without_repeats
 from ..formats import trials as generic
 from ..formats.files import read_json
 from ..formats.folder import RUN_NAME, Contents, StudyFolder, owner_of
@@ -17,6 +18,8 @@ from ..formats.options import Options
 from ..formats.records import History, Person, RunRecord
 from ..formats.settings import FILE_NAME
 from ..formats.tables import MOST_ROWS, Table
+from ..plan import AnalysisPlan, Model
+from ..rendering.templates import worded
 from ..task import Flags
 from . import protocols
 from .importing import Imported, NoTrials, import_file
@@ -24,7 +27,7 @@ from .tasks import TASKS
 from .verification import read_run
 
 _TABLES = (".csv", ".tsv", ".xlsx")
-_PILOT, _EXCLUDED = "a pilot run", f"excluded in {FILE_NAME}"
+_PILOT, _EXCLUDED = "study.pilot_run", "study.excluded"
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,18 @@ class Dataset:
     excluded: dict[str, str] = field(default_factory=dict)
     covariates: list[Table] = field(default_factory=list)  # from trial files
     rows_in_files: Counter[str] = field(default_factory=Counter)  # by task
-    set_aside: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # rows, by task, person and reason
-    notes: list[str] = field(default_factory=list)  # which the researcher should act on
-    remarks: list[str] = field(default_factory=list)  # which the report only records
+    set_aside: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # rows, by task, person and code
+    notes: list[Caution] = field(default_factory=list)  # which the researcher should act on
+    remarks: list[Caution] = field(default_factory=list)  # which the report only records
 
     @property
     def settings(self) -> Study:
         return next(iter(self.studies.values()), Study(seed=0))
+
+    def plan(self, added: Sequence[Model] = ()) -> AnalysisPlan:
+        """The plan of analysis of the first study, or the default one for files that belong to none."""
+        chosen = any(person.group_overridden for person in self.people.values())
+        return AnalysisPlan.of(self.settings if self.studies else None, added, groups_chosen=chosen)
 
     def runs_of(self, task: str, visit: int | None = None) -> list[RunRecord]:
         return [run for run in self.runs if run.task == task and visit in (None, run.visit)]
@@ -67,9 +75,10 @@ def flags_from_records(runs: Sequence[RunRecord], task: Task, visit: int) -> Fla
     for run in runs:
         theirs[run.participant].append(run)
     flags = {}
-    for run in (run for run in runs if (run.task, run.visit) == (task, visit)):
-        unfinished = ["did not finish"] if run.trials_saved < run.planned_trials else []
-        flags[run.participant] = unfinished + TASKS[task].flags(run, theirs[run.participant])
+    for run in runs:
+        if (run.task, run.visit) == (task, visit):
+            unfinished = [Caution("study.unfinished")] if run.trials_saved < run.planned_trials else []
+            flags[run.participant] = unfinished + TASKS[task].flags(run, theirs[run.participant])
     return flags
 
 
@@ -185,16 +194,13 @@ class _Reader:
             options = self.wanted.options.beside(path)
             self.keep(import_file(path, options))
             if str(options):
-                self.dataset.remarks.append(f"Files were read with: {options}")
+                self.dataset.remarks.append(Caution("study.read_with", options=str(options)))
 
     def keep(self, imported: Imported) -> None:
         self._add(imported.task.name, imported.trials, imported.rows_in_file)
         self.dataset.covariates.append(imported.covariates)
         if imported.unused:
-            self.dataset.notes.append(
-                f"These columns split people's trials into a few levels, and are unused: {', '.join(imported.unused)}. "
-                f"If one is a condition, add --column condition={imported.unused[0]}."
-            )
+            self.dataset.notes.append(Caution("study.unused_columns", columns=imported.unused))
 
     def _is_new(self, path: Path) -> bool:
         new = path.resolve() not in self.seen
@@ -204,7 +210,7 @@ class _Reader:
     def _add(self, task: Task, trials: pd.DataFrame, rows_in_file: int) -> None:
         self.dataset.rows_in_files[task] += rows_in_file
         if rows_in_file > len(trials):
-            self.dataset.set_aside[task, "", "not picked by --where"] += rows_in_file - len(trials)
+            self.dataset.set_aside[task, "", "study.not_picked"] += rows_in_file - len(trials)
         self.frames[task].append(trials)
         if sum(map(len, self.frames[task])) > MOST_ROWS:
             raise UserError(f"The data hold more than the limit of {MOST_ROWS:,} trials of a task. Fit them in parts.")
@@ -220,14 +226,17 @@ class _Reader:
         }
         dataset.runs = [run for run in dataset.runs if keep_pilots or not run.pilot]
         _set_pilots_apart(list(kept.values()), dataset.runs)
-        dataset.trials = {task: generic.combine([trials]) for task, trials in kept.items() if len(trials)}
+        dataset.trials = {
+            task: generic.combine(trials, TASKS[task].item) for task, trials in kept.items() if len(trials)
+        }
         if self.passed_over:
-            dataset.remarks.append(f"Passed over, as copies or as holding no trials: {', '.join(self.passed_over)}.")
+            dataset.remarks.append(Caution("study.passed_over", files=self.passed_over))
         if pilots := {(task, person) for task, person, reason in dataset.set_aside if reason == _PILOT}:
-            dataset.remarks.append(f"Pilot runs left out: {len(pilots)}. Add --include-pilots to use them.")
-        dataset.notes, dataset.remarks = list(dict.fromkeys(dataset.notes)), list(dict.fromkeys(dataset.remarks))
+            dataset.remarks.append(Caution("study.pilots_left_out", count=len(pilots)))
+        dataset.notes = without_repeats(dataset.notes)
+        dataset.remarks = without_repeats(dataset.remarks)
         if not dataset.trials:
-            why = [*dataset.remarks, *(f"{name} is excluded in {FILE_NAME}." for name in dataset.excluded)]
+            why = [*map(worded, dataset.remarks), *(f"{name} is excluded in {FILE_NAME}." for name in dataset.excluded)]
             raise UserError(" ".join([f"There are no trials to use in {source}.", *why]))
         options = self.wanted.options
         if not dataset.covariates and (options.column or options.value or options.missing or options.scale):
@@ -244,7 +253,7 @@ class _Reader:
         dataset.excluded |= {name: why[name.casefold()] for name in trials["participant"][ids.isin(why)].unique()}
         reasons = pd.Series("", trials.index).mask(trials["pilot"] & (not keep_pilots), _PILOT)
         reasons = reasons.mask(ids.isin(why) & (not self.wanted.excluded), _EXCLUDED)
-        reasons = reasons.mask(ids.isin(dataset.withdrawn), "withdrew")
+        reasons = reasons.mask(ids.isin(dataset.withdrawn), "study.withdrew")
         named = trials["participant"].mask(ids.isin(dataset.withdrawn), "")
         for person, reason in zip(named[reasons != ""], reasons[reasons != ""], strict=True):
             dataset.set_aside[task, person, reason] += 1
@@ -285,8 +294,8 @@ def _check_protocols(dataset: Dataset, pooled: bool) -> None:
         for difference in protocols.differences(protocols.of_runs(dataset.runs_of(task))):
             if pooled and difference.name not in allowed:
                 raise UserError(
-                    f'{difference.told} To fit these runs together all the same, add "{difference.name}" to pool in '
-                    f"{FILE_NAME}. Or exclude the people who differ.",
+                    f"{worded(difference.caution)} To fit these runs together all the same, "
+                    f'add "{difference.name}" to pool in {FILE_NAME}. Or exclude the people who differ.',
                     "settings",
                 )
-            dataset.remarks.append(difference.told)
+            dataset.remarks.append(difference.caution)

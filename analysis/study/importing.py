@@ -11,7 +11,7 @@ from ..formats import trials as generic
 from ..formats.options import Options
 from ..formats.rows import plain_name
 from ..formats.tables import Table, read_table
-from ..task import TaskRecord
+from ..task import TaskDefinition
 from .tasks import TASKS
 
 _KNOWN = {name for task in TASKS.values() for name in generic.known_names(task.columns)}
@@ -26,7 +26,7 @@ class NoTrials(UserError):
 
 @dataclass(frozen=True)
 class Imported:
-    task: TaskRecord
+    task: TaskDefinition
     trials: pd.DataFrame
     rows_in_file: int
     unused: list[str]  # columns that split people's trials
@@ -38,7 +38,7 @@ def import_file(path: Path, options: Options) -> Imported:
     return import_table(table, options, _task_of(table, options))
 
 
-def import_table(table: Table, options: Options, task: TaskRecord) -> Imported:
+def import_table(table: Table, options: Options, task: TaskDefinition) -> Imported:
     ours = generic.translated(generic.picked(table, options), options, _KNOWN, _NEEDED[task.name])
     trials = generic.typed(ours, task.columns, options)
     task.check(ours, trials, options)
@@ -51,7 +51,7 @@ def import_table(table: Table, options: Options, task: TaskRecord) -> Imported:
     return Imported(task, trials, len(table.cells), unused, covariates)
 
 
-def _task_of(table: Table, options: Options) -> TaskRecord:
+def _task_of(table: Table, options: Options) -> TaskDefinition:
     named = {*table.cells, *(ours for ours, theirs in options.renames.items() if plain_name(theirs) in table)}
     found: dict[Task, int] = {name: len(named.intersection(needed)) for name, needed in _NEEDED.items()}
     if max(found.values()) <= 1:

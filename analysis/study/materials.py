@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ...stimuli.assignment import Cell
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Materials, Study, placeholders
 from ...stimuli.tasks import Task
@@ -49,10 +50,10 @@ def as_it_began(study: Study, earlier: Sequence[RunRecord]) -> Study:
     return study
 
 
-def wording(texts: Texts, study: Study, win_side: str) -> Wording:
-    """A run that began under an earlier release gets any newer text from ours."""
+def wording(texts: Texts, study: Study, cell: Cell | None = None) -> Wording:
+    """The texts as someone in this cell reads them. A run begun under an earlier release gets newer texts from ours."""
     plain = Wording(shipped("en") | shipped(study.language) | texts)
-    return plain.knowing(**placeholders(study, plain, win_side))
+    return plain.knowing(**placeholders(study, plain, cell or study.cells[0]))
 
 
 @cache
@@ -67,7 +68,7 @@ def read_texts(folder: Path, study: Study, whole: bool = True) -> Texts:
         raise UserError(
             f"{folder / FILE_NAME}: language '{study.language}' needs {own}. We ship en and de.", "settings"
         )
-    common = set(wording(english, study, "left").values)
+    common = set(wording(english, study).values)
     for name, entry in (flatten(read_toml(own)) if own.is_file() else {}).items():
         if name not in english and not name.startswith("key."):
             raise UserError(f"{own}: there is no text '{name}'. {did_you_mean(name, english)[:200]}")

@@ -15,6 +15,7 @@ from ..formats.settings import read_study
 from ..formats.tables import read_table
 from ..inference.questions import refuse_mistyped
 from ..questionnaires.scores import alerts
+from ..rendering.templates import worded
 from . import protocols
 from .dataset import flags_from_records, refuse_unknown_exclusions
 from .materials import as_it_began, read_materials
@@ -92,7 +93,8 @@ class Overview:
                 each[label] = self._todays_protocol(task, visit)
             for difference in protocols.differences(each):
                 if difference.name not in self.study.pool:
-                    found.append(f'{difference.told} Undo that, or add "{difference.name}" to pool in study.toml.')
+                    told = worded(difference.caution)
+                    found.append(f'{told} Undo that, or add "{difference.name}" to pool in study.toml.')
         return list(dict.fromkeys(found))
 
     def inspect(self) -> tuple[list[Problem], dict[str, list[str]]]:
@@ -160,8 +162,9 @@ class Overview:
                     cohort.condition if not self.study.blind else "",
                 ]
                 where = " ".join(filter(None, [*labels, f"visit {visit}" if self.study.visits > 1 else ""]))
-                for name, found in cohort.quality["flags"][cohort.quality["flags"] != ""].items():
-                    flags[str(name)].append(f"{where}: {found}")
+                for name, theirs in cohort.flags.items():
+                    if theirs:
+                        flags[name].append(f"{where}: {'; '.join(map(worded, theirs))}")
         return flags
 
 
@@ -181,5 +184,5 @@ def overview(folder: StudyFolder) -> Overview:
     for (participant, pilot), theirs in runs.items():
         if pilot:
             first = next(iter(theirs.values()))
-            found.statuses.append(ParticipantStatus(participant, Cell(first.group, first.win_side), "pilot", theirs))
+            found.statuses.append(ParticipantStatus(participant, first.cell, "pilot", theirs))
     return found

@@ -76,9 +76,8 @@ def _in_order(table: Table, run: RunRecord) -> Table:
 
 
 def _with_labels(table: Table, run: RunRecord) -> Table:
-    conditions = {event.text: event.condition for event in run.materials.events if event.condition}
-    by_event = table.text("event").map(conditions).fillna(run.condition) if conditions else run.condition
-    expected = pd.DataFrame(dict(zip(LABELS, (run.participant, run.group, by_event), strict=True)), table.cells.index)
+    labels = run.participant, run.group, TASKS[run.task].condition_of_rows(run, table)
+    expected = pd.DataFrame(dict(zip(LABELS, labels, strict=True)), table.cells.index)
     for name in (name for name in LABELS if name in table or (expected[name] != "").any()):
         table.require([name], f"{_REMEDY}.")
         wrong = table.cells[name].map(value_of) != expected[name].map(value_of)

@@ -71,7 +71,7 @@ def try_keys(lab: Lab, keymap: KeyMap, screen_number: int) -> None:
 
 
 def _stage(lab: Lab, screen: Screen) -> Stage:
-    return Stage(screen, lab.open_keys(screen), wording(_MENU, Study(seed=0), "right"), can_pause=False)
+    return Stage(screen, lab.open_keys(screen), wording(_MENU, Study(seed=0)), can_pause=False)
 
 
 def _measure(stage: Stage, name: str, computer: str, keymap: KeyMap, source: Source | None) -> Profile:

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -23,7 +22,8 @@ from ..devices.lab import Lab
 from ..sitting import display_check
 from ..sitting.stage import CONFIRM_AFTER_S, Stage, Stop
 from ..study.recording import now
-from ..tasks.judgement import display_problem, stakes_then_flash
+from ..tasks.judgement.procedure import stakes_then_flash
+from ..tasks.judgement.script import GaborNeeds
 
 _SENSOR_WAIT_S = 5
 
@@ -61,11 +61,12 @@ def pilot_timing(
     display: str | None = None,
     screen_number: int | None = None,
 ) -> TimingPilot:
+    """Show so many flashes of the study's Gabor, and return their times. A `pilot` needs no display profile."""
     profile = profiles.find(lab.computer, display, screen_number)
     if profile is None and not pilot:
         raise UserError(display_check.NO_PROFILE, "calibrate")
     design = study.judgement.model_copy(update={"sensor_patch": sensor_patch or study.judgement.sensor_patch})
-    words = wording({}, study.model_copy(update={"language": "en"}), "right")
+    words = wording({}, study.model_copy(update={"language": "en"}))
     even = design.model_copy(update={"session3_trials": flashes + flashes % 2})
     trials = session_schedule(even, "3", study.seed, 0)[:flashes]
     rows: list[Row] = []
@@ -74,8 +75,7 @@ def pilot_timing(
     with closing(lab.open_screen(number, unattended=not by_hand)) as screen:
         keys = lab.open_keys(screen) if by_hand else _Finger(screen, study.keys.confirm)
         stage = Stage(screen, keys, words, study.keys)
-        needs = display_check.Needs(partial(display_problem, study), design.sensor_patch)
-        checked = display_check.set_up(stage, needs, profile, lab.computer, strict=not pilot)
+        checked = display_check.set_up(stage, GaborNeeds(design), profile, lab.computer, strict=not pilot)
         try:
             if design.sensor_patch:
                 stage.hold(pages.page("Start the sensor's recording now.", kind="wait"), _SENSOR_WAIT_S)
@@ -85,8 +85,8 @@ def pilot_timing(
                     f"Flash {trial.number} of {flashes}. {words('judgement.start_hint') if by_hand else 'Esc stops.'}"
                 )
                 scene = replace(scene, elements=(*scene.elements[:-1], pages.hint(progress)))
-                look = design.tilt_deg(trial.ambiguity, "right"), trial.contrast
-                flash = stakes_then_flash(stage, design, checked, scene, look)
+                tilt_deg = design.tilt_deg(trial.ambiguity, "right")
+                flash = stakes_then_flash(stage, design, checked, scene, tilt_deg, trial.contrast)
                 rows.append({"flash": trial.number, **flash.columns})
                 intervals += (1000 * np.diff(flash.flips)).round(3).tolist()
             if design.sensor_patch:

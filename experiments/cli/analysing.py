@@ -56,13 +56,14 @@ def fit(
 ) -> None:
     """Fit the models, and write the report, figures and tables."""
     from ...analysis.api import fit
+    from ...analysis.report.terminal import summary
 
     lists = {"column": column, "where": where, "value": value, "missing": missing, "ignore": ignore, "adjust": adjust}
     options: Any = {name: given or () for name, given in lists.items()} | {"scale": _counts("--scale", scale)}
     asked: Any = {"study": study, "covariates": covariates, "contrast": contrast, "separate_priors": separate_priors}
     with shared.progress() as advance:
         fitted = fit(paths, out, include_pilots, progress=advance, **asked, **options)
-    shared.summarise(fitted.parts, fitted.report, fitted.notes)
+    shared.summarise(summary(fitted.result), fitted.report)
 
 
 @app.command()
@@ -109,7 +110,7 @@ def recover(
         planned = recover(
             task, study, out, people, studies, seed=seed, **_shared(stated, pilot_fit, workers), progress=advance
         )
-    shared.summarise([planned.part], planned.report)
+    shared.summarise(planned.summary, planned.report)
 
 
 @app.command()
@@ -148,7 +149,7 @@ def power(
             **_shared(stated, pilot_fit, workers),
             progress=advance,
         )
-    shared.summarise([planned.part], planned.report)
+    shared.summarise(planned.summary, planned.report)
 
 
 @app.command()
@@ -162,10 +163,11 @@ def export(
     ] = False,
 ) -> None:
     """Write one tidy table for each task, with a codebook, fit to publish."""
+    from ...analysis.rendering.templates import worded
     from ...analysis.study.export import export
 
     for note in export(study, out, bids, include_pilots, include_excluded):
-        say(note, "! ")
+        say(worded(note), "! ")
     print(f"Exported to {out}")
 
 

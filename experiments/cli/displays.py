@@ -75,11 +75,12 @@ def timing(
 ) -> None:
     """Pilot the timing of the flash. Exit status 1 is a fail."""
     from ...analysis.display.checks import TimingPilot
-    from ...analysis.display.report import write_timing
+    from ...analysis.display.report import remedies, write_timing
     from ...analysis.display.sensor import read_sensor
     from ...analysis.formats.files import read_json
     from ...analysis.formats.output import OutputFolder
     from ...analysis.formats.settings import read_study
+    from ...analysis.rendering.templates import sentences
     from ...stimuli.study import Study
     from ..calibration.timing import note_verdict, pilot_timing
     from ..devices.lab import Lab
@@ -98,14 +99,14 @@ def timing(
         how = {"pilot": pilot, "by_hand": by_hand, "sensor_patch": sensor_patch}
         measured = pilot_timing(Lab(), settings, flashes, **how, display=display, screen_number=screen)
     checks = write_timing(measured, physical, folder)
-    note_verdict(measured, all(check.passed for check in checks))
+    passed = all(check.passed for check in checks)
+    note_verdict(measured, passed)
     for check in checks:
-        say(f"{check.name}: {check.found}.", "pass  " if check.passed else "FAIL  ")
-    remedies = dict.fromkeys(check.remedy for check in checks if not check.passed)
-    for remedy in remedies:
+        say(sentences("display/checks").line(check), "pass  " if check.passed else "FAIL  ")
+    for remedy in remedies(checks):
         say(remedy, "! ")
-    print(f"{'Fail' if remedies else 'Pass'}. Report: {out / 'report.html'}")
-    raise typer.Exit(bool(remedies))
+    print(f"{'Pass' if passed else 'Fail'}. Report: {out / 'report.html'}")
+    raise typer.Exit(0 if passed else 1)
 
 
 @app.command()

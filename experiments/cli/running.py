@@ -131,12 +131,16 @@ def _run_and_fit(request: "Request") -> Path | None:
     """A paused run shows no results, since the participant may still be there."""
     from ...analysis.api import fit  # now, so that the report follows the last key at once
     from ...analysis.questionnaires.scores import alerts
+    from ...analysis.rendering import templates
+    from ...analysis.report.terminal import summary
     from ...analysis.study.tasks import TASKS
     from ..devices.lab import Lab
     from ..sitting.sequence import run_sitting
     from ..tasks import SCRIPTS
 
-    TASKS[request.task].modelling()
+    for task in TASKS.values():
+        task.analysis()
+    templates.load("rendering", "study", "report", "questionnaires", request.task)
     record = run_sitting(request, Lab(), SCRIPTS, lambda notice: say(notice, "! "))
     data, report = request.folder.trials_file(record), None
     print(f"Saved {record.trials_saved} of {record.planned_trials} trials: {data}")
@@ -145,7 +149,8 @@ def _run_and_fit(request: "Request") -> Path | None:
     else:
         try:
             fitted = fit(data, request.folder.reports / record.stem, keep_excluded=True)
-            shared.summarise(fitted.parts, report := fitted.report, fitted.notes)
+            report = fitted.report
+            shared.summarise(summary(fitted.result), report)
         except Exception as error:  # whatever went wrong, the session did not
             say(f"The data are safe, but there is no report: {error}")
     for alert in alerts(record):

@@ -18,7 +18,7 @@ from ...stimuli.tasks import TASK_NAMES, Task
 
 if TYPE_CHECKING:
     from ...analysis.formats.records import Details
-    from ...analysis.rendering.document import Part
+    from ...analysis.rendering.summary import Summary
 
 TaskName = Annotated[Task, typer.Argument(case_sensitive=False, metavar="TASK", help=f"{' or '.join(TASK_NAMES)}.")]
 StudyDir = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
@@ -61,14 +61,15 @@ def say(text: str, bullet: str = "") -> None:
     print(textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False, **indents), flush=True)  # type: ignore
 
 
-def summarise(parts: Sequence["Part"], report: Path, notes: Sequence[str] = ()) -> None:
-    for part in (part for part in parts if part.findings):
-        print(f"\n{part.title}")
-        for finding in part.findings:
+def summarise(summary: "Summary", report: Path) -> None:
+    """Print a result's findings and cautions, and where its report is."""
+    for topic in summary.topics:
+        print(f"\n{topic.title}")
+        for finding in topic.findings:
             say(finding, "  - ")
-        for caution in part.every_caution:
+        for caution in topic.cautions:
             say(caution, "  ! ")
-    for note in notes:
+    for note in summary.notes:
         say(note, "! ")
     print(f"\nReport: {report}")
 

@@ -34,7 +34,7 @@ class Step:
 
 
 def display_checks(found: Overview | None, computer: str, screen: int | None) -> list[Check]:
-    if found and not any(SCRIPTS[task].display_problem for task in found.study.tasks):
+    if found and not any(SCRIPTS[task].display_needs(found.study) for task in found.study.tasks):
         return [
             Check("Display", "ready", "Not needed", "Calibrate"),
             Check("Timing", "ready", "Not needed", "Timing pilot"),

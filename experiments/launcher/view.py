@@ -22,7 +22,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from ...analysis.rendering.words import capital
+from ...analysis.rendering.formatting import capital
 from ...analysis.study.status import Overview, ParticipantStatus
 from . import day
 

@@ -1,27 +1,33 @@
 """A simulated participant at the keys. Its answers go through the same trial code as a person's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...stimuli.basics import generator
 from ...stimuli.keys import MENU, PAUSE, KeyEvent, KeyMap
 from ...stimuli.scenes.elements import Scene
 from ..devices.interface import Screen
-from .run import Answerer
+
+# From a scene's kind and facts to a simulated participant's keys; None if the scene is not this task's.
+Answerer = Callable[[str, Mapping[str, Any]], list[str] | None]
 
 
 class Autopilot:
     """It answers the screens that every task has, and leaves a task's own to its answerer."""
 
     def __init__(self, screen: Screen, keymap: KeyMap, seed: int, answerers: Sequence[Answerer]) -> None:
-        self._screen, self._keymap, self._answerers = screen, keymap, answerers
-        self._mood, self._carry_on = generator(seed, "mood"), False
+        self._screen = screen
+        self._keymap = keymap
+        self._answerers = answerers
+        self._mood = generator(seed, "mood")
+        self._carry_on = False
 
     def poll(self, scene: Scene) -> list[KeyEvent]:
         time = self._screen.now()
         return [KeyEvent(key, time, down) for key in self.keys_for(scene.kind, scene.facts) for down in (True, False)]
 
     def keys_for(self, kind: str, facts: Mapping[str, Any]) -> list[str]:
+        """The keys to tap on a scene of this kind."""
         keys = self._keymap
         match kind:
             case "page":
@@ -41,10 +47,15 @@ class Autopilot:
                 self._carry_on = kind == "fetch"
                 return [MENU]
             case "menu":  # anyone else who opens it wants the run to stop
-                key, self._carry_on = keys.confirm if self._carry_on else PAUSE, False
+                key = keys.confirm if self._carry_on else PAUSE
+                self._carry_on = False
                 return [key]
-        return next((found for answerer in self._answerers if (found := answerer(kind, facts))), [])
+        for answerer in self._answerers:
+            if answer := answerer(kind, facts):
+                return answer
+        return []
 
 
 def steps(distance: int, more: str, less: str) -> list[str]:
+    """The taps that move a number by this distance."""
     return [more if distance > 0 else less] * abs(distance)

@@ -15,7 +15,8 @@ from ..study import enrolment
 from ..study.locks import person_lock
 from ..study.recording import Recording, now
 from .opening import last_screen, open_stage
-from .run import Run, Script
+from .run import Run
+from .script import Script
 from .stage import Stop
 from .understanding import debrief
 
@@ -23,17 +24,21 @@ Scripts = Mapping[Task, Script]
 
 
 def close(run: Run, scripts: Scripts, early: bool) -> None:
-    """`early` is an end for good before the last trial: there are no more questions about the task."""
-    record, runs = run.record, [*run.others, run.record]
+    """Pay, and debrief about whatever is due.
+
+    `early` is an end for good before the last trial: there are then no more questions about the task.
+    """
+    record = run.record
+    runs = [*run.others, record]
     resumable = {other.task for other in run.others if other.status == "started"}
     owed: list[Task] = [task for task in owed_debriefings(runs) if task not in resumable]
     due: list[Task] = [task for task in owed if early or _is_due(task, record, run.others)]
-    for task in () if early else due:
-        scripts[task].before_debriefing(run, _latest(runs, task).settings)
+    if not early:
+        for task in due:
+            scripts[task].before_debriefing(run, _latest(runs, task).settings)
     scripts[record.task].settle(run.recording)
     run.save()
-    if payslip := scripts[record.task].payslip(run):
-        run.stage.press(payslip)
+    scripts[record.task].show_payment(run)
     for task in due:
         texts = scripts[task].debriefing(_latest(runs, task).settings)
         if debrief(run.stage, texts, record.seed, record.attempts.append):
@@ -56,16 +61,18 @@ def debrief_apart(
     _runs_of(folder, participant)
     with person_lock(folder, participant):
         runs = _runs_of(folder, participant)
-        owed, unfinished = owed_debriefings(runs), [run for run in runs if run.status == "started"]
+        owed = owed_debriefings(runs)
+        unfinished = [run for run in runs if run.status == "started"]
         if owed and unfinished and not end:
             raise UserError(
                 f"{participant} has an unfinished run. Resume it, or add --end to end it for good.", "resume"
             )
-        for run in unfinished if end else ():  # first, so that nobody can read the debriefing and then go on
-            recording = Recording(folder, run)
-            recording.end()
-            scripts[run.task].settle(recording)
-            recording.save()
+        if end:  # first, so that nobody can read the debriefing and then go on
+            for run in unfinished:
+                recording = Recording(folder, run)
+                recording.end()
+                scripts[run.task].settle(recording)
+                recording.save()
         if lab is None:
             _record(folder, runs[-1], owed)
             return owed
@@ -85,17 +92,17 @@ def debrief_apart(
 
 def print_debriefing(folder: StudyFolder, participant: str, scripts: Scripts, path: Path) -> None:
     """A page to take home, about every task that the person has met. It names nobody."""
-    from ...analysis.rendering.document import template
+    from ...analysis.rendering.templates import render
 
-    runs, pages = _runs_of(folder, participant), []
+    runs = _runs_of(folder, participant)
+    pages = []
     for run in {run.task: run for run in runs}.values():
-        pages += wording(run.materials.texts, run.settings, run.win_side).each(
-            scripts[run.task].debriefing(run.settings)[0]
-        )
+        texts = scripts[run.task].debriefing(run.settings)
+        pages += wording(run.materials.texts, run.settings, run.cell).each(texts.pages)
     if path.suffix.lower() != ".html" or (path.exists() and b'class="debriefing"' not in path.read_bytes()):
         raise UserError(f"--print needs the name of a new .html file, not {path}.")
     paragraphs = [paragraph for page in pages for paragraph in page.split("\n\n")]
-    page = template("debriefing.html").render(paragraphs=paragraphs, language=runs[-1].settings.language)
+    page = render("rendering/debriefing.html", paragraphs=paragraphs, language=runs[-1].settings.language)
     disk.replace_file(path, page.encode())
 
 

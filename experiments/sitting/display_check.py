@@ -3,9 +3,9 @@
 A real run is refused on any fault; a pilot runs on any screen.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from ...analysis.formats.profile import SYNC_REMEDY, UNSTEADY_REMEDY, Profile, Refresh, ScreenFacts
 from ...analysis.formats.records import Geometry
@@ -23,15 +23,21 @@ NO_PROFILE = (
 _ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
-class Needs:
-    display_problem: Callable[[Display], str]  # what keeps the stimulus from a display, if anything
-    sensor_patch: bool
-    font: Path = DEFAULT_FONT
+class DisplayNeeds(Protocol):
+    """What a task's stimulus asks of a display."""
+
+    @property
+    def sensor_patch(self) -> bool: ...
+
+    def display_problem(self, display: Display) -> str:
+        """What keeps the stimulus from this display, with the remedy. Empty if nothing does."""
+        ...
 
 
 @dataclass(frozen=True)
 class Checked:
+    """The display that a sitting runs on."""
+
     name: str
     display: Display
     refresh: Refresh
@@ -62,7 +68,9 @@ def refuse_unready(profile: Profile | None) -> None:
         )
 
 
-def set_up(stage: Stage, needs: Needs, profile: Profile | None, computer: str, strict: bool) -> Checked:
+def set_up(
+    stage: Stage, needs: DisplayNeeds, profile: Profile | None, computer: str, strict: bool, font: Path = DEFAULT_FONT
+) -> Checked:
     """Turn the screen to the stimulus's mean luminance and measure its refresh."""
     width, height = stage.screen.facts.framebuffer_px
     if profile and (fault := _mismatch(stage.screen.facts, profile)):
@@ -72,14 +80,16 @@ def set_up(stage: Stage, needs: Needs, profile: Profile | None, computer: str, s
     display = profile.display if profile else Display.assumed((width, height))
     if strict and (fault := needs.display_problem(display)):
         raise UserError(fault, "calibrate")
-    stage.screen.use(Theme.on_grey(display.background, needs.font))
+    stage.screen.use(Theme.on_grey(display.background, font))
     stage.underlay = (Corner(lit=False),) if needs.sensor_patch else ()
     name = f"{computer}/{profile.name if profile else 'uncalibrated'}"
     return Checked(name, display, measure_refresh(stage, _ATTEMPTS), profile)
 
 
 def refuse_bad_refresh(checked: Checked) -> None:
-    refresh, profile = checked.refresh, checked.profile
+    """Refuse a refresh that is absent, unsteady, or not the one that was calibrated."""
+    refresh = checked.refresh
+    profile = checked.profile
     if not refresh.synced:
         raise UserError(f"The screen has no vertical sync, so a flash cannot be timed. {SYNC_REMEDY}", "timing")
     if not refresh.steady:

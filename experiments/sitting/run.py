@@ -1,16 +1,16 @@
-"""A run in progress, and what a task's script brings to one."""
+"""A run in progress: its trials that remain, its clock, and saving it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol, TypeVar
 
 from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import LONG_GAP_S, START_PULSE, Note, Row, RunRecord
-from ...analysis.task import SimulatedPeople, SimulationSetup
-from ...stimuli.display import Display
+from ...analysis.formats.records import LONG_GAP_S, LOST_RECORDER, START_PULSE, Note, Row, RunRecord
+from ...analysis.study.materials import wording
+from ...stimuli.assignment import Cell
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene, Text
-from ...stimuli.study import Study
+from ...stimuli.wording import Wording
 from ..devices.interface import Recorder
 from ..study.recording import Recording, now
 from .display_check import Checked
@@ -29,29 +29,12 @@ class Scheduled(Protocol):
 
 
 Trial = TypeVar("Trial", bound=Scheduled)
-# From a scene's kind and facts to a simulated participant's keys; None if the scene is not this task's.
-Answerer = Callable[[str, Mapping[str, Any]], list[str] | None]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Script:
-    label: str  # for the launcher, where it must not give away the purpose
-    present: Callable[["Run"], None]
-    codes: Mapping[str, int]  # of its markers
-    answerer: Callable[[SimulationSetup, SimulatedPeople], Answerer]
-    # The names of the debriefing's text and of the question that follows it.
-    debriefing: Callable[[Study], tuple[str, str]]
-    before_debriefing: Callable[["Run", Study], None] = lambda _run, _study: None
-    # For a task that pays: works out the amount from the rows so far, and gives the screen that shows it.
-    settle: Callable[[Recording], None] = lambda _recording: None
-    payslip: Callable[["Run"], Scene | None] = lambda _run: None
-    # For a task that needs a calibrated display: what keeps its stimulus from this one, if anything.
-    display_problem: Callable[[Study, Display], str] | None = None
-    sensor_patch: Callable[[Study], bool] = lambda _study: False
 
 
 @dataclass(kw_only=True)
 class Run:
+    """What a task's procedure works with."""
+
     stage: Stage
     folder: StudyFolder
     recording: Recording
@@ -62,13 +45,24 @@ class Run:
     leaving: bool = False
 
     def __post_init__(self) -> None:
-        self.record, self.study = self.recording.record, self.recording.record.settings
-        self.words, self.sitting = self.stage.words, self.record.sittings[-1]
+        self.record = self.recording.record
+        self.study = self.record.settings
+        self.sitting = self.record.sittings[-1]
         self.stage.note = lambda what: self.sitting.log.append(Note(at=now(), what=what))
         self.stage.on_pulse = self._log_pulse
-        self._origin, self._holds, self._scanning = self.stage.screen.now(), 0, ""
+        self._origin = self.stage.screen.now()  # of onsets
+        self._holds = 0  # how many there had been when this trial began
+        self._scanning = ""  # the session whose pulses are being logged
         if (self.sitting.gap_s or 0) > LONG_GAP_S:
             self.record.long_gaps += 1
+
+    @property
+    def words(self) -> Wording:
+        return self.stage.words
+
+    def read_as(self, cell: Cell) -> None:
+        """From now on, fill in the texts as for someone in this cell."""
+        self.stage.words = wording(self.record.materials.texts, self.study, cell)
 
     def onset(self, time: float) -> float:
         """From the start of the sitting, or from the last scanner pulse that was waited for."""
@@ -105,21 +99,30 @@ class Run:
         self.record.schedule[place:place] = [asdict(trial) for trial in trials]
 
     def labelled(self, trial: Scheduled, answers: Row) -> Row:
-        record = self.record
+        """A trial's whole row: these answers, with whose they are and how they came about."""
         return {
-            **{"participant": record.participant, "group": record.group, "visit": record.visit},
-            **{"condition": record.condition, "session": trial.session, "trial": trial.number, **answers},
-            **{"paused": self.stage.holds > self._holds, "sitting": len(record.sittings)},
-            **{"pilot": record.pilot, "simulated": self.simulated},
+            "participant": self.record.participant,
+            "group": self.record.group,
+            "visit": self.record.visit,
+            "condition": self.record.condition,
+            "session": trial.session,
+            "trial": trial.number,
+            **answers,
+            "paused": self.stage.holds > self._holds,
+            "sitting": len(self.record.sittings),
+            "pilot": self.record.pilot,
+            "simulated": self.simulated,
         }
 
     def finish(self, trial: Scheduled, answers: Row, in_time: bool = True) -> None:
+        """Save the trial's row, and tell a person who missed the deadline."""
         self.recording.add(self.labelled(trial, answers))
         self.save()
         if not in_time:
             self.stage.hold(Scene("too slow", (Text(self.words("common.too_slow"), height=0.3),)), _TOO_SLOW_S)
 
     def fetch_experimenter(self, text: str) -> None:
+        """Show the text of this name until the assistant comes."""
         self.stage.fetch_experimenter(self.words(text), self.words("common.pilot_hint") if self.record.pilot else "")
 
     def stretch(self) -> int:
@@ -137,6 +140,7 @@ class Run:
             self.stage.press(pages.page(text, kind="cannot save"))
 
     def try_to_save(self) -> OSError | None:
+        """Save once, and return any fault."""
         self.stretch()
         try:
             self.recording.save()
@@ -151,7 +155,8 @@ class Run:
             return
         self._scanning = ""
         waiting = pages.page(self.words("common.wait_for_pulse"), kind="pulse")
-        self._origin, self._scanning = self.stage.press(waiting, [self.study.keys.pulse]).time, session
+        self._origin = self.stage.press(waiting, [self.study.keys.pulse]).time
+        self._scanning = session
         self.stage.note(START_PULSE + session)
         self._log_pulse(self._origin)
 
@@ -161,6 +166,6 @@ class Run:
 
     def _wait_for_recorder(self) -> None:
         while fault := self.recorder.fault():
-            self.stage.note(f"lost the recorder: {fault}")
+            self.stage.note(LOST_RECORDER + fault)
             self.save()
             self.stage.press(pages.page(self.words("experimenter.lost_recorder", problem=fault), kind="lost recorder"))

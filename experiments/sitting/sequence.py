@@ -6,8 +6,9 @@ from contextlib import ExitStack, closing
 
 from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.records import RunRecord, Sitting
+from ...analysis.plan import AnalysisPlan
+from ...analysis.simulation import SimulatedPeople, SimulationSetup
 from ...analysis.study.materials import wording
-from ...analysis.task import SimulatedPeople, SimulationSetup
 from ...stimuli.errors import UserError
 from ...stimuli.markers import SHARED_CODES, MarkerSettings
 from ..devices import profiles
@@ -22,25 +23,33 @@ from .autopilot import Autopilot
 from .closing import Scripts, close
 from .display_check import Checked
 from .opening import check_font, font_of, last_screen, open_stage
-from .run import Run, Script
+from .run import Run
+from .script import Script
 from .stage import Stop
 
 
 def run_sitting(
     request: Request, lab: Lab, scripts: Scripts, tell: Callable[[str], None] = lambda _: None
 ) -> RunRecord:
-    """Nothing is written, and no ID or place is used up, until every check has passed."""
-    folder, participant, script = request.folder, request.participant, scripts[request.task]
+    """Take one person through one sitting, and return the run's record. `tell` gets any notice for the assistant.
+
+    Nothing is written, and no ID or place is used up, until every check has passed.
+    """
+    folder = request.folder
+    participant = request.participant
+    script = scripts[request.task]
     enrolment.check_id(folder, participant)
-    enrolled, known = folder.person(participant) is not None, enrolment.is_taken(folder, participant)
+    enrolled = folder.person(participant) is not None
+    known = enrolment.is_taken(folder, participant)
     with ExitStack() as stack:
         if known:
             stack.enter_context(person_lock(folder, participant))
         record = admission.record_to_resume(request) if request.resume else admission.new_record(request)
-        recording, study = Recording(folder, record), record.settings
+        recording = Recording(folder, record)
         check_font(folder, record)
         profile = profiles.find(lab.computer, request.display, request.screen)
-        strict = bool(script.display_problem) and not record.pilot
+        needs = script.display_needs(record.settings)
+        strict = needs is not None and not record.pilot
         if strict:
             display_check.refuse_unready(profile)
         for notice in admission.notices(folder, record):
@@ -52,12 +61,10 @@ def run_sitting(
             number = 1
         screen = stack.enter_context(closing(lab.open_screen(number, unattended=request.auto)))
         keys = _autopilot(screen, record, script) if request.auto else lab.open_keys(screen)
-        stage, checked = open_stage(screen, keys, folder, record, pace=0 if request.auto else 1), None
-        if display_problem := script.display_problem:
-            needs = display_check.Needs(
-                lambda display: display_problem(study, display), script.sensor_patch(study), font_of(folder, record)
-            )
-            checked = display_check.set_up(stage, needs, profile, lab.computer, strict)
+        stage = open_stage(screen, keys, folder, record, pace=0 if request.auto else 1)
+        checked = None
+        if needs:
+            checked = display_check.set_up(stage, needs, profile, lab.computer, strict, font_of(folder, record))
             if strict:
                 display_check.refuse_bad_refresh(checked)
 
@@ -66,7 +73,7 @@ def run_sitting(
             admission.refuse_existing(request)
         if not record.pilot and not request.resume:
             _assign(request, record, enrolled)
-            stage.words = wording(record.materials.texts, study, record.win_side)
+            stage.words = wording(record.materials.texts, record.settings, record.cell)
         elif request.details and not record.pilot:
             enrolment.add_details(folder, participant, request.details)
         record.simulated |= request.auto
@@ -90,21 +97,23 @@ def run_sitting(
 
 
 def _sit(run: Run, scripts: Scripts) -> None:
-    record, script = run.record, scripts[run.record.task]
+    record = run.record
     try:
         run.recording.close_open_trial()
         run.save()
         if not record.pilot:
             _tell_the_study(run)
-        for point in () if run.recording.trials else ("visit", f"before_{record.task}"):
-            questionnaires.ask_at(run, point)
-        script.present(run)
+        if not run.recording.trials:
+            questionnaires.ask_at(run, "visit")
+            questionnaires.ask_at(run, f"before_{record.task}")
+        scripts[record.task].present(run)
         questionnaires.ask_at(run, f"after_{record.task}")
         close(run, scripts, early=False)
         record.status = run.sitting.ending = "complete"
         run.save()
     except Stop as stop:
-        run.sitting.ending, run.leaving = stop.ending, True
+        run.sitting.ending = stop.ending
+        run.leaving = True
         run.recording.close_open_trial()
         if stop.ending == "ended" and not run.recording.trials:
             run.sitting.ending = "paused"  # most likely started by mistake, and the task may yet be wanted
@@ -133,21 +142,22 @@ def _tell_the_study(run: Run) -> None:
 
 
 def _assign(request: Request, record: RunRecord, enrolled: bool) -> None:
-    folder, participant = request.folder, request.participant
+    folder = request.folder
+    participant = request.participant
     if enrolled:
         person = enrolment.admit(folder, record.settings, participant, request.group, request.details)
     else:  # refused if another computer has taken the ID since we looked
         person = enrolment.enrol(folder, participant, request.group, request.details)
-    record.group, record.win_side, record.group_overridden = person.group, person.win_side, person.group_overridden
-    record.condition = person.cell.condition(record.visit)
+    record.take_place(person.cell)
+    record.group_overridden = person.group_overridden
 
 
 def _autopilot(screen: Screen, record: RunRecord, script: Script) -> Keys:
-    study, first_seed = record.settings, record.settings.run_seed(record.participant, record.task, 1)
-    person = SimulatedPeople([record.participant], [record.seed], [first_seed], [record.win_side])
-    return Autopilot(
-        screen, study.keys, record.seed, [script.answerer(SimulationSetup(study, [record.materials]), person)]
-    )
+    study = record.settings
+    first_seed = study.run_seed(record.participant, record.task, 1)
+    person = SimulatedPeople([record.participant], [record.seed], [first_seed], [record.cell])
+    setup = SimulationSetup(study, [record.materials], AnalysisPlan.of(study))
+    return Autopilot(screen, study.keys, record.seed, [script.answerer(setup, person)])
 
 
 def _sitting(record: RunRecord, lab: Lab, screen: Screen, checked: Checked | None) -> Sitting:
@@ -158,7 +168,9 @@ def _sitting(record: RunRecord, lab: Lab, screen: Screen, checked: Checked | Non
     if record.sittings:
         sitting.gap_s = round((started - record.sittings[-1].last_active).total_seconds(), 1)
     if checked:
-        sitting.refresh, sitting.geometry, sitting.profile = checked.refresh, checked.geometry, checked.profile
+        sitting.refresh = checked.refresh
+        sitting.geometry = checked.geometry
+        sitting.profile = checked.profile
     return sitting
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
 
-from ...analysis.formats.records import Ending
+from ...analysis.formats.records import LOST_FOCUS, Ending
 from ...stimuli.keys import END, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END, Dial, KeyEvent, KeyMap
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene
@@ -221,7 +221,7 @@ class Stage:
     def _put_on_hold(self, for_menu: bool) -> None:
         if not for_menu:
             self.holds += 1
-            self.note("lost focus")
+            self.note(LOST_FOCUS)
             scene = pages.page(self.words("experimenter.lost_focus"), kind="lost focus")
             for_menu = self.wait_for_experimenter(scene, [self.keymap.confirm, MENU]) == MENU
         if for_menu:

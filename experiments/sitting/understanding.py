@@ -6,6 +6,7 @@ from functools import partial
 from ...analysis.formats.records import Attempt
 from ...stimuli.basics import generator
 from .run import Run
+from .script import DebriefingTexts
 from .stage import Page, Stage
 
 MOST_ATTEMPTS = 3
@@ -18,26 +19,32 @@ def instruct(run: Run, instructions: Pages, deadline_s: float, checks: Mapping[s
 
     `checks` has each question, with the pages that answer it.
     """
-    stage, words, done = run.stage, run.words, len(run.recording.trials)
+    stage = run.stage
+    words = run.words
+    done = len(run.recording.trials)
     if done >= run.record.planned_trials:
         return
     if done and stage.option(words("common.welcome_back"), words.each("common.welcome_back_options")):
         return
-    limit = f"{deadline_s:g}".replace(".", words("common.decimal_mark"))
-    stage.read(*instructions, *([words("common.deadline", deadline=limit)] if deadline_s else []))
+    if deadline_s:
+        limit = f"{deadline_s:g}".replace(".", words("common.decimal_mark"))
+        instructions = [*instructions, words("common.deadline", deadline=limit)]
+    stage.read(*instructions)
     if not done:
         check(run, checks, intro=True)
 
 
 def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str = "") -> None:
-    """`label` tells a question from the same one asked earlier in the run."""
+    """Ask each question that has not been passed. `label` tells it from the same one asked earlier in the run."""
+    if not run.study.comprehension:
+        return
 
     def keep(attempt: Attempt) -> None:
         run.record.attempts.append(attempt.model_copy(update={"check": attempt.check + label}))
         run.save()
 
     passed = {attempt.check for attempt in run.record.attempts if attempt.passed}
-    left = [name for name in checks if name + label not in passed] if run.study.comprehension else []
+    left = [name for name in checks if name + label not in passed]
     if left and intro:
         run.stage.read(run.words("common.check_intro"))
     for name in left:
@@ -46,14 +53,14 @@ def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str
             run.fetch_experimenter("common.ask_for_help")
 
 
-def debrief(stage: Stage, texts: tuple[str, str], seed: int, keep: Callable[[Attempt], None] = lambda _: None) -> bool:
+def debrief(stage: Stage, texts: DebriefingTexts, seed: int, keep: Callable[[Attempt], None] = lambda _: None) -> bool:
     """Whether the question that follows it was answered rightly. If not, the debriefing is still owed."""
 
     def show() -> None:
-        stage.read(*stage.words.each(texts[0]), words_a_second=_WORDS_A_SECOND)
+        stage.read(*stage.words.each(texts.pages), words_a_second=_WORDS_A_SECOND)
 
     show()
-    understood = _ask_until_right(stage, texts[1], show, seed, keep)
+    understood = _ask_until_right(stage, texts.question, show, seed, keep)
     if not understood:
         stage.fetch_experimenter(stage.words("common.ask_for_help"))
     return understood

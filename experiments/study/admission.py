@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from ...analysis.formats.folder import StudyFolder
 from ...analysis.formats.records import Details, RunRecord, run_stem
 from ...analysis.formats.settings import FILE_NAME
+from ...analysis.rendering.templates import worded
 from ...analysis.study import protocols
 from ...analysis.study.materials import as_it_began, read_materials, shipped
 from ...analysis.study.tasks import TASKS
@@ -154,5 +155,7 @@ def notices(folder: StudyFolder, record: RunRecord) -> list[str]:
         today = {"new runs": protocols.protocol(study, materials, record.task, record.visit)}
         then = "This run keeps what it began with." if record.sittings else f"A fit will need pool in {FILE_NAME}."
         differing = protocols.differences(protocols.of_runs(alike) | today)
-        found += [f"{difference.told} {then}" for difference in differing if difference.name not in study.pool]
+        found += [
+            f"{worded(difference.caution)} {then}" for difference in differing if difference.name not in study.pool
+        ]
     return found

@@ -33,9 +33,6 @@ def create_study(root: Path, **settings: Any) -> StudyFolder:
 
 def copy_texts(folder: StudyFolder) -> list[Path]:
     """What the study shows now, or our English for translating. A file that is there already stays."""
-    import pandas as pd
-
-    from ...analysis.formats.output import csv_text
     from ...analysis.study.tasks import TASKS
 
     study = folder.settings()
@@ -44,17 +41,15 @@ def copy_texts(folder: StudyFolder) -> list[Path]:
     texts = "\n".join(path.read_text(encoding="utf-8") for path in shipped_texts(source.language))
     # Beside a study's own texts, ours are put to compare with.
     files = {"ours.toml" if (target / "screens.toml").exists() else "screens.toml": texts}
-    if not study.belief.events and not (target / "events.csv").exists():
-        earlier = folder.latest_runs()
-        for task in TASKS.values():
-            lists = task.materials(folder.root, source, 1, [run for run in earlier if run.task == task.name])
-            if events := lists.get("events"):
-                table = pd.DataFrame(event.model_dump(exclude_defaults=True) for event in events)
-                # The byte-order mark makes a spreadsheet read umlauts rightly.
-                files["events.csv"] = "\ufeff" + csv_text(table.rename(columns={"text": "event"}))
+    earlier = folder.latest_runs()
+    lists = {}
+    for task in TASKS.values():
+        lists |= task.editable_lists(folder.root, source, [run for run in earlier if run.task == task.name])
+    # The byte-order mark makes a spreadsheet read umlauts rightly.
+    files |= {name: "\ufeff" + content for name, content in lists.items() if not (target / name).exists()}
     for name, content in files.items():
         disk.replace_file(target / name, content.encode())
-    return sorted(path for path in target.glob("*.*") if path.name in (*files, "screens.toml", "events.csv"))
+    return sorted(path for path in target.glob("*.*") if path.name in (*files, *lists, "screens.toml"))
 
 
 def free_pilot_id(folder: StudyFolder, prefix: str) -> str:

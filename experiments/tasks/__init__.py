@@ -1,7 +1,8 @@
-"""What a participant goes through, written to be read beside the papers' procedures. Each script is listed here."""
+"""What a participant goes through. Each task's procedure.py is written to be read beside its paper's Procedure."""
 
 from ...stimuli.tasks import Task
-from ..sitting.run import Script
-from . import belief, judgement
+from ..sitting.script import Script
+from .belief.script import BeliefScript
+from .judgement.script import JudgementScript
 
-SCRIPTS: dict[Task, Script] = {"belief": belief.SCRIPT, "judgement": judgement.SCRIPT}
+SCRIPTS: dict[Task, Script] = {"belief": BeliefScript(), "judgement": JudgementScript()}

@@ -1,11 +1,11 @@
 """The belief task's settings: the design of Kuzmanovic & Rigoux (2017), or the classic one of Sharot et al. (2011)."""
 
+from itertools import compress, product
 from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from ..basics import Design, Many, Range, Settings, Word
-from ..errors import did_you_mean
+from ..basics import Design, Many, Range, Settings, Word, require_one_of
 
 Rating = Literal["vividness", "familiarity", "experience", "arousal", "negativity"]
 RATINGS: tuple[Rating, ...] = get_args(Rating)
@@ -77,7 +77,24 @@ class BeliefDesign(Design):
         return {"practice": self.practice_trials, "main": self.trials, **passes}
 
 
+def _family(name: str, parameters: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    """A model for every choice of which parameters are free. Its name lists them."""
+    choices = [tuple(compress(parameters, free)) for free in product((True, False), repeat=len(parameters))]
+    return {f"{name}_{'+'.join(free) or 'none'}": free for free in choices}
+
+
+# The paper's sixteen models by family, each with its free parameters. analysis/belief/models.py has their equations.
+MODEL_FAMILIES = {
+    "bayes": _family("bayes", ("S", "A")),
+    "rl": _family("rl", ("alpha", "A", "W")),
+    "m2": _family("m2", ("alpha", "A")),
+}
+ADJUSTED_OUTCOMES = ("A", "alpha")
+
+
 class BeliefOutcome(Settings):
+    """The belief task's part of [primary]."""
+
     belief_model: str = Field(
         default="adjusted",
         description='These outcomes lead the report; the rest is labelled exploratory. "adjusted", or one of the\n'
@@ -87,18 +104,11 @@ class BeliefOutcome(Settings):
 
     @model_validator(mode="after")
     def _belief_outcome_exists(self) -> Self:
-        # A name lists the model's free parameters.
-        paper = {
-            "bayes": ("S+A", "S", "A"),
-            "rl": ("alpha+A+W", "alpha+A", "alpha+W", "alpha", "A+W", "A", "W"),
-            "m2": ("alpha+A", "alpha", "A"),
-        }
-        free = {"adjusted": ["A", "alpha"]} | {
-            f"{kind}_{name}": name.split("+") for kind in paper for name in paper[kind]
-        }
-        for setting, known in (("belief_model", list(free)), ("belief_parameter", free.get(self.belief_model, []))):
-            if (value := getattr(self, setting)) not in known:
-                raise ValueError(f"{setting} cannot be '{value}' with this model. {did_you_mean(value, known)[:-1]}")
+        outcomes = {"adjusted": ADJUSTED_OUTCOMES}
+        for family in MODEL_FAMILIES.values():
+            outcomes |= {model: free for model, free in family.items() if free}
+        require_one_of("belief_model", self.belief_model, outcomes)
+        require_one_of("belief_parameter", self.belief_parameter, outcomes[self.belief_model], " with this model")
         return self
 
 

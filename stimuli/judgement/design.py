@@ -4,8 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..basics import Design, Many, Range, Settings, Side, Word
-from ..errors import did_you_mean
+from ..basics import Design, Many, Range, Settings, Side, Word, require_one_of
 
 Session = Literal["practice", "1", "2", "3"]
 WITH_FEEDBACK = ("practice", "2", "swap")
@@ -97,9 +96,19 @@ class JudgementDesign(Design):
         return round(ambiguity * self.max_tilt_deg * (1 if win_side == "right" else -1), 6) + 0.0
 
 
+# Each model with its parameters. analysis/judgement/models.py has their equations.
+MODEL_PARAMETERS = {
+    "no_lapse": ("sigma", "delta", "c_loss"),
+    "lapse": ("sigma", "delta", "c_loss", "lapse"),
+    "stake_weight": ("sigma", "net_bias", "stake_weight", "lapse"),
+}
+
+
 class JudgementOutcome(Settings):
+    """The judgement task's part of [primary]."""
+
     judgement_session: Word[Literal["1", "3"]] = Field(default="3", description='"1" or "3".')
-    judgement_model: Word[Literal["no_lapse", "lapse", "stake_weight"]] = Field(
+    judgement_model: Word[str] = Field(
         default="stake_weight",
         description='"stake_weight", or the paper\'s "lapse" or "no_lapse". Those two distort net_bias\n'
         "for people who follow the stakes less than is ideal, as real people do.",
@@ -115,15 +124,10 @@ class JudgementOutcome(Settings):
 
     @model_validator(mode="after")
     def _judgement_outcome_exists(self) -> Self:
-        known = {
-            "no_lapse": ["net_bias", "sigma", "delta", "c_loss"],
-            "lapse": ["net_bias", "sigma", "delta", "c_loss", "lapse"],
-            "stake_weight": ["net_bias", "sigma", "stake_weight", "lapse"],
-        }[self.judgement_model]
-        if (name := self.judgement_parameter) not in known:
-            raise ValueError(
-                f"judgement_parameter cannot be '{name}' with this model. {did_you_mean(name, known)[:-1]}"
-            )
-        if self.judgement_session == "1" and (self.judgement_model == "stake_weight" or name == "c_loss"):
+        require_one_of("judgement_model", self.judgement_model, MODEL_PARAMETERS)
+        outcomes = dict.fromkeys(["net_bias", *MODEL_PARAMETERS[self.judgement_model]])
+        require_one_of("judgement_parameter", self.judgement_parameter, outcomes, " with this model")
+        needs_varied_stakes = self.judgement_model == "stake_weight" or self.judgement_parameter == "c_loss"
+        if self.judgement_session == "1" and needs_varied_stakes:
             raise ValueError('session 1 has fixed stakes, and so no stake_weight or c_loss. Use "lapse" or "no_lapse"')
         return self

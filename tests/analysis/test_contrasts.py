@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 import pingouin
 import pytest
+from pages import told
 from scipy import stats
 from statsmodels.formula.api import ols
 from statsmodels.stats.multitest import multipletests
 from strangers import observers
 
 from valencelab.analysis import UserError, fit, fit_belief, simulate
-from valencelab.analysis.inference.claims import Meaning, Measure, decide_claim
+from valencelab.analysis.inference.claims import Measure, decide_claim
 from valencelab.analysis.inference.questions import Question
+from valencelab.analysis.report import terminal
 from valencelab.experiments.study.creation import create_study
 
 rng = np.random.default_rng(0)
@@ -35,7 +37,7 @@ def findings(people, contrast, adjust=(), visits=1, drug_first=None):
         rows = [one.assign(condition=np.where(drug_first == (one["visit"] == 1), "drug", "placebo")) for one in rows]
     return decide_claim(
         pd.concat(rows[:visits], ignore_index=True),
-        Measure("x", Meaning("x"), np.empty(0), 0),
+        Measure(parameter="x", meaning="x", values=np.empty(0), null=0),
         Question(contrast, adjust),
     )
 
@@ -129,13 +131,13 @@ def test_a_covariate_that_the_treatment_changes_counts_as_it_was_before(trial):
 
 def test_the_words_count_and_name_the_people_of_the_test_and_the_methods_describe_it(trial, tmp_path):
     trial.to_csv(tmp_path / "a.csv", index=False)
-    (part, *_) = fit(tmp_path / "a.csv", tmp_path / "out", contrast="group:visit", adjust=["baseline"]).parts
+    part = told(fit(tmp_path / "a.csv", tmp_path / "out", contrast="group:visit", adjust=["baseline"]))
     assert "in 15 people, allowing for the first visit's value" in part.findings[-1]
     assert "Left out of the test over all levels for lack of a visit: sim001." in part.cautions
     manuscript = (tmp_path / "out" / "manuscript.html").read_text("utf-8")
     assert "analysis of covariance" in manuscript
     assert "for lack of a visit: 1 person." in manuscript and "sim001" not in manuscript
-    (part, *_) = fit(tmp_path / "a.csv", tmp_path / "out").parts
+    part = told(fit(tmp_path / "a.csv", tmp_path / "out"))
     assert "in 16 people, averaged over visits" in part.findings[-1] and not part.cautions
 
 
@@ -145,8 +147,8 @@ def test_a_pair_that_a_guard_refuses_is_told_with_the_reason(tmp_path):
     groups = [observers(rng, 10, delta=0.3, **how).assign(group=name) for name, how in kinds.items()]
     trials = pd.concat(one.assign(participant=one["group"] + one["participant"]) for one in groups)
     trials.to_csv(tmp_path / "a.csv", index=False)
-    told = fit(tmp_path / "a.csv", tmp_path / "out", contrast="group").parts[0].findings
-    assert any("between dull and sharp" in sentence and "only that noise" in sentence for sentence in told[1:])
+    sentences = told(fit(tmp_path / "a.csv", tmp_path / "out", contrast="group")).findings
+    assert any("between dull and sharp" in sentence and "only that noise" in sentence for sentence in sentences[1:])
 
 
 def test_a_crossovers_effect_is_not_doubled_and_is_free_of_the_period():
@@ -169,8 +171,8 @@ def test_covariates_come_from_a_file_and_whoever_is_unknown_or_lacks_one_is_name
     assert found.tables["belief_primary"]["estimate"].item() == pytest.approx(
         stats.linregress(np.arange(1, 8) ** 2, a).slope
     )
-    assert found.notes == ["scores.csv has IDs that nobody has: sim080 (perhaps sim008)."]
-    assert found.parts[0].cautions[0] == "Left out of the contrast for lack of a value of bdi: sim008."
+    assert terminal.summary(found.result).notes == ["scores.csv has IDs that nobody has: sim080 (perhaps sim008)."]
+    assert told(found).cautions[0] == "Left out of the contrast for lack of a value of bdi: sim008."
     with pytest.raises(UserError, match="row 9"):
         fitted(scores + "sim001;3\n")
 
@@ -181,7 +183,7 @@ def test_a_mistyped_group_exclusion_or_missing_code_is_refused_or_named(tmp_path
     trials.assign(group=trials["group"].mask(trials["participant"] == "sim002", "pateint")).to_csv(path, index=False)
     with pytest.raises(UserError, match="Did you mean 'patient'"):
         fit(path, tmp_path / "out", study=study)
-    (part, *_) = fit(path, tmp_path / "out").parts
+    part = told(fit(path, tmp_path / "out"))
     assert "pateint" not in part.findings[0] and "sim002" in part.cautions[0]
 
     trials.to_csv(path, index=False)

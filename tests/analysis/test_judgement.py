@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fakes import short_study
+from pages import told
 from scipy import stats
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
@@ -65,7 +66,7 @@ def test_the_marginal_likelihood_and_ibic_agree_with_quadrature(trials, tables, 
 
 def test_draws_that_were_made_under_a_far_prior_are_not_relied_on(trials):
     (cohort,) = cohorts_of(TASKS["judgement"], trials.query("session == '1'"))
-    own = fit_together(models_for(False, False)[0], cohort.choices)
+    own = fit_together(models_for(False, False)["no_lapse"], cohort.choices)
     far = replace(own, fit=replace(own.fit, mode=own.fit.mode + 3 * (np.arange(len(cohort.people)) % 2)[:, None]))
     lent = replace(own, within=(far, np.ones(len(cohort.people), bool)))
     assert lent.log_marginal == pytest.approx(own.log_marginal, abs=1e-6)
@@ -73,7 +74,7 @@ def test_draws_that_were_made_under_a_far_prior_are_not_relied_on(trials):
 
 def test_the_estimated_prior_is_a_fixed_point_of_the_papers_em(trials):
     (cohort,) = cohorts_of(TASKS["judgement"], trials.query("session == '3'"))
-    found = fit_together(models_for(True, False)[1], cohort.choices).fit
+    found = fit_together(models_for(True, False)["lapse"], cohort.choices).fit
     variance = (found.mode**2 + np.diagonal(found.covariance, axis1=1, axis2=2)).mean(axis=0) - found.mode.mean(
         axis=0
     ) ** 2
@@ -112,7 +113,7 @@ def test_the_papers_model_converges_and_is_flagged_for_people_who_ignore_the_sta
     )
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
     assert fitted.tables["judgement_evidence"]["converged"].all()
-    assert any("The lapse fit degenerates: " in caution for caution in fitted.parts[0].every_caution)
+    assert any("The lapse fit degenerates: " in caution for caution in told(fitted).cautions)
 
 
 def test_a_difference_between_groups_is_not_shrunk_with_the_estimates():
@@ -146,7 +147,7 @@ def test_two_contrasts_get_a_sigma_each(tmp_path):
     fitted = fit(tmp_path / "two.csv", tmp_path / "out")
     means = fitted.tables["judgement_population"].query("model == 'lapse'").set_index("parameter")["mean"]
     assert np.exp(means["log_sigma_low"] - means["log_sigma"]) == pytest.approx(3, rel=0.25)
-    assert not any("cannot be told apart" in caution for caution in fitted.parts[0].every_caution)
+    assert not any("cannot be told apart" in caution for caution in told(fitted).cautions)
 
 
 def test_mistimed_flashes_are_left_out_and_odd_people_are_flagged(trials):
@@ -175,9 +176,9 @@ def test_the_report_warns_where_group_and_display_coincide(trials, tmp_path, con
         tmp_path / "a.csv", index=False
     )
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
-    assert any("Group and display coincide" in caution for caution in fitted.parts[0].every_caution) == confounded
-    assert any("delta and c_loss cannot be told apart" in caution for caution in fitted.parts[0].every_caution)
-    assert not any("delta" in finding or "c_loss" in finding for finding in fitted.parts[0].findings)
+    assert any("Group and display coincide" in caution for caution in told(fitted).cautions) == confounded
+    assert any("delta and c_loss cannot be told apart" in caution for caution in told(fitted).cautions)
+    assert not any("delta" in finding or "c_loss" in finding for finding in told(fitted).findings)
     assert "net_bias by WIN side and display" in fitted.report.read_text(encoding="utf-8")
 
 

@@ -22,8 +22,10 @@ from valencelab.analysis import (
     recover,
     simulate,
 )
-from valencelab.analysis.judgement.modelling import MODELLING
-from valencelab.analysis.task import SimulationSetup
+from valencelab.analysis.judgement.simulation import JudgementSimulation
+from valencelab.analysis.plan import AnalysisPlan
+from valencelab.analysis.rendering.templates import worded
+from valencelab.analysis.simulation import SimulationSetup
 from valencelab.experiments.study.creation import create_study
 from valencelab.stimuli.judgement.design import JudgementDesign
 from valencelab.stimuli.judgement.schedule import stimuli
@@ -126,8 +128,13 @@ def test_two_contrasts_cut_the_error_of_c_loss_fourfold():
         mean = np.array([-1.1, -0.1, 0, -3.3, -1.1 + np.log(3)])
         slopes = approx_fprime(mean, p_rew)[:, : 5 if low else 4]
         errors.append(np.sqrt(np.linalg.inv(slopes.T / (p_rew(mean) * (1 - p_rew(mean))) @ slopes)[2, 2]))
-        limits = MODELLING.limits(SimulationSetup(Study(seed=1, judgement=design), ()), JudgementPopulation())
-        says(" ".join([*limits.findings, *limits.cautions]), "log c_loss has a standard error of #.", errors[-1])
+        setup = SimulationSetup(Study(seed=1, judgement=design), (), AnalysisPlan.of(None))
+        limits = JudgementSimulation().limits(setup, JudgementPopulation())
+        says(
+            " ".join(map(worded, [*limits.findings, *limits.cautions])),
+            "log c_loss has a standard error of #.",
+            errors[-1],
+        )
         assert bool(limits.tied) == (not low)
     print(f"Standard error of log c_loss: {errors[0]:.2f} with one contrast, {errors[1]:.2f} with two")
     assert errors[0] / errors[1] >= 4

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fakes import calibrated, short_study, sit
-from pages import Page, says
+from pages import Page, says, told
 from strangers import believers, observers
 
 from valencelab.analysis import fit
@@ -22,7 +22,7 @@ def fitted(tmp_path, trials, **options):
 @pytest.mark.parametrize(("sign", "more", "less"), [(1, "good", "bad"), (-1, "bad", "good")])
 def test_the_first_sentence_and_a_persons_page_name_the_news_that_is_learnt_from(tmp_path, sign, more, less):
     found = fitted(tmp_path, believers(np.random.default_rng(1), "paper", 8, asymmetry=(0.35 * sign, 0.02)))
-    assert found.parts[0].findings[0].startswith(f"People learn more from {more} news than from {less}")
+    assert told(found).findings[0].startswith(f"People learn more from {more} news than from {less}")
     page = Page(tmp_path / "out" / "people" / "report_p0000.html").text
     assert f"followed {more} news more than {less}" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
     assert found.tables["belief_artefact"]["verdict"].iloc[0] == ("above both" if sign > 0 else "below both")
@@ -32,7 +32,7 @@ def test_the_first_sentence_and_a_persons_page_name_the_news_that_is_learnt_from
 def test_the_first_sentence_names_the_choice_that_people_lean_to(tmp_path, criterion, choice):
     assert (
         f"towards the {choice}"
-        in fitted(tmp_path, observers(np.random.default_rng(1), 6, criterion=criterion)).parts[0].findings[0]
+        in told(fitted(tmp_path, observers(np.random.default_rng(1), 6, criterion=criterion))).findings[0]
     )
 
 
@@ -40,7 +40,7 @@ def test_a_difference_names_the_group_that_is_higher(tmp_path):
     trials = believers(np.random.default_rng(1), "paper", 12, asymmetry=(np.repeat([0.3, -0.1], 6)[:, None], 0))
     found = fitted(tmp_path, trials.assign(group=np.where(trials["participant"] < "p0006", "sunny", "rainy")))
     a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'").groupby("group")["estimate"]
-    says(found.parts[0].findings[0], "lower in rainy than in sunny (rainy - sunny: # [", -a.mean().diff().iloc[1])
+    says(told(found).findings[0], "lower in rainy than in sunny (rainy - sunny: # [", -a.mean().diff().iloc[1])
 
 
 def test_a_study_that_names_the_papers_model_gets_its_estimate_but_no_false_claim_and_is_told_why(tmp_path):
@@ -48,7 +48,7 @@ def test_a_study_that_names_the_papers_model_gets_its_estimate_but_no_false_clai
     found = fitted(tmp_path, believers(np.random.default_rng(1), "part_pull", 27), study=folder.root)
     (primary,) = found.tables["belief_primary"].to_dict("records")
     assert primary["outcome"] == "A in m2_alpha+A" and primary["p"] < 0.01 and not primary["claimed"]
-    assert re.search("disagree.*moving towards the rate that was shown", " ".join(found.parts[0].findings))
+    assert re.search("disagree.*moving towards the rate that was shown", " ".join(told(found).findings))
 
 
 def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
@@ -77,7 +77,7 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
 
 def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):
     trials = believers(np.random.default_rng(1), "paper", 4).rename(columns={"e1": "e2", "e2": "e1"})
-    assert "4 of 4 people are flagged" in str(fitted(tmp_path, trials).parts[0].cautions)
+    assert "4 of 4 people are flagged" in str(told(fitted(tmp_path, trials)).cautions)
     assert re.search(r"\[[^]]*4 of 4 people are flagged[^]]*\]", Page(tmp_path / "out" / "manuscript.html").text)
 
 
@@ -91,5 +91,5 @@ def crossover(drug_first):
 
 
 def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):
-    (caution,) = fitted(tmp_path, crossover(drug_first=1), contrast="condition").parts[0].cautions
+    (caution,) = told(fitted(tmp_path, crossover(drug_first=1), contrast="condition")).cautions
     assert "10 people has only 0.5 degrees of freedom" in caution

@@ -72,7 +72,7 @@ cpu("Belief, 27 people, the adjusted model", lambda: adjusted.fit(updates))
 cpu("Belief, 27 people, the paper's 432 fits", lambda: [fit_model(model, updates) for model in MODELS])
 cpu("  the same modes by scipy.optimize", lambda: plain_belief(updates), 1)
 
-lapse = models_for(True, False)[1]
+lapse = models_for(True, False)["lapse"]
 choices = cohorts_of(TASKS["judgement"], simulate("judgement", 48, 1).query("session == '3'"))[0].choices
 assert fit_together(lapse, choices).fit.settled
 cpu("Judgement, converged four-parameter EM for 48 people", lambda: fit_together(lapse, choices))

@@ -89,7 +89,7 @@ def memory_over_a_long_run(folder):
 def wait_for_the_report(folder):
     study = create_study(folder / "usual", judgement={"flash_ms": 10.0})
     for task in ("belief", "judgement"):
-        TASKS[task].modelling()  # as the command does, before the run
+        TASKS[task].analysis()  # as the command does, before the run
         record = run_sitting(Request(task, study, "a", pilot=True, auto=True), Lab(), SCRIPTS)
         fit(study.data / f"{record.stem}.csv", study.reports / record.stem)
         print(

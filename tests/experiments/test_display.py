@@ -99,14 +99,14 @@ def test_a_planned_stop_moves_to_another_computer_and_is_no_interruption(tmp_pat
 
 @pytest.mark.parametrize(
     ("screen", "failed"),
-    [({}, set()), ({"drop_every": 7}, {"Dropped frames", "Flash duration"}), ({"hz": None}, {"Vertical sync"})],
+    [({}, set()), ({"drop_every": 7}, {"dropped", "duration"}), ({"hz": None}, {"sync"})],
 )
 def test_the_timing_pilot_passes_only_on_a_steady_screen(tmp_path, screen, failed):
     lab = FakeLab(**screen)
     checks = write_timing(pilot_timing(lab, Study(seed=1), 30, pilot=True), None, OutputFolder(tmp_path))
-    assert {check.name for check in checks if not check.passed} - {"Delay from Enter"} == failed
+    assert {check.kind for check in checks if not check.passed} - {"delay"} == failed
     table, page = pd.read_csv(tmp_path / "timing.csv"), (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert len(table) == 30 and "software&#39;s own" in page and ("Pass: every" in page) == (not failed)
+    assert len(table) == 30 and "software's own" in page and ("Pass: every" in page) == (not failed)
     if lab.screen.hz:
         assert table["frames"].tolist() == lab.screen.flash_lengths()
     if not failed:

@@ -182,7 +182,7 @@ def test_a_persons_interval_for_net_bias_covers_the_truth(size):
 
 def test_the_second_papers_own_group_test_finds_differences_that_are_not_there(size):
     """It is the reason for the warning that goes with --separate-priors."""
-    model, rng, rejected = models_for(True, False)[1], np.random.default_rng(1), []
+    model, rng, rejected = models_for(True, False)["lapse"], np.random.default_rng(1), []
     for _ in range(size(2, 100)):
         (cohort,) = cohorts_of(TASKS["judgement"], observers(rng, 48))
         first, second = (fit_together(model, cohort.choices[half]).outcomes for half in (slice(24), slice(24, None)))

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from valencelab.analysis.belief.events import SHIPPED, read_events
 from valencelab.analysis.belief.simulated import BeliefPopulation, Believers, news
-from valencelab.analysis.task import SimulatedPeople, SimulationSetup
+from valencelab.analysis.plan import AnalysisPlan
+from valencelab.analysis.simulation import SimulatedPeople, SimulationSetup
+from valencelab.stimuli.assignment import cells
 from valencelab.stimuli.belief.base_rates import BaseRates
 from valencelab.stimuli.belief.design import BeliefDesign
 from valencelab.stimuli.study import Study
@@ -15,8 +17,14 @@ EVENTS = read_events(SHIPPED / "adverse.en.csv", BeliefDesign())
 
 def played(count, events=EVENTS, **design):
     """The trials, and each one's chance of good news."""
-    people = SimulatedPeople(list(map(str, range(count))), range(count), range(count), ["left"] * count)
-    believers = Believers(SimulationSetup(Study(seed=1, belief=design), ()), BeliefPopulation(), people, "main", events)
+    people = SimulatedPeople(list(map(str, range(count))), range(count), range(count), cells([])[:1] * count)
+    believers = Believers(
+        SimulationSetup(Study(seed=1, belief=design), (), AnalysisPlan.of(None)),
+        BeliefPopulation(),
+        people,
+        "main",
+        events,
+    )
     br, p_good = news(believers, people, "main", events)
     return believers.trials(br), p_good
 

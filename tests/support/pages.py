@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from matplotlib.container import BarContainer, ErrorbarContainer
 
+from valencelab.analysis.report import terminal
+
 NUMBER = r"-?\d[\d,]*(?:\.\d+)?"
 
 
@@ -82,3 +84,8 @@ def _line(line):
 def panels(folder, name):
     """What `save_values` kept of a figure."""
     return json.loads((folder / "figures" / f"{name}.svg").read_text(encoding="utf-8"))
+
+
+def told(fitted):
+    """The findings and cautions that the terminal gives for the first task."""
+    return terminal.summary(fitted.result).topics[0]

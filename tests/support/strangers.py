@@ -9,10 +9,10 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from valencelab.analysis.inference.claims import decide_claim
 from valencelab.analysis.inference.questions import Question
+from valencelab.analysis.plan import AnalysisPlan
 from valencelab.analysis.planning.simulation import cohorts_of
-from valencelab.analysis.study.contrasts import stacked
+from valencelab.analysis.study.contrasts import table_of_estimates
 from valencelab.analysis.study.tasks import TASKS
-from valencelab.stimuli.study import Primary
 
 
 def paper(ebr, e1, br, rate):
@@ -105,8 +105,8 @@ def table(columns):
 def measured(task, trials):
     """Each person's primary outcome with its guards, as `fit` has them."""
     (cohort,) = cohorts_of(TASKS[task], trials)
-    measure = TASKS[task].modelling().measure(cohort, Primary(), ())
-    return stacked([cohort], [measure]), measure
+    measure = TASKS[task].analysis().measure(cohort, AnalysisPlan.of(None))
+    return table_of_estimates([cohort], [measure]), measure
 
 
 def share_claimed(task, groups, people, studies, seed=0):

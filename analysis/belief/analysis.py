@@ -1,0 +1,91 @@
+"""The belief task's fits and figures, as the shared code asks for them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ...stimuli.errors import UserError
+from ...stimuli.study import Study
+from ..formats.records import RunRecord
+from ..inference.claims import Measure
+from ..plan import AnalysisPlan
+from ..task import PersonFit, TaskAnalysis
+from . import figures
+from .adjusted import ADJUSTED
+from .adjusted_results import AdjustedResults, BeliefPerson
+from .classic_results import ClassicResults
+from .cohort import BeliefCohort, exclude_trials
+from .measures import Fits
+from .methods import BeliefMethods
+from .models import BY_NAME, M2, BeliefModel
+from .paper_results import PaperResults
+
+
+class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
+    model_type = BeliefModel
+    built_in = (ADJUSTED.name, *BY_NAME)
+
+    def fit(self, cohort: BeliefCohort, plan: AnalysisPlan) -> AdjustedResults:
+        fits = Fits(cohort, plan.added_models(BeliefModel))
+        if not cohort.classic:
+            return PaperResults(fits, plan.primary)
+        if fits.added:
+            raise UserError("Added models are compared with the paper's, and those need eBR, which these trials lack.")
+        return ClassicResults(fits, plan.primary)
+
+    def measure(self, cohort: BeliefCohort, plan: AnalysisPlan) -> Measure:
+        return Fits(cohort, plan.added_models(BeliefModel)).leading(plan.primary)
+
+    def person(self, result: AdjustedResults, index: int) -> BeliefPerson:
+        return BeliefPerson(result, index)
+
+    def methods(
+        self, results: Sequence[AdjustedResults], studies: Sequence[Study], runs: Sequence[RunRecord]
+    ) -> BeliefMethods:
+        return BeliefMethods(results[0].cohort, studies, runs)
+
+    def figures(self, result: AdjustedResults) -> dict[str, str]:
+        drawn = {"predictions": figures.predictions(result)}
+        if isinstance(result, PaperResults):
+            drawn["updates"] = figures.updates(result)
+            drawn["comparisons"] = figures.comparisons(result)
+            drawn["parameters"] = figures.parameters(result)
+            drawn["artefact"] = figures.artefact(result)
+        return drawn
+
+    def person_figure(self, sessions: Sequence[PersonFit[AdjustedResults]]) -> str:
+        (person,) = sessions
+        return figures.person(person.result, person.index)
+
+    def onsets(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The regressors stand on every step of their event, in whichever pass it came."""
+        steps = pd.concat(_onsets_of(step, trials) for step in ("ebr", "e1", "br", "e2"))
+        regressors = []
+        for _, rows in trials.groupby("condition"):
+            regressors += [_regressors(cohort) for cohort in exclude_trials(rows, {}).cohorts]
+        return steps.join(pd.concat(regressors), on="event") if regressors else steps
+
+
+def _onsets_of(step: str, trials: pd.DataFrame) -> pd.DataFrame:
+    rows = trials[trials[f"{step}_onset"].notna()]
+    # An estimate lasts until it is confirmed, and the rate stands alone until the next step.
+    duration = (rows["e2_onset"] - rows["br_onset"]).round(4) if step == "br" else rows[f"{step}_rt"]
+    place = rows[["session", "sitting", "trial", "event"]]
+    return place.assign(onset=rows[f"{step}_onset"], duration=duration, trial_type=step, value=rows[step])
+
+
+def _regressors(cohort: BeliefCohort) -> pd.DataFrame:
+    """One person's, by event."""
+    fits = Fits(cohort)
+    updates = cohort.updates
+    columns = {
+        "news": updates.trials.valence,
+        "estimation_error": updates.trials.error,
+        "update": updates.update,
+        "adjusted_update": sum(fits.adjusted.contributions.values()),
+    }
+    if not cohort.classic:
+        columns["personal_knowledge"] = updates.trials.personal
+        columns["bayesian_update"] = updates.trials.bayes_update
+        columns["m2_update"] = fits.predicted(M2)
+    return pd.DataFrame({name: values[updates.answered] for name, values in columns.items()}, cohort.rows["event"])

@@ -1,0 +1,67 @@
+"""The judgement task's fits and figures, as the shared code asks for them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.judgement.design import MODEL_PARAMETERS
+from ...stimuli.study import Study
+from ..formats.records import RunRecord
+from ..inference.claims import Measure
+from ..plan import AnalysisPlan
+from ..task import PersonFit, TaskAnalysis
+from . import figures
+from .cohort import JudgementCohort, JudgementTrials, exclude_trials
+from .measures import Fits
+from .methods import JudgementMethods
+from .models import JudgementModel, probit_of_share
+from .results import JudgementPerson, JudgementResults, fit_cohort
+
+
+class JudgementAnalysis(TaskAnalysis[JudgementCohort, JudgementResults]):
+    model_type = JudgementModel
+    built_in = tuple(MODEL_PARAMETERS)
+
+    def primary_session(self, plan: AnalysisPlan) -> str:
+        return plan.primary.judgement_session
+
+    def fit(self, cohort: JudgementCohort, plan: AnalysisPlan) -> JudgementResults:
+        return fit_cohort(Fits(cohort, plan))
+
+    def measure(self, cohort: JudgementCohort, plan: AnalysisPlan) -> Measure:
+        fits = Fits(cohort, plan)
+        return fits.measure(*fits.lead)
+
+    def person(self, result: JudgementResults, index: int) -> JudgementPerson:
+        return JudgementPerson(result, index)
+
+    def methods(
+        self, results: Sequence[JudgementResults], studies: Sequence[Study], runs: Sequence[RunRecord]
+    ) -> JudgementMethods:
+        return JudgementMethods(results, studies, runs)
+
+    def figures(self, result: JudgementResults) -> dict[str, str]:
+        drawn = {"curves": figures.curves(result), "parameters": figures.parameters(result)}
+        if result.alone.confounded:
+            drawn["ridge"] = figures.ridge(result)
+        return drawn
+
+    def person_figure(self, sessions: Sequence[PersonFit[JudgementResults]]) -> str:
+        return figures.person(sessions)
+
+    def onsets(self, trials: pd.DataFrame) -> pd.DataFrame:
+        rows = trials[trials["flash_onset"].notna()].assign(p_rew=np.nan)
+        for cohort in exclude_trials(rows, {}).cohorts:
+            fits = Fits(cohort, AnalysisPlan.of(None))
+            fit = fits[fits.lead.model]
+            rows.loc[cohort.rows.index, "p_rew"] = fit.model.p_rew(JudgementTrials.of(cohort.rows), fit.fit.mode)[:, 0]
+        shown = rows[["session", "sitting", "trial", "ambiguity", "win", "loss", "choice", "p_rew"]]
+        shown = shown.assign(stakes=probit_of_share(*np.maximum(rows[["win", "loss"]].to_numpy().T, 0.5)))
+        flash = rows["flash_onset"]
+        steps = [
+            shown.assign(trial_type="stakes", onset=rows["stakes_onset"], duration=flash - rows["stakes_onset"]),
+            shown.assign(trial_type="gabor", onset=flash, duration=rows["duration_ms"] / 1000),
+            shown.assign(trial_type="choice", onset=flash + rows["rt"], duration=0.0),
+        ]
+        return pd.concat(steps).dropna(subset="onset").round({"onset": 4, "duration": 4})

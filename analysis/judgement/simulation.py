@@ -1,0 +1,110 @@
+"""Planning for the judgement task: what is recovered, what the design can tell apart, and what a pilot says."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.assignment import cells
+from ...stimuli.errors import UserError
+from ..cautions import Caution
+from ..formats.output import fitted_table
+from ..formats.trials import completed
+from ..plan import AnalysisPlan
+from ..simulation import DesignLimits, Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation
+from . import simulated
+from .cautions import on_the_ridge
+from .cohort import JudgementCohort, exclude_trials
+from .columns import COLUMNS
+from .likelihood import FEWEST_FOR_HIERARCHY, design_ridge, fit_together
+from .measures import Fits
+from .models import JudgementModel, models_for
+from .simulated import JudgementPopulation
+
+_MOST_TRIALS = 5000
+_PEOPLE_FOR_LIMITS = 400
+
+
+class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
+    population_type = JudgementPopulation
+    usual_people = (16, 32, 48, 72, 96)
+    usual_difference = 0.5
+    winner_of = "study"  # since people are fitted together
+
+    def outcomes_of(self, model: JudgementModel) -> list[str]:
+        return list(model.outcomes(model.prior[0][None]))
+
+    def length(self, setup: SimulationSetup) -> SessionLength:
+        session = setup.plan.primary.judgement_session
+        step = 2 if session == "3" else len(setup.study.judgement.session1_levels)
+        return SessionLength(setting=f"session{session}_trials", session=session, step=step, most=_MOST_TRIALS)
+
+    def answers(
+        self, setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
+    ) -> pd.DataFrame:
+        return simulated.simulate(setup, population, people, session)
+
+    def recoverable(self, setup: SimulationSetup) -> list[JudgementModel]:
+        stakes_vary = setup.plan.primary.judgement_session == "3"
+        two_contrasts = stakes_vary and bool(setup.study.judgement.low_contrast)
+        return list(models_for(stakes_vary, two_contrasts, setup.plan.added_models(JudgementModel)).values())
+
+    def recover(
+        self, setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, cohort: JudgementCohort
+    ) -> Recovered:
+        fits = {name: fit_together(model, cohort.choices) for name, model in Fits(cohort, setup.plan).models.items()}
+        generating = population.generating(setup)
+        own = fits[generating.name]
+        truth = generating.outcomes(population.draw(setup, people))
+        estimates = []
+        for name, (estimate, lower, upper) in own.fitted_intervals.items():
+            columns = {"true": truth[name], "estimate": estimate, "lower": lower, "upper": upper}
+            estimates.append(pd.DataFrame(columns).assign(parameter=name, scale=own.parameter(name).scale))
+        return Recovered(estimates, [min(fits, key=lambda name: fits[name].ibic())])
+
+    def limits(self, setup: SimulationSetup, population: JudgementPopulation) -> DesignLimits:
+        if setup.plan.primary.judgement_session != "3":
+            return DesignLimits()
+        population = replace(population, model="stake_weight")
+        fits = {}
+        agreement = {}
+        for swap in (True, False):
+            fits[swap], agreement[swap] = _fit_a_crowd(setup, population, swap)
+        findings = [Caution("judgement.gain_from_swapping", swapped=agreement[True], plain=agreement[False])]
+        own = fits[setup.study.judgement.swap_sides]
+        ridge = design_ridge(own.models["lapse"], own.cohort.choices[:2], population.sigma_ratio)
+        if not ridge.confounded:
+            return DesignLimits(findings=[*findings, Caution("judgement.no_ridge", se=ridge.log_c_loss_se)])
+        tied = [(model, "delta", "c_loss") for model in ("no_lapse", "lapse")]
+        return DesignLimits(tied, findings, [on_the_ridge(ridge, with_remedy=True)])
+
+    def pilot_values(self, folder: Path, plan: AnalysisPlan) -> dict[str, float]:
+        session = plan.primary.judgement_session
+        labels = {"model": plan.primary.judgement_model, "session": session, "group": "all"}
+        rows = fitted_table(folder / "judgement_population.csv", ["mean", "sd", "collapsed"], **labels)
+        if rows.empty:
+            raise UserError(
+                f"{folder} holds no population for session {session}. That needs a pilot of {FEWEST_FOR_HIERARCHY} "
+                "people or more."
+            )
+        values = dict(zip(rows["parameter"], rows["mean"], strict=True))
+        values |= dict(zip("sd_" + rows["parameter"], rows["sd"].mask(rows["collapsed"] > 0), strict=True))
+        if "log_sigma_low" in values:
+            values["sigma_ratio"] = math.exp(values["log_sigma_low"] - values["log_sigma"])
+        if "vertical" not in values:  # the pilot's spread of the bias holds it already
+            values["sd_vertical"] = 0
+        return {name: value for name, value in values.items() if not name.endswith("_low")}
+
+
+def _fit_a_crowd(setup: SimulationSetup, population: JudgementPopulation, swap_sides: bool) -> tuple[Fits, float]:
+    """Many people's fits on this design with or without a swap, and how their net_bias correlates with the truth."""
+    design = setup.study.judgement.model_copy(update={"swap_sides": swap_sides})
+    setup = replace(setup, study=setup.study.model_copy(update={"judgement": design}))
+    seeds = range(_PEOPLE_FOR_LIMITS)
+    people = SimulatedPeople([f"{seed:03}" for seed in seeds], seeds, seeds, cells([]) * (len(seeds) // 2))
+    trials = simulated.simulate(setup, population, people, "3").assign(session="3")
+    fits = Fits(exclude_trials(completed(trials, COLUMNS), {}).cohorts[0], setup.plan)
+    truth = population.generating(setup).outcomes(population.draw(setup, people))["net_bias"]
+    return fits, np.corrcoef(truth, fits["stake_weight"].outcomes["net_bias"])[0, 1]

@@ -1,0 +1,85 @@
+"""The plan of analysis: what is asked of which outcome. `fit` and `power` both go by it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self, TypeVar
+
+from ..stimuli.study import Primary, Study
+from .formats.rows import plain_name
+from .inference.questions import BASELINE, Question
+
+
+class Model(Protocol):
+    """A model of any task."""
+
+    @property
+    def name(self) -> str: ...
+
+
+class Outcome(NamedTuple):
+    """A parameter of a model."""
+
+    model: str
+    parameter: str
+
+
+Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True)
+class AnalysisPlan:
+    primary: Primary  # [primary] of study.toml, with any options in its place
+    randomised: bool = False  # chance alone put everyone in their group
+    added: Sequence[Model] = ()  # the user's own models, of any task
+
+    @classmethod
+    def of(cls, study: Study | None, added: Sequence[Model] = (), groups_chosen: bool = False) -> Self:
+        """A study's own plan, or the default one. `groups_chosen` says that an assistant overrode the draw."""
+        if study is None:
+            return cls(Primary(), added=added)
+        return cls(study.primary, study.assignment == "random" and not groups_chosen, added)
+
+    def changed(self, **settings: object) -> Self:
+        """This plan with other values under [primary]."""
+        return replace(self, primary=self.primary.model_copy(update=settings))
+
+    def with_options(self, contrast: str | None, adjust: Sequence[str] = (), separate_priors: bool = False) -> Self:
+        """This plan with those of a command's options that were given."""
+        options = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
+        return self.changed(**{name: value for name, value in options.items() if value})
+
+    def outcome(self, task: str) -> Outcome:
+        """A task's primary outcome."""
+        return Outcome(getattr(self.primary, f"{task}_model"), getattr(self.primary, f"{task}_parameter"))
+
+    def with_outcome(self, task: str, outcome: Outcome) -> Self:
+        """This plan with another primary outcome for one task."""
+        return self.changed(**{f"{task}_model": outcome.model, f"{task}_parameter": outcome.parameter})
+
+    def added_models(self, kind: type[Kind]) -> list[Kind]:
+        """The user's models of one task."""
+        return [model for model in self.added if isinstance(model, kind)]
+
+    def question(self, contrast: str) -> Question:
+        """A contrast, however it was spelled, with what the plan allows for.
+
+        Where groups were randomised, a later visit is compared given the first, and not as a change from it.
+        """
+        factors = [plain_name(factor) for factor in contrast.split(":")]
+        contrast = ":".join(sorted(factors, key=lambda factor: factor != "group"))
+        adjust = [plain_name(name) for name in self.primary.adjust]
+        if self.randomised and contrast == "group:visit":
+            adjust.append(BASELINE)
+        return Question(contrast, tuple(dict.fromkeys(adjust)))
+
+    def questions(self, varying: Collection[str]) -> list[Question]:
+        """The stated contrast. Without one: the mean, and whichever of group and condition are `varying`."""
+        if self.primary.contrast:
+            return [self.question(self.primary.contrast)]
+        differences = [factor for factor in ("group", "condition") if factor in varying]
+        return [self.question(contrast) for contrast in ("mean", *differences)]
+
+    def main_question(self, varying: Collection[str]) -> Question:
+        """The one that leads the report, and that `power` plans for: the first about a difference, if any is."""
+        questions = self.questions(varying)
+        return next((question for question in questions if question.contrast != "mean"), questions[0])

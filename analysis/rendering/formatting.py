@@ -1,0 +1,137 @@
+"""Numbers, lists and tables as a reader sees them. Templates have each function here as a filter."""
+
+import base64
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+NOTHING = "–"
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """With a true minus sign, and a dash for what could not be computed."""
+    if not math.isfinite(value):
+        return NOTHING
+    if abs(value) >= 1e6:
+        return minus(f"{value:.1e}")
+    return minus(f"{round(float(value), decimals) + 0.0:.{decimals}f}")
+
+
+def minus(text: str) -> str:
+    """With true minus signs in place of hyphens."""
+    return text.replace("-", "−")
+
+
+def short(value: object) -> str:
+    """A setting's value, without needless zeros."""
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """0.25 as 25%."""
+    return f"{share:.{decimals}%}"
+
+
+def interval(value: float, lower: float, upper: float) -> str:
+    """As 0.31 [0.12, 0.50], with enough decimals to show the width and on which side of zero the interval ends."""
+    narrow = upper - lower < 0.2 or min(abs(lower), abs(upper)) < 0.005
+    decimals = 3 if narrow else 2
+    if not math.isfinite(lower):
+        return number(value, decimals)
+    return f"{number(value, decimals)} [{number(lower, decimals)}, {number(upper, decimals)}]"
+
+
+def estimate(result: Any) -> str:
+    """The same for a record or a row that has `estimate`, `lower` and `upper`."""
+    values = result if isinstance(result, Mapping) else vars(result)
+    return interval(values["estimate"], values["lower"], values["upper"])
+
+
+def p_value(p: float) -> str:
+    """For a table's cell."""
+    if math.isnan(p):
+        return NOTHING
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_equals(p: float) -> str:
+    """For a sentence."""
+    return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def counted(n: int, one: str, many: str = "") -> str:
+    """As "1 trial" or "1,200 trials"."""
+    noun = one if n == 1 else many or f"{one}s"
+    return f"{n:,} {noun}"
+
+
+def thousands(n: int) -> str:
+    """As 1,200."""
+    return f"{n:,}"
+
+
+def people(n: int) -> str:
+    """As "1 person" or "2 people"."""
+    return counted(n, "person", "people")
+
+
+def who(ids: Collection[str], named: bool) -> str:
+    """The report names people. A manuscript only counts them."""
+    if not named:
+        return people(len(ids))
+    if len(ids) == 1:
+        return listed(ids)
+    return f"{people(len(ids))} ({listed(ids, 30)})"
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """As "a, b and c". A list of more than `most` ends with how many more there are."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def either(values: Iterable[object]) -> str:
+    """A setting as the runs had it: "80", or "80 or 60" if they differ."""
+    return " or ".join(dict.fromkeys(map(short, values)))
+
+
+def capital(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def uncapital(text: str) -> str:
+    """With a small first letter, and the rest as it is."""
+    return text[:1].lower() + text[1:]
+
+
+def each(items: Iterable[object], macro: Callable[..., str], *arguments: object) -> list[str]:
+    """What a macro says of each item."""
+    return [macro(item, *arguments).strip() for item in items]
+
+
+def rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """A table's rows, each by column."""
+    return table.to_dict("records")
+
+
+def columns(table: pd.DataFrame, headings: Mapping[str, str]) -> list[dict[Any, Any]]:
+    """The rows of these columns, formatted and by heading. A column with nothing in it is left out."""
+    shown = table[list(headings)].copy()
+    for name in shown.select_dtypes("float"):
+        is_p = name == "p" or str(name).startswith("p_")
+        shown[name] = shown[name].map(p_value if is_p else number)
+    shown = shown.loc[:, ~shown.isin(["", NOTHING]).all()]
+    return rows(shown.rename(columns=dict(headings)))
+
+
+def data_address(content: str | bytes, kind: str = "svg+xml") -> str:
+    """A picture as an address, so that a page needs no other file."""
+    raw = content.encode() if isinstance(content, str) else content
+    return f"data:image/{kind};base64,{base64.b64encode(raw).decode()}"

@@ -1,0 +1,27 @@
+"""Writing a result into its output folder."""
+
+from ..formats.output import OutputFolder, person_page
+from ..study.fitting import Progress
+from ..study.result import StudyResult
+from . import figures, study_pages
+from .person_page import only_persons_files, person_pages
+
+
+def write(result: StudyResult, out: OutputFolder, progress: Progress) -> None:
+    """Save the tables with one person's page, or with the study's report, its manuscript and everyone's page."""
+    if len(result.people) == 1:
+        for name, content in only_persons_files(result).items():
+            out.add(name, content)
+    else:
+        for done, (name, page) in enumerate(person_pages(result)):
+            progress("Writing each person's report", done, len(result.people))
+            out.add(person_page(name), page)
+        progress("Writing the report", 0, 1)
+        drawn = figures.draw(result)
+        out.add("manuscript.html", study_pages.manuscript(result, drawn))
+        out.add("report.html", study_pages.report(result, drawn))
+        for name, content in drawn.files.items():
+            out.add(f"figures/{name}", content)
+    for name, table in result.tables.items():
+        out.table(name, table)
+    out.save("fit", result.dataset.studies)

@@ -1,0 +1,108 @@
+"""The study's report, and Methods and Results for a paper. Neither depends on the other."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..cautions import Caution
+from ..formats.output import person_page
+from ..inference.paper_tests import MOST_GROUPS, group_names
+from ..rendering.templates import render
+from ..study import tables
+from ..study.result import StudyResult, TaskResult
+from ..task import CohortResult
+from .figures import StudyFigures
+from .runs import Mishaps, origins, software
+
+
+@dataclass(frozen=True)
+class TaskPart:
+    """What both pages show of one task, beyond its result's own fields."""
+
+    study: StudyResult
+    result: TaskResult
+
+    @property
+    def name(self) -> str:
+        return self.result.task.name
+
+    @property
+    def methods(self) -> object:
+        """The facts for the task's methods.txt."""
+        dataset = self.study.dataset
+        runs = dataset.runs_of(self.name)
+        studies = [run.settings for run in runs] or list(dataset.studies.values())
+        return self.result.task.analysis().methods(self.result.primary_cohorts, studies, runs)
+
+    @property
+    def _account(self) -> pd.DataFrame:
+        account = self.study.tables["account"]
+        return account[account["task"] == self.name]
+
+    @property
+    def rows_used(self) -> int:
+        return int(self._account["rows"][self._account["used"]].sum())
+
+    @property
+    def rows_left_out(self) -> dict[str, int]:
+        """By reason, the commonest first."""
+        counts = self._account[~self._account["used"]].groupby("reason")["rows"].sum()
+        counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+        return {str(reason): count for reason, count in counts.items()}
+
+    @property
+    def means(self) -> pd.DataFrame:
+        """Those of each group, visit and condition, then any pooled ones."""
+        return pd.concat([table for table in (self.result.means, self.result.pooled_means) if len(table)])
+
+    @property
+    def flagged(self) -> list[tuple[str, list[Caution], CohortResult]]:
+        """Each person who is flagged in a cohort of the primary outcome, with their flags and that cohort."""
+        return [
+            (name, list(flags), result)
+            for result in self.result.primary_cohorts
+            for name, flags in result.cohort.flags.items()
+            if flags
+        ]
+
+    @property
+    def groups(self) -> list[str]:
+        return group_names(
+            pd.concat(result.cohort.quality["group"] for result in self.result.primary_cohorts).to_numpy()
+        )
+
+
+def report(result: StudyResult, figures: StudyFigures) -> str:
+    """report.html: the findings, then people and data quality, then the folded detail."""
+    account = result.tables["account"]
+    return render(
+        "report/report.html",
+        **_shared(result, figures),
+        mishaps=Mishaps(result.dataset.runs),
+        quality_table=tables.of_quality,
+        most_groups=MOST_GROUPS,
+        rows_left_out=account[~account["used"] & (account["rows"] > 0)],
+        pages={name: person_page(name) for name in result.people},
+    )
+
+
+def manuscript(result: StudyResult, figures: StudyFigures) -> str:
+    """manuscript.html, which counts people where the report names them."""
+    dataset = result.dataset
+    return render(
+        "report/manuscript.html",
+        **_shared(result, figures),
+        exclusions=Counter(dataset.excluded.values()),
+        software={name: software(dataset.runs, name) for name in ("valencelab", "psychopy")},
+    )
+
+
+def _shared(result: StudyResult, figures: StudyFigures) -> dict[str, object]:
+    return {
+        "result": result,
+        "parts": [TaskPart(result, task) for task in result.tasks],
+        "figures": figures,
+        "origins": origins(result.dataset),
+        "findings_table": tables.of_findings,
+    }

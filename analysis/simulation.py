@@ -1,0 +1,195 @@
+"""What a task brings to `simulate`, `recover` and `power`: a population of people, and how they answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..stimuli.assignment import Cell
+from ..stimuli.basics import Array, generator
+from ..stimuli.errors import UserError, did_you_mean
+from ..stimuli.study import Materials, Study
+from .cautions import Caution
+from .plan import AnalysisPlan, Model
+from .task import OwnCohort
+
+RETEST = 0.7  # the share of a simulated person's trait that is the same on every occasion
+OwnModel = TypeVar("OwnModel", bound=Model)
+MeanAndSD = tuple[float, float]
+Limits = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class SimulationSetup:
+    """The design that simulated people go through, and the plan that they are analysed by."""
+
+    study: Study
+    materials: Sequence[Materials]  # for each visit
+    plan: AnalysisPlan
+
+
+@dataclass(frozen=True)
+class SimulatedPeople:
+    """Simulated people at one visit. `shifts` moves their `parameter`, by the condition of the trial."""
+
+    ids: Sequence[str]
+    seeds: Sequence[int]
+    first_seeds: Sequence[int]  # of their first visit
+    cells: Sequence[Cell]
+    visit: int = 1
+    parameter: str = ""
+    shifts: Mapping[str, Array] = field(default_factory=dict)
+
+    def traits(self, count: int, condition: str = "") -> Array:
+        """People x count, standard normal, and much the same on each occasion."""
+        lasting = [generator(seed, "traits").standard_normal(count) for seed in self.first_seeds]
+        passing = [generator(seed, "traits", condition).standard_normal(count) for seed in self.seeds]
+        return np.sqrt(RETEST) * np.array(lasting) + np.sqrt(1 - RETEST) * np.array(passing)
+
+
+@dataclass(frozen=True)
+class Population(ABC, Generic[OwnModel]):
+    """A model, with a mean and an SD over people for each of its parameters.
+
+    `model` is a name, or a model of your own. A parameter that `means` or `sds` lacks keeps its typical value.
+    """
+
+    source: ClassVar[str] = "planning.assumed"  # of the default means and SDs, as the code of a caution
+
+    model: str | OwnModel = ""
+    means: Mapping[str, float] = field(default_factory=dict)
+    sds: Mapping[str, float] = field(default_factory=dict)
+
+    @abstractmethod
+    def models(self, setup: SimulationSetup) -> dict[str, OwnModel]:
+        """The models that can answer on this design, by name."""
+
+    @abstractmethod
+    def typical(self, model: OwnModel) -> dict[str, MeanAndSD]:
+        """The mean and SD of each of the model's parameters, in their order and on their fitted scales."""
+
+    @abstractmethod
+    def others(self, setup: SimulationSetup) -> dict[str, Limits]:
+        """The population's further fields that bear on this design, each with its limits."""
+
+    @abstractmethod
+    def noisier(self, factor: float) -> Self:
+        """The same people, with the noise in their answers multiplied."""
+
+    def generating(self, setup: SimulationSetup) -> OwnModel:
+        """The model that makes the answers."""
+        if not isinstance(self.model, str):
+            return self.model
+        models = self.models(setup)
+        if self.model not in models:
+            raise UserError(f"There is no model '{self.model}' for this design. {did_you_mean(self.model, models)}")
+        return models[self.model]
+
+    def check(self, setup: SimulationSetup) -> None:
+        """Refuse a name that no model has, since it would be ignored without a word."""
+        known = {*type(self)().means, *self.typical(self.generating(setup))}
+        for name, value in [*self.means.items(), *self.sds.items()]:
+            if name not in known:
+                raise UserError(f"The population has no parameter '{name}'. {did_you_mean(name, sorted(known))}")
+            if not isinstance(value, Real):
+                raise UserError(f"The population's {name} must be a number, not {value!r}.")
+
+    def spread(self, model: OwnModel) -> dict[str, MeanAndSD]:
+        """This population's mean and SD of each of the model's parameters."""
+        typical = self.typical(model).items()
+        return {name: (self.means.get(name, mean), self.sds.get(name, sd)) for name, (mean, sd) in typical}
+
+    def draw(self, setup: SimulationSetup, people: SimulatedPeople, condition: str = "") -> Array:
+        """The people's true parameters in this condition, as people x parameters."""
+        spread = self.spread(self.generating(setup))
+        means, sds = np.reshape(list(spread.values()), (-1, 2)).T
+        values = means + sds * people.traits(len(spread), condition)
+        shift = people.shifts.get(condition, people.shifts.get(""))
+        if shift is None:
+            return values
+        return self.shifted(setup, values, people.parameter, shift)
+
+    def shifted(self, setup: SimulationSetup, values: Array, parameter: str, shift: Array) -> Array:
+        """`values`, with one parameter moved by each person's `shift`."""
+        names = list(self.typical(self.generating(setup)))
+        return values + np.outer(shift, np.array(names) == parameter)
+
+    def mean_of(self, setup: SimulationSetup, parameter: str) -> float:
+        """The population's true mean of an outcome."""
+        return self.spread(self.generating(setup))[parameter][0]
+
+
+@dataclass(frozen=True)
+class SessionLength:
+    """Where the trials behind the primary outcome are, and how many there can be."""
+
+    setting: str  # which holds their number
+    session: str
+    step: int  # of which the number must be a multiple
+    most: int
+
+
+@dataclass(frozen=True)
+class Recovered:
+    """What the fit made of one simulated study."""
+
+    estimates: list[pd.DataFrame]  # with parameter, scale, true, estimate, lower and upper
+    winners: list[str]  # the model with most evidence: for each person, or for the study
+
+
+@dataclass(frozen=True)
+class DesignLimits:
+    """What a design can and cannot tell apart, however many people do it."""
+
+    tied: Sequence[tuple[str, str, str]] = ()  # a model, and two of its parameters
+    findings: Sequence[Caution] = ()
+    cautions: Sequence[Caution] = ()
+
+
+OwnPopulation = TypeVar("OwnPopulation", bound=Population[Any])
+
+
+class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
+    """How a task is simulated, and what is usual in planning for it."""
+
+    population_type: type[OwnPopulation]
+    usual_people: Sequence[int]  # sample sizes to plan with; the paper's is in the middle
+    usual_difference: float  # in the primary outcome
+    winner_of: str  # "person" or "study": whom a comparison of models is about
+
+    @abstractmethod
+    def outcomes_of(self, model: Any) -> list[str]:
+        """The names of the outcomes that one of the task's models gives."""
+
+    @abstractmethod
+    def length(self, setup: SimulationSetup) -> SessionLength:
+        """The session that gives the primary outcome."""
+
+    @abstractmethod
+    def answers(
+        self, setup: SimulationSetup, population: OwnPopulation, people: SimulatedPeople, session: str
+    ) -> pd.DataFrame:
+        """One session's trials, person by person, in the columns of a real run."""
+
+    @abstractmethod
+    def recoverable(self, setup: SimulationSetup) -> Sequence[Model]:
+        """The models that `recover` tries on this design."""
+
+    @abstractmethod
+    def recover(
+        self, setup: SimulationSetup, population: OwnPopulation, people: SimulatedPeople, cohort: OwnCohort
+    ) -> Recovered:
+        """Fit the cohort that these people made, and set its estimates beside their true values."""
+
+    @abstractmethod
+    def pilot_values(self, folder: Path, plan: AnalysisPlan) -> dict[str, float]:
+        """The population's values, by their names for --set, from what `fit` wrote. NaN where it cannot give one."""
+
+    def limits(self, setup: SimulationSetup, population: OwnPopulation) -> DesignLimits:
+        """What the design itself can tell apart."""
+        return DesignLimits()

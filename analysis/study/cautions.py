@@ -1,0 +1,64 @@
+"""Who is missing from a test, and where a contrast must not be taken at face value."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..cautions import Caution, without_repeats
+from ..inference.claims import VALUE, Finding
+from .contrasts import Contrasts
+from .result import first_of_each_question
+
+_FEW_DF = 4
+
+
+def left_out(contrasts: Contrasts) -> tuple[Caution, ...]:
+    """For each question: who is not in its test, and who is in it without one of their occasions."""
+    cautions = []
+    estimates = contrasts.estimates
+    for finding in first_of_each_question(contrasts.findings):
+        tested = finding.comparison.people
+        over_all_levels = len(finding.comparison.within) > 2
+        missing = set(estimates["participant"]) - tested
+        for lack, name, rows in _lacks(estimates, finding):
+            if people := sorted(missing.intersection(estimates["participant"][rows])):
+                cautions.append(Caution("study.left_out", people=people, lack=lack, name=name, omnibus=over_all_levels))
+                missing -= set(people)
+        needed = [name for name in (VALUE, finding.question.between) if name in estimates]
+        if people := sorted(tested.intersection(estimates["participant"][estimates[needed].isna().any(axis=1)])):
+            cautions.append(Caution("study.partly_used", people=people))
+    return tuple(without_repeats(cautions))
+
+
+def _lacks(estimates: pd.DataFrame, finding: Finding) -> Iterator[tuple[str, str, pd.Series]]:
+    """Each thing that someone can lack, with its column and the rows that lack it. The first that applies is told."""
+    question = finding.question
+    yield "estimate", "", estimates[VALUE].isna()
+    for name in (question.between, *question.adjust):
+        if name in estimates:
+            yield "value", name, estimates[name].isna() | (estimates[name] == "")
+    if question.within:
+        levels = estimates.groupby("participant")[question.within].transform("nunique")
+        yield "level", question.within, levels < estimates[question.within].nunique()
+    yield "company", question.between, pd.Series(True, estimates.index)
+
+
+def on_the_contrasts(contrasts: Contrasts) -> tuple[Caution, ...]:
+    """What bears on the primary findings, apart from the fits behind them."""
+    estimates = contrasts.estimates
+    leading = first_of_each_question(contrasts.findings)
+    cautions = []
+    for finding in leading:
+        if finding.result.df < min(_FEW_DF, finding.result.n / 3):
+            cautions.append(Caution("study.few_df", people=finding.result.n, df=finding.result.df))
+    for finding in leading:
+        tested_score = finding.question.of_a_covariate and finding.result.p >= 0
+        if tested_score and "group" in contrasts.possible and "group" not in finding.comparison.allowed_for:
+            cautions.append(Caution("study.group_is_score", score=finding.question.contrast))
+    flagged = estimates.groupby("participant")["flagged"].any()
+    if len(flagged) > 2 and flagged.mean() > 0.5:
+        cautions.append(Caution("study.most_flagged", flagged=int(flagged.sum()), people=len(flagged)))
+    visits = estimates.groupby("condition")["visit"].nunique()
+    if len(visits) > 1 and estimates["visit"].nunique() > 1 and (visits == 1).all():
+        cautions.append(Caution("study.one_order"))
+    return tuple(cautions)

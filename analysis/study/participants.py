@@ -1,0 +1,81 @@
+"""The table of who took part: a row for each count and characteristic, and a column for each group."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ..inference.people import changes_within_people, has_levels
+from ..plan import AnalysisPlan
+from ..rendering.formatting import capital, number
+from .covariates import KEY
+from .dataset import Dataset
+from .result import TaskResult
+
+_MOST_LEVELS = 6  # of a factor, for a column or a count of each
+_MOST_CHARACTERISTICS = 8
+_STATES = {"no-show": "Did not come", "withdrawn": "Withdrew", "excluded": "Excluded"}
+
+
+def who_took_part(
+    dataset: Dataset, plan: AnalysisPlan, tasks: Sequence[TaskResult], covariates: pd.DataFrame
+) -> pd.DataFrame:
+    """Counts of people, then their characteristics as at their first visit."""
+    with_trials = pd.concat(trials[["participant", "group"]] for trials in dataset.trials.values())
+    at_first_visit = covariates.sort_values("visit").drop_duplicates("participant")
+    people = with_trials.drop_duplicates("participant").merge(at_first_visit)
+    enrolled = _enrolled(dataset)
+    groups = sorted({*people["group"], *enrolled["group"]})
+    columns = {"All": groups}
+    if 1 < len(groups) <= _MOST_LEVELS:
+        columns = {group or "No group": [group] for group in groups} | columns
+
+    def by_column(rows: pd.DataFrame) -> list[pd.DataFrame]:
+        return [rows[rows["group"].isin(members)] for members in columns.values()]
+
+    def counts(rows: pd.DataFrame) -> list[str]:
+        return [str(len(members)) for members in by_column(rows)]
+
+    table = [[label, *counts(rows)] for label, rows in dict(_counted(enrolled, tasks)).items() if len(rows)]
+    first = [plan.primary.contrast, *plan.primary.adjust, "age", "sex", "handedness"]
+    # A score from after a task may be an effect of it.
+    characteristics = [name for name in people.columns.drop([*KEY, "group"]) if "_after_" not in name]
+    for name in sorted(characteristics, key=lambda name: name not in first)[:_MOST_CHARACTERISTICS]:
+        values = [members[name].dropna() for members in by_column(people)]
+        levels = sorted(set(people[name].dropna()))
+        if not has_levels(people, name):
+            cells = [f"{number(own.mean(), 1)} ({number(own.std(), 1)})" for own in values]
+            table.append([f"{capital(name)}: mean (SD)", *cells])
+        elif len(levels) <= _MOST_LEVELS:
+            cells = [" / ".join(str((own == level).sum()) for level in levels) for own in values]
+            table.append([f"{capital(name)}: {' / '.join(levels)}", *cells])
+        if people[name].isna().any():
+            table.append([f"{capital(name)}: not known", *counts(people[people[name].isna()])])
+    return pd.DataFrame(table, columns=["People", *columns])
+
+
+def _enrolled(dataset: Dataset) -> pd.DataFrame:
+    rows = []
+    for name, person in dataset.people.items():
+        state = person.state
+        if name in dataset.withdrawn:
+            state = "withdrawn"
+        elif person.participant in dataset.excluded:
+            state = "excluded"
+        rows.append((person.group, state))
+    return pd.DataFrame(rows, columns=["group", "state"])
+
+
+def _counted(enrolled: pd.DataFrame, tasks: Sequence[TaskResult]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each label, with a row for each person whom it counts."""
+    yield "Enrolled", enrolled
+    for state, label in _STATES.items():
+        yield label, enrolled[enrolled["state"] == state]
+    for task in tasks:
+        visits = task.estimates.drop_duplicates(KEY)
+        for visit, rows in visits.groupby("visit"):
+            when = f", visit {visit}" if visits["visit"].max() > 1 else ""
+            yield f"{task.task.title} fitted{when}", rows
+        one_condition_a_visit = len(visits) == len(task.estimates)
+        if one_condition_a_visit and changes_within_people(visits, "condition"):
+            for condition, rows in visits[visits["visit"] == visits["visit"].min()].groupby("condition"):
+                yield f"Began with {condition}", rows

@@ -1,0 +1,146 @@
+"""What a fit gives: tables, outcomes as records, and cautions as codes. Every report is made from this alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..cautions import Caution
+from ..inference.claims import Finding, Measure
+from ..inference.classical import LEVEL
+from ..inference.people import OCCASION, changes_within_people, has_levels
+from ..inference.questions import ORDER, Question
+from ..plan import AnalysisPlan, Outcome
+from ..questionnaires.mood import MoodResult
+from ..task import CohortResult, TaskDefinition
+from .dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A question to which the paper's estimate and ours give different answers."""
+
+    paper: Finding
+    ours: Finding
+    cause: str  # a caution's code for what makes most of the gap; empty if the task cannot say
+
+    @property
+    def only_in_certainty(self) -> bool:
+        """Whether the paper's estimate shows an effect, and ours is within a third of it."""
+        paper = self.paper.result.estimate
+        return self.paper.p_corrected < LEVEL and abs(paper - self.ours.result.estimate) < abs(paper) / 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskResult:
+    """One task's fits, and its answers to the study's questions."""
+
+    task: TaskDefinition
+    cohorts: tuple[CohortResult, ...]  # by session, with that of the primary outcome first
+    session: str  # of the primary outcome
+    measure: Measure  # the primary outcome
+    planned: Outcome  # which the trials may be unable to give
+    estimates: pd.DataFrame  # of that outcome: a row for each person, visit and condition, with covariates
+    covariates: tuple[str, ...]
+    main_question: Question
+    findings: tuple[Finding, ...]
+    without_flagged: tuple[Finding, ...]  # none if nobody is flagged, or everyone is
+    exploratory: Mapping[str, tuple[Finding, ...]]  # every contrast on every outcome, by session
+    further: tuple[Finding, ...]  # those of them that are told beside the primary ones
+    disagreements: tuple[Disagreement, ...]
+    means: pd.DataFrame  # of each group, visit and condition
+    pooled_means: pd.DataFrame  # over any visits or conditions that no question compares
+    reliability: pd.DataFrame
+    left_out: tuple[Caution, ...]  # who is missing from a test, and why
+    cautions: tuple[Caution, ...]
+
+    @property
+    def as_planned(self) -> bool:
+        return self.planned == (self.measure.model, self.measure.parameter)
+
+    @property
+    def primary_cohorts(self) -> list[CohortResult]:
+        return [result for result in self.cohorts if result.cohort.session == self.session]
+
+    @property
+    def leading(self) -> list[Finding]:
+        """The first finding of each question: the omnibus test, if there is one."""
+        return first_of_each_question(self.findings)
+
+    @property
+    def headlines(self) -> list[Finding]:
+        """Those, and any pair with a small p. A difference comes before the mean, as the likelier question."""
+        leading = {id(finding) for finding in self.leading}
+        told = [finding for finding in self.findings if id(finding) in leading or finding.p_corrected < LEVEL]
+        return sorted(told, key=lambda finding: finding.question.contrast == "mean")
+
+    @property
+    def changed_without_flagged(self) -> list[Finding]:
+        """The findings without the flagged people whose claim differs from that with them."""
+        pairs = zip(self.findings, self.without_flagged, strict=False)
+        return [without for finding, without in pairs if finding.claimed != without.claimed]
+
+    @property
+    def people_tested(self) -> int:
+        return max(finding.result.n for finding in self.leading) or self.estimates["participant"].nunique()
+
+    @property
+    def people_flagged(self) -> int:
+        return self.estimates["participant"][self.estimates["flagged"]].nunique()
+
+    @property
+    def allowed_for(self) -> list[str]:
+        """What any test allows for."""
+        return list(dict.fromkeys(name for finding in self.findings for name in finding.comparison.allowed_for))
+
+    @property
+    def averaged(self) -> list[str]:
+        """The factors that every test averages over."""
+        return [name for name in OCCASION if all(name in finding.comparison.averaged for finding in self.findings)]
+
+    @property
+    def crossover(self) -> bool:
+        return ORDER in self.allowed_for
+
+    @property
+    def is_slope(self) -> bool:
+        """Whether the contrast is a score, and not a factor with levels."""
+        return bool(self.main_question.between) and not has_levels(self.estimates, self.main_question.between)
+
+    @property
+    def score_changes(self) -> bool:
+        """Whether the contrast is a score that changes between visits."""
+        question = self.main_question
+        return question.of_a_covariate and changes_within_people(self.estimates, question.between)
+
+    def levels(self, factor: str) -> list[object]:
+        """The visits or the conditions that were fitted."""
+        return sorted(set(self.estimates[factor]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyResult:
+    """Everything that one fit found."""
+
+    dataset: Dataset  # what was read
+    plan: AnalysisPlan
+    tasks: tuple[TaskResult, ...]
+    mood: tuple[MoodResult, ...]  # for each visit
+    people: tuple[str, ...]  # everyone who has a fit, in the order of their IDs
+    tables: Mapping[str, pd.DataFrame]  # by file name, without ".csv"
+    cautions: tuple[Caution, ...]  # about the data as a whole, which the researcher should act on
+    remarks: tuple[Caution, ...]  # which a report only records
+    changes_of_plan: tuple[Caution, ...]
+
+    @property
+    def people_analysed(self) -> int:
+        """How many have a primary outcome in any task."""
+        return len({name for task in self.tasks for name in task.estimates["participant"]})
+
+
+def first_of_each_question(findings: tuple[Finding, ...]) -> list[Finding]:
+    """The omnibus test of each contrast, or its only one."""
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.question.contrast, finding)
+    return list(first.values())

@@ -1,0 +1,1 @@
+"""The belief task in the window. Start with procedure.py."""

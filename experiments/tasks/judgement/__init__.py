@@ -1,0 +1,1 @@
+"""The judgement task in the window. Start with procedure.py."""
