@@ -11,7 +11,10 @@ from .basics import Settings, Word
 from .errors import did_you_mean
 
 # The experimenter's keys.
-MENU, PAUSE, END, REALLY_END = "escape", "p", "e", "x"
+MENU = "escape"
+PAUSE = "p"
+END = "e"
+REALLY_END = "x"
 # A key has the name of what is printed on it, on Windows, macOS and Linux alike.
 KEY_NAMES = (
     *("return", "space", "tab", "backspace", "up", "down", "left", "right", "pageup", "pagedown", "home", "end"),
@@ -101,7 +104,9 @@ class Dial:
     """
 
     def __init__(self, start: int | None, ends: Sequence[int], up: str, down: str, typing: bool = False) -> None:
-        self._value, (self._low, self._high), self.typing = start, ends, typing
+        self._value = start
+        self._low, self._high = ends
+        self.typing = typing
         self._directions = {up: 1, down: -1}
         self._held: KeyEvent | None = None
         self._typed = ""
@@ -119,12 +124,14 @@ class Dial:
     def feed(self, event: KeyEvent) -> None:
         if not event.down:
             if self._held is not None and event.key == self._held.key:
-                self._value, self._held = self.value(event.time), None
+                self._value = self.value(event.time)
+                self._held = None
         elif event.key in self._directions:
             if self._value is None:
                 self._value = (self._low + self._high) // 2
             else:
-                self._value, self._held = self.value(event.time), event
+                self._value = self.value(event.time)
+                self._held = event
             self._typed = ""
         elif self.typing and (event.key == "backspace" or TYPED.get(event.key, "").isdigit()):
             self._type(event.key)
@@ -135,4 +142,5 @@ class Dial:
         else:  # a digit too many begins a new number
             full = len(self._typed) == len(str(self._high))
             self._typed = TYPED[key] if full else self._typed + TYPED[key]
-        self._value, self._held = int(self._typed) if self._typed else None, None
+        self._value = int(self._typed) if self._typed else None
+        self._held = None

@@ -21,7 +21,9 @@ OUTLIER_SD = 4
 MOST_UNCHANGED = 0.8
 MOST_AWAY = 0.15
 FEWEST_OF_EACH = 10
-LATER_PASS, OUTLIER = "belief.later_pass", "belief.outlier"  # rows that are used, though not as others are
+# rows that are used, though not as others are
+LATER_PASS = "belief.later_pass"
+OUTLIER = "belief.outlier"
 _ANSWERS = ["ebr", "e1", "br", "e2"]
 
 

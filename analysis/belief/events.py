@@ -79,7 +79,8 @@ def read_events(path: Path, design: BeliefDesign) -> tuple[Event, ...]:
     conditions = conditions.groupby(conditions.str.casefold()).transform("min")
     if (conditions != "").any():
         table.refuse((conditions == "") & (sessions == "main"), "condition", "but other events have one. Fill it in")
-    lowest, highest = _percentages(table, "lowest"), _percentages(table, "highest")
+    lowest = _percentages(table, "lowest")
+    highest = _percentages(table, "highest")
     table.refuse(lowest > highest, "lowest", "which is above highest. Swap them")
     bounded = lowest.notna() | highest.notna()
     columns = {

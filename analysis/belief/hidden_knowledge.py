@@ -16,7 +16,8 @@ from .cohort import BeliefCohort
 from .models import BeliefTrials
 
 # In probits: how far the private estimate lies above one's own risk on average, and how far it scatters.
-_OPTIMISM, _SCATTER = (0.0, 0.5), (0.2, 0.5)
+_OPTIMISM = (0.0, 0.5)
+_SCATTER = (0.2, 0.5)
 # The share of the way from there to the rate shown that people already know. Nobody knows an invented rate.
 _KNOWN = (0.0, 0.3, 0.6)
 _TYPICAL_RATE = 0.7

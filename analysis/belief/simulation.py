@@ -54,10 +54,14 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
         model = population.generating(setup)
         if model.name == ADJUSTED.name:
             # It has another likelihood, so its evidence cannot be set against the others'.
-            fit, parameters, winners = fits.adjusted, ["alpha", "A"], []
+            fit = fits.adjusted
+            parameters = ["alpha", "A"]
+            winners = []
         else:
             best = np.argmax([fits[name].free_energy for name in fits.models], axis=0)
-            fit, parameters, winners = fits[model.name], list(model.priors), np.array(list(fits.models))[best].tolist()
+            fit = fits[model.name]
+            parameters = list(model.priors)
+            winners = np.array(list(fits.models))[best].tolist()
         lower, upper = fit.interval()
         columns = {"true": population.draw(setup, people, cohort.condition), "estimate": fit.mean}
         columns |= {"lower": lower, "upper": upper}

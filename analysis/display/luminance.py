@@ -30,7 +30,8 @@ def read_readings(path: Path) -> list[Reading]:
     table = read_table(path, (*_GREY, *_LUMINANCE), most_rows=5000)
     grey, light = (next((name for name in names if name in table), names[0]) for names in (_GREY, _LUMINANCE))
     table.require([grey, light], "It needs the columns grey (0 to 255, or 0 to 1) and luminance.")
-    greys, lights = table.numbers(grey, 0, 255), table.numbers(light, 0)
+    greys = table.numbers(grey, 0, 255)
+    lights = table.numbers(light, 0)
     table.refuse(greys.isna(), grey, "but every reading needs one. Fill it in")
     table.refuse(lights.isna(), light, "but every grey needs a reading. Fill it in or remove the row")
     if greys.max() == 1:
@@ -83,7 +84,9 @@ def _against_neighbours(grey: Array, light: Array, top: float) -> tuple[Array, A
     No shape is assumed beyond smoothness, so a display may saturate. Where a line and a parabola through the
     neighbours disagree, the curve bends too sharply to say, and more is allowed.
     """
-    levels, suggested, misfit = np.unique(grey), np.zeros(len(grey)), np.zeros(len(grey))
+    levels = np.unique(grey)
+    suggested = np.zeros(len(grey))
+    misfit = np.zeros(len(grey))
     for index, here in enumerate(grey):
         others = levels[levels != here]
         near = np.isin(grey, others[np.argsort(np.abs(others - here), kind="stable")[:4]])
@@ -108,9 +111,11 @@ def fit_curve(readings: Sequence[Reading]) -> tuple[Array, str]:
     stray = (light - power(grey)) / np.ptp(light)
     in_runs = (stray**2).sum() > 1.5 * (np.diff(stray) ** 2).sum()
     if np.abs(stray).max() > (0.006 if in_runs else 0.035):
-        curve, how = PchipInterpolator(grey, isotonic_regression(light).x)(GREYS), "interpolated, as no power law fits"
+        curve = PchipInterpolator(grey, isotonic_regression(light).x)(GREYS)
+        how = "interpolated, as no power law fits"
     else:
-        curve, how = power(GREYS), f"a power law with a black level, exponent {exponent:.2f}"
+        curve = power(GREYS)
+        how = f"a power law with a black level, exponent {exponent:.2f}"
     return curve + 1e-7 * np.ptp(curve) * GREYS / 255, how  # strictly rising, even where the display is flat
 
 

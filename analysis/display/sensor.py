@@ -10,9 +10,11 @@ from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 from ..formats.tables import Table, read_table
 
-_SECONDS, _MILLISECONDS = ("time_s", "time_(s)", "seconds", "time", "t"), ("time_ms", "time_(ms)", "ms")
+_SECONDS = ("time_s", "time_(s)", "seconds", "time", "t")
+_MILLISECONDS = ("time_ms", "time_(ms)", "ms")
 _LIGHT = ("light", "sensor", "photodiode", "luminance", "voltage", "voltage_(v)", "volts", "signal", "value")
-_ONSETS, _DURATIONS = ("onset_ms", "onset_s"), ("duration_ms", "duration_s")
+_ONSETS = ("onset_ms", "onset_s")
+_DURATIONS = ("duration_ms", "duration_s")
 _LONGEST_GAP_S = 0.03  # between two pulses of one flash: more than a period at any refresh rate
 
 
@@ -82,7 +84,8 @@ def _trace(table: Table) -> Trace:
     table.require(
         [time, light], "A trace needs the columns time_s (or time_ms) and light, and a list onset_ms and duration_ms."
     )
-    times, lights = table.numbers(time), table.numbers(light)
+    times = table.numbers(time)
+    lights = table.numbers(light)
     for name, values in ((time, times), (light, lights)):
         table.refuse(values.isna(), name, "but every sample needs one. Remove the row")
     table.refuse(times.diff() <= 0, time, "which is not later than the row before. Save the times with more decimals")
@@ -115,11 +118,13 @@ def _durations_s(trace: Trace, light: Array) -> Array:
     # Two thresholds, so that noise near one of them makes no edge.
     decided = np.flatnonzero((level > 0.45) | (level < 0.2))
     edges = np.diff((level[decided] > 0.45).astype(int))
-    rises, falls = decided[1:][edges > 0], decided[1:][edges < 0]
+    rises = decided[1:][edges > 0]
+    falls = decided[1:][edges < 0]
     falls = falls[falls > rises[0]] if len(rises) else falls[:0]
     if not len(falls):
         return np.array([])
-    rises, time = rises[: len(falls)], trace.time_s
+    rises = rises[: len(falls)]
+    time = trace.time_s
     breaks = np.flatnonzero(time[rises[1:]] - time[falls[:-1]] > _LONGEST_GAP_S) + 1
     flashes = list(zip(np.split(rises, breaks), np.split(falls, breaks), strict=True))
 
@@ -131,7 +136,8 @@ def _durations_s(trace: Trace, light: Array) -> Array:
         return (periods + 1) * spans.sum() / periods.sum()
 
     # Summing the middle of each edge averages its noise, where a single crossing would jump with it.
-    margin, widths = round(_LONGEST_GAP_S / 2 / trace.step_s), np.gradient(time)
+    margin = round(_LONGEST_GAP_S / 2 / trace.step_s)
+    widths = np.gradient(time)
     dark = np.median(level[level < 0.2])
     lit = np.median(np.concatenate([level[up[0] : down[-1]] for up, down in flashes]))
     share = np.clip(((level - dark) / (lit - dark) - 0.3) / 0.4, 0, 1) * widths

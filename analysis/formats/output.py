@@ -14,7 +14,9 @@ from .folder import StudyFolder
 from .settings import FILE_NAME
 from .tables import as_text, read_table
 
-MANIFEST, NEW, OLD = ".valencelab-files", ".valencelab-new", ".valencelab-old"
+MANIFEST = ".valencelab-files"
+NEW = ".valencelab-new"
+OLD = ".valencelab-old"
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:

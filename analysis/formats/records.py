@@ -16,7 +16,9 @@ Value = str | int | float | None
 Row = dict[str, Value]
 Ending = Literal["complete", "ended", "paused", "planned stop", "crashed"]
 # In a sitting's log. The first is followed by the session, and the last by the fault.
-START_PULSE, LOST_FOCUS, LOST_RECORDER = "start pulse of session ", "lost focus", "lost the recorder: "
+START_PULSE = "start pulse of session "
+LOST_FOCUS = "lost focus"
+LOST_RECORDER = "lost the recorder: "
 LONG_GAP_S = 30 * 60  # after which mood may have changed for other reasons
 
 

@@ -41,7 +41,8 @@ def commented_toml(study: Study) -> str:
 
 def with_exclusion(folder: Path, participant: str, reason: str) -> str:
     """The text of study.toml with one more line under [excluded], and all else as it was typed."""
-    lines, entry = decode(read_bytes(folder / FILE_NAME)).splitlines(), f"{_toml(participant)} = {_toml(reason)}"
+    lines = decode(read_bytes(folder / FILE_NAME)).splitlines()
+    entry = f"{_toml(participant)} = {_toml(reason)}"
     headings = [line.partition("#")[0].strip() for line in lines]
     if "[excluded]" in headings:
         lines.insert(headings.index("[excluded]") + 1, entry)

@@ -16,8 +16,10 @@ from .rows import SUMMARIES, Rows, plain_name, text_rows, workbook_rows
 
 MOST_ROWS = 500_000
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "none", "null", ".", "-", "–", "—")
-_YES, _NO = ("1", "1.0", "true", "yes", "y", "x", "wahr", "ja"), ("0", "0.0", "false", "no", "n", "falsch", "nein")
-_PLAIN_SIGNS, _NUMBER = str.maketrans("−–,", "--."), re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+_YES = ("1", "1.0", "true", "yes", "y", "x", "wahr", "ja")
+_NO = ("0", "0.0", "false", "no", "n", "falsch", "nein")
+_PLAIN_SIGNS = str.maketrans("−–,", "--.")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -172,7 +174,9 @@ def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
     if not "".join(header).strip():
         raise UserError(f"{name} is empty.")
     width = max(index for index, cell in enumerate(header, 1) if cell.strip())
-    numbers, kept, lone = [], [], None
+    numbers = []
+    kept = []
+    lone = None
     tidy = cache(lambda cell: cell.strip().replace("\xa0", " "))  # one copy of each value saves memory
     for number, row in rows:
         if not "".join(row).strip() or row == header:  # files that were joined repeat their header

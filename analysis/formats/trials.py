@@ -15,7 +15,8 @@ from .options import Options
 from .rows import plain_name
 from .tables import Table
 
-MOST_PEOPLE, MOST_TRIALS_A_PERSON = 2000, 12_500
+MOST_PEOPLE = 2000
+MOST_TRIALS_A_PERSON = 12_500
 _SUGGESTS_A_CONDITION = re.compile(
     r"cond|treat|target|perspective|fram(e$|ing)|drug|dose|manip|context|stress|self|(^|_)(arm|day|wave|phase)($|_)"
 )
@@ -45,9 +46,11 @@ def picked(table: Table, options: Options) -> Table:
 
 def translated(table: Table, options: Options, known: Collection[str], needed: Collection[str]) -> Table:
     """With our names and our values. A --column for a name that this file lacks is left for another file."""
-    cells, sources = table.cells.copy(), {}
+    cells = table.cells.copy()
+    sources = {}
     for given, values in options.recodings.items():
-        column, ours_for = _column(table, given, options, "--value"), {value_of(k): v for k, v in values.items()}
+        column = _column(table, given, options, "--value")
+        ours_for = {value_of(k): v for k, v in values.items()}
         cells[column] = cells[column].map(lambda cell, ours_for=ours_for: ours_for.get(value_of(str(cell)), cell))
     for ours, theirs in options.renames.items():
         if ours not in known:
@@ -81,7 +84,8 @@ def typed(table: Table, columns: Columns, options: Options, own: bool = False) -
     _refuse_absent(table, columns, options)
     table.refuse_summary_rows("participant")
     if options.missing and not own:
-        codes, answers = [value_of(str(code)) for code in options.missing], names(c for c in columns if c.answer)
+        codes = [value_of(str(code)) for code in options.missing]
+        answers = names(c for c in columns if c.answer)
         given = table.cells.filter([*answers, *(f"{name}_ms" for name in answers)])
         blanked = given.mask(given.map(value_of).isin(codes), "")
         table = replace(table, cells=table.cells.assign(**{name: blanked[name] for name in blanked.columns}))
@@ -172,7 +176,8 @@ def combine(trials: pd.DataFrame, item: str) -> pd.DataFrame:
         "one person is in two groups",
         "If each person meets both, as in a crossover, add --column condition=group",
     )
-    run, numbered = ["participant", "visit", "session", "condition", "block"], trials["trial"].notna()
+    run = ["participant", "visit", "session", "condition", "block"]
+    numbered = trials["trial"].notna()
     _refuse_twins(
         trials[numbered],
         [*run, "trial"],

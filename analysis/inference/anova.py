@@ -21,12 +21,14 @@ def mixed_anova(values: Array, groups: Array) -> pd.DataFrame:
     rows = []
 
     def add(effect: str, explained: float, df: int, residuals: Array) -> None:
-        error, error_df = (residuals**2).sum(), spare * residuals.shape[1]
+        error = (residuals**2).sum()
+        error_df = spare * residuals.shape[1]
         if df and spare > 1 and error > 1e-12:
             covariance = residuals.T @ residuals
             epsilon = np.trace(covariance) ** 2 / (len(covariance) * (covariance**2).sum())
             f = explained / df / (error / error_df)
-            df1, df2 = df * epsilon, error_df * epsilon
+            df1 = df * epsilon
+            df2 = error_df * epsilon
             p = stats.f.sf(f, df, error_df), stats.f.sf(f, df1, df2)
             rows.append((effect, people, f, df1, df2, epsilon, *p, explained / (explained + error)))
 

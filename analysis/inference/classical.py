@@ -12,7 +12,8 @@ from scipy.special import nctdtr
 
 from ...stimuli.basics import Array
 
-FEWEST, LEVEL = 3, 0.05
+FEWEST = 3
+LEVEL = 0.05
 PERMUTATIONS = 10_000
 _NAN = float("nan")
 
@@ -52,10 +53,12 @@ def t_test(values: Array, null: float = 0) -> Result:
 
 def welch_test(first: Array, second: Array) -> Result:
     """First minus second. d is in units of the root mean of the two variances."""
-    (a,), (b,) = _complete(first), _complete(second)
+    (a,) = _complete(first)
+    (b,) = _complete(second)
     if min(len(a), len(b)) < FEWEST or np.ptp(a) + np.ptp(b) < 1e-12:
         return Result("Welch t", len(a) + len(b), a.mean() - b.mean() if len(a) and len(b) else _NAN)
-    variances, sizes = np.array([a.var(ddof=1), b.var(ddof=1)]), np.array([len(a), len(b)])
+    variances = np.array([a.var(ddof=1), b.var(ddof=1)])
+    sizes = np.array([len(a), len(b)])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # that one of the groups has no spread
         found = stats.ttest_ind(a, b, equal_var=False)
     to_d = np.sqrt((variances / sizes).sum() / variances.mean())
@@ -73,7 +76,8 @@ def spread_test(first: Array, second: Array) -> Result:
     """Welch's test on distances from each group's median, so that a difference in means does not pass for one in
     spread.
     """
-    (a,), (b,) = _complete(first), _complete(second)
+    (a,) = _complete(first)
+    (b,) = _complete(second)
     if min(len(a), len(b)) < FEWEST:
         return Result("Welch t", len(a) + len(b))
     return welch_test(np.abs(a - np.median(a)), np.abs(b - np.median(b)))
@@ -94,7 +98,8 @@ def permutation_p(a: Array, b: Array) -> float:
 def sign_test(values: Array, null: float = 0) -> Result:
     """The estimate is the share above `null`, ties left out; the effect size is Cohen's g."""
     (x,) = _complete(values)
-    above, n = int((x > null).sum()), int((x != null).sum())
+    above = int((x > null).sum())
+    n = int((x != null).sum())
     if n < FEWEST:
         return Result("sign", n)
     found = stats.binomtest(above, n)
@@ -109,7 +114,8 @@ def correlation(first: Array, second: Array) -> Result:
     if n <= FEWEST or min(np.ptp(x), np.ptp(y)) < 1e-9:
         return Result("Pearson", n)
     found: Any = stats.pearsonr(x, y)
-    r, (low, high) = float(found.statistic), map(float, found.confidence_interval())
+    r = float(found.statistic)
+    low, high = map(float, found.confidence_interval())
     t = r * np.sqrt((n - 2) / max(1 - r**2, 1e-12))
     result = Result("Pearson", n, estimate=r, lower=low, upper=high, statistic=t, df=n - 2, p=float(found.pvalue))
     return _with_effect(result, "r", r, (low, high))
@@ -124,7 +130,8 @@ def friedman_test(values: Array) -> Result:
     ranks = stats.rankdata(x, axis=1) - (conditions + 1) / 2
     counts = np.vstack([np.ones(n), np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), 2000)])
     w = ((counts @ ranks) ** 2).sum(axis=1) / (n * counts @ (ranks**2).sum(axis=1))
-    chi2, (low, high) = n * (conditions - 1) * w[0], np.quantile(w[1:], [0.025, 0.975]) - (w[1:].mean() - w[0])
+    chi2 = n * (conditions - 1) * w[0]
+    low, high = np.quantile(w[1:], [0.025, 0.975]) - (w[1:].mean() - w[0])
     p = float(stats.chi2.sf(chi2, conditions - 1))
     result = Result("Friedman", n, statistic=chi2, df=conditions - 1, p=p)
     return _with_effect(result, "W", w[0], (max(low, 0), min(high, 1)))

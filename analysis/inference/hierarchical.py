@@ -9,7 +9,8 @@ from scipy.optimize import lsq_linear
 
 from ...stimuli.basics import Array
 
-SMALLEST_SD, LARGEST_SD = 0.005, 10.0
+SMALLEST_SD = 0.005
+LARGEST_SD = 10.0
 EVERYONE = slice(None)
 
 
@@ -83,7 +84,8 @@ def under_prior(
         step = np.linalg.solve(information[who] + np.diag(sd**-2.0), pull[..., None])[..., 0]
         gain[who] = (pull * step).sum(axis=1)
         going = (gain[who] >= within) & (length[who] >= 1e-6)
-        who, step = who[going], step[going]
+        who = who[going]
+        step = step[going]
         if not len(who):
             break
         reach = length[who] / np.maximum(np.abs(step).max(axis=1), 1)
@@ -118,10 +120,13 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
         np.r_[limit, np.full(size, bound**2)] for limit, bound in zip(limits, (SMALLEST_SD, LARGEST_SD), strict=True)
     )
     fit = under_prior(likelihood, mean, sd, within=1e-3)
-    damping, previous = 1.0, np.zeros(2 * size)
-    evidence, calm = fit.laplace_evidence.sum(), 0
+    damping = 1.0
+    previous = np.zeros(2 * size)
+    evidence = fit.laplace_evidence.sum()
+    calm = 0
     for _ in range(150):
-        now, weights = np.r_[fit.prior_mean, fit.prior_sd**2], fit.weights
+        now = np.r_[fit.prior_mean, fit.prior_sd**2]
+        weights = fit.weights
         unexplained = fit.gradient + (fit.information @ (fit.mode - fit.prior_mean)[..., None])[..., 0]
         scores = np.linalg.solve(np.eye(size) + fit.information * now[size:], unexplained[..., None])[..., 0]
         score = np.r_[scores.sum(axis=0), (scores**2 - np.diagonal(weights, axis1=1, axis2=2)).sum(axis=0) / 2]
@@ -138,7 +143,8 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
         target = fit.gradient + (fit.information @ fit.mode[..., None])[..., 0] + mean / variance
         start = np.linalg.solve(fit.information + np.diag(1 / variance), target[..., None])[..., 0]
         fit = under_prior(likelihood, mean, np.sqrt(variance), np.clip(start, fit.mode - 1, fit.mode + 1), within=1e-4)
-        before, evidence = evidence, fit.laplace_evidence.sum()
+        before = evidence
+        evidence = fit.laplace_evidence.sum()
         calm = calm + 1 if abs(evidence - before) < 0.005 and step @ score < 0.005 else 0
         if calm == 2:
             break

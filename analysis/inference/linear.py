@@ -18,11 +18,13 @@ def welch_james(
     Each row has a stratum, within which rows are alike in spread, and a person, if people have several rows.
     """
     person = np.arange(len(values)) if people is None else np.unique(people, return_inverse=True)[1]
-    n, solver = person.max(initial=-1) + 1, np.linalg.pinv(design, rcond=1e-10)
+    n = person.max(initial=-1) + 1
+    solver = np.linalg.pinv(design, rcond=1e-10)
     estimable = np.allclose(hypothesis @ solver @ design, hypothesis, atol=1e-7)
     if not n or not estimable:
         return Result("t", n)
-    weights, residuals = hypothesis @ solver, values - design @ solver @ values
+    weights = hypothesis @ solver
+    residuals = values - design @ solver @ values
     estimate = (weights @ values).ravel()
     tested = len(estimate)
     untested = Result("t", n, estimate[0]) if tested == 1 else Result("F", n)
@@ -36,7 +38,9 @@ def welch_james(
     if n < FEWEST or n - leverage.sum() < tested + 0.5 or np.linalg.eigvalsh(covariance)[0] < 1e-18:
         return untested
 
-    stratum, precision, uncertainty = strata[np.unique(person, return_index=True)[1]], np.linalg.inv(covariance), 0.0
+    stratum = strata[np.unique(person, return_index=True)[1]]
+    precision = np.linalg.inv(covariance)
+    uncertainty = 0.0
     for members in (stratum == label for label in np.unique(stratum)):
         if pull[members].sum() > 1e-12 * pull.sum():
             # How many people's worth this stratum's share of the covariance rests on.
@@ -49,5 +53,6 @@ def welch_james(
     if tested > 1:
         return Result("F", n, statistic=float(f), df=df, p=p, df_tested=tested)
     error = np.sqrt(covariance[0, 0])
-    half, value = stdtrit(df, 0.975) * error, estimate[0]
+    half = stdtrit(df, 0.975) * error
+    value = estimate[0]
     return Result("t", n, value, lower=value - half, upper=value + half, statistic=(value - null) / error, df=df, p=p)

@@ -18,7 +18,8 @@ def log_evidences(estimates: Array, errors: Array, scale: float) -> Array:
     variances = errors**2 + stats.halfnorm.ppf(shares, scale=scale)[:, None] ** 2
     round_zero = stats.norm.logpdf(estimates, 0, np.sqrt(variances)).sum(axis=1)
     # The mean is integrated out exactly.
-    precision, pull = (1 / variances).sum(axis=1) + scale**-2, (estimates / variances).sum(axis=1)
+    precision = (1 / variances).sum(axis=1) + scale**-2
+    pull = (estimates / variances).sum(axis=1)
     any_mean = round_zero + pull**2 / (2 * precision) - np.log(precision * scale**2) / 2
     averaged = np.asarray(logsumexp([round_zero, any_mean], axis=1)) - np.log(len(shares))
     return np.r_[stats.norm.logpdf(estimates, 0, errors).sum(), averaged]

@@ -8,7 +8,8 @@ from ...stimuli.errors import UserError, did_you_mean, nearest
 CONTRASTS = ("mean", "group", "visit", "condition", "group:visit", "group:condition")
 # What a test can allow for besides covariates: each person's value at the first visit, and a crossover's order. No
 # covariate's name holds a space.
-BASELINE, ORDER = "baseline", "order of conditions"
+BASELINE = "baseline"
+ORDER = "order of conditions"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ def select(log_evidence: Array) -> Selection:
     attribution = softmax(evidence, axis=1)
     for _ in range(100_000):
         attribution = softmax(evidence + digamma(counts), axis=1)
-        before, counts = counts, prior + attribution.sum(axis=0)
+        before = counts
+        counts = prior + attribution.sum(axis=0)
         if np.abs(counts - before).max() < 1e-9:
             break
 
@@ -34,7 +35,8 @@ def select(log_evidence: Array) -> Selection:
     frequencies_differ = (attribution * evidence + entr(attribution)).sum() + _log_beta(counts) - _log_beta(prior)
     frequencies_equal = np.sum(np.asarray(logsumexp(evidence, axis=1)) - np.log(models))
     risk = float(expit(frequencies_equal - frequencies_differ))
-    frequency, exceedance = counts / counts.sum(), _exceedance(counts)
+    frequency = counts / counts.sum()
+    exceedance = _exceedance(counts)
     sd = np.sqrt(frequency * (1 - frequency) / (counts.sum() + 1))
     return Selection(attribution, frequency, sd, exceedance, risk, (1 - risk) * exceedance + risk / models)
 

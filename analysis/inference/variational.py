@@ -12,7 +12,9 @@ from scipy.special import digamma, gammaln, stdtrit
 from ...stimuli.basics import Array
 
 _PRIOR_SHAPE = _PRIOR_RATE = 1.0
-_DIFFERENCE, _TOLERANCE, _MOST_ITERATIONS = 1e-6, 1e-6, 200
+_DIFFERENCE = 1e-6
+_TOLERANCE = 1e-6
+_MOST_ITERATIONS = 200
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ def fit(
     predict: Callable[[Array], Array], observed: Array, used: Array, prior_mean: Array, prior_sd: Array
 ) -> Posterior:
     """`predict` turns people x parameters into people x trials. Only trials marked in `used` count."""
-    size, count = len(prior_mean), used.sum(axis=1)
+    size = len(prior_mean)
+    count = used.sum(axis=1)
     mean = np.tile(prior_mean, (len(observed), 1))
     shape = _PRIOR_SHAPE + count / 2
 
@@ -72,7 +75,8 @@ def fit(
         gram = slopes @ slopes.transpose(0, 2, 1)
         covariance = np.linalg.inv(precision[:, None, None] * gram + np.diag(prior_sd**-2.0))
         misfit = (residuals**2).sum(axis=1) + (gram * covariance).sum(axis=(1, 2))
-        before, precision = precision, shape / (_PRIOR_RATE + misfit / 2)
+        before = precision
+        precision = shape / (_PRIOR_RATE + misfit / 2)
         pull = before[:, None] * (slopes @ residuals[..., None])[..., 0] - (mean - prior_mean) / prior_sd**2
         step = (covariance @ pull[..., None])[..., 0]
         converged = (np.abs(step) < _TOLERANCE).all(axis=1) & (np.abs(precision / before - 1) < _TOLERANCE)

@@ -23,7 +23,9 @@ from ..simulation import Population, SimulatedPeople, SimulationSetup
 from ..task import Cohort, TaskDefinition
 
 # Columns of a table of simulated people. No covariate's name begins with a space, so none can clash.
-SEED, _CELL, _VISITS = " seed", " cell", " visits"
+SEED = " seed"
+_CELL = " cell"
+_VISITS = " visits"
 
 
 @dataclass(frozen=True)

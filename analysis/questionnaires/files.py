@@ -56,7 +56,8 @@ def _mood_items(folder: Path, study: Study, texts: Wording) -> Questionnaire:
         items = _read(folder, study, source).items
     else:
         table = read_table(folder / source, ("item", "scale", "reverse"), typed_list=True)
-        words, scales = table.items("item", LONGEST_ITEM), table.words("scale")
+        words = table.items("item", LONGEST_ITEM)
+        scales = table.words("scale")
         table.require(["scale"])
         table.refuse(
             scales.isin(["", *GRID_SCALES]), "scale", "but must name a scale other than valence and activation"

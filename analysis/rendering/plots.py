@@ -40,7 +40,9 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "valencelab",
 }
-_WIDTH_IN, COLUMN_IN = 10.0, 85 / 25.4  # a page, and a journal's column
+# a page, and a journal's column
+_WIDTH_IN = 10.0
+COLUMN_IN = 85 / 25.4
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -84,9 +86,11 @@ def panels(
     columns: int, rows: int = 1, height_in: float = 2.3, left_in: float = 0.75, below_in: float = 0.6
 ) -> tuple[Figure, list[Axes]]:
     """Fixed margins round each panel: a layout engine would treble the time to draw."""
-    cell_width, cell_height = _WIDTH_IN / columns, height_in + below_in + 0.35
+    cell_width = _WIDTH_IN / columns
+    cell_height = height_in + below_in + 0.35
     figure = Figure(figsize=(_WIDTH_IN, rows * cell_height))
-    width, height = (cell_width - left_in - 0.15) / _WIDTH_IN, height_in / cell_height / rows
+    width = (cell_width - left_in - 0.15) / _WIDTH_IN
+    height = height_in / cell_height / rows
     lefts = [(column * cell_width + left_in) / _WIDTH_IN for column in range(columns)]
     bottoms = [(row + below_in / cell_height) / rows for row in reversed(range(rows))]
     return figure, [figure.add_axes((left, bottom, width, height)) for bottom in bottoms for left in lefts]

@@ -13,7 +13,12 @@ from matplotlib.ticker import MaxNLocator
 from ...stimuli.basics import Array
 from .templates import render
 
-_WIDTH, _HEIGHT, _LEFT, _RIGHT, _ABOVE, _BELOW = 720, 160, 54, 12, 26, 44
+_WIDTH = 720
+_HEIGHT = 160
+_LEFT = 54
+_RIGHT = 12
+_ABOVE = 26
+_BELOW = 44
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,10 @@ class Panel:
 
 
 def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
-    cell_width, cell_height = _WIDTH / columns, height + _ABOVE + _BELOW
-    width, placed = cell_width - _LEFT - _RIGHT, []
+    cell_width = _WIDTH / columns
+    cell_height = height + _ABOVE + _BELOW
+    width = cell_width - _LEFT - _RIGHT
+    placed = []
     for number, panel in enumerate(panels):
         x = _Axis(np.concatenate([mark.x for mark in panel.marks]), 0, width)
         y = _Axis(np.concatenate([[panel.rule], panel.y_ticks, *(mark.y for mark in panel.marks)]), height, 0)
@@ -53,7 +60,8 @@ def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
 class _Axis:
     def __init__(self, values: Array, start: float, end: float) -> None:
         margin = 0.04 * np.ptp(values) or 0.5
-        self._ends, self._places = (values.min() - margin, values.max() + margin), (start, end)
+        self._ends = (values.min() - margin, values.max() + margin)
+        self._places = (start, end)
 
     def place(self, values: Array) -> Array:
         return np.interp(values, self._ends, self._places).round(1)

@@ -37,7 +37,8 @@ def write(
     labels = _labels(sorted({person for task in tasks for person in tables[task]["participant"]}))
 
     def stem(person: object, visit: object, task: str) -> str:
-        subject, session = f"sub-{labels[str(person)]}", f"ses-{visit}"
+        subject = f"sub-{labels[str(person)]}"
+        session = f"ses-{visit}"
         return f"{subject}/{session}/beh/{subject}_{session}_task-{task}"
 
     for task in tasks:

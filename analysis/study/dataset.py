@@ -27,7 +27,8 @@ from .tasks import TASKS
 from .verification import read_run
 
 _TABLES = (".csv", ".tsv", ".xlsx")
-_PILOT, _EXCLUDED = "study.pilot_run", "study.excluded"
+_PILOT = "study.pilot_run"
+_EXCLUDED = "study.excluded"
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,9 @@ def of_table(imported: Imported) -> Dataset:
 
 class _Reader:
     def __init__(self, wanted: LoadOptions, only_files: bool) -> None:
-        self.wanted, self.only_files, self.dataset = wanted, only_files, Dataset()
+        self.wanted = wanted
+        self.only_files = only_files
+        self.dataset = Dataset()
         self.frames: dict[Task, list[pd.DataFrame]] = defaultdict(list)
         self.seen: set[Path] = set()
         self.passed_over: list[str] = []
@@ -142,7 +145,8 @@ class _Reader:
             self._read_file(path)
 
     def _read_study(self, folder: StudyFolder, only: Path | None) -> None:
-        study, contents = folder.settings(), folder.contents(owner_of(only) if only else None)
+        study = folder.settings()
+        contents = folder.contents(owner_of(only) if only else None)
         dataset = self.dataset
         for problem in contents.problems:
             left_out = study.exclusion(problem.participant) and not self.wanted.excluded
@@ -248,7 +252,8 @@ class _Reader:
 
     def _without_the_unwanted(self, task: Task, trials: pd.DataFrame, keep_pilots: bool) -> pd.DataFrame:
         """Runs with a record were sorted out before they were read. This is for other files."""
-        dataset, ids = self.dataset, trials["participant"].str.casefold()
+        dataset = self.dataset
+        ids = trials["participant"].str.casefold()
         why = {name.casefold(): reason for study in dataset.studies.values() for name, reason in study.excluded.items()}
         dataset.excluded |= {name: why[name.casefold()] for name in trials["participant"][ids.isin(why)].unique()}
         reasons = pd.Series("", trials.index).mask(trials["pilot"] & (not keep_pilots), _PILOT)

@@ -62,7 +62,8 @@ def shipped(language: str) -> Texts:
 
 
 def read_texts(folder: Path, study: Study, whole: bool = True) -> Texts:
-    english, own = shipped("en"), folder / "texts" / study.language / "screens.toml"
+    english = shipped("en")
+    own = folder / "texts" / study.language / "screens.toml"
     texts = dict(shipped(study.language))
     if not texts and not own.is_file():
         raise UserError(

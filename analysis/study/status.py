@@ -73,7 +73,8 @@ class Overview:
 
     def balance(self) -> dict[Cell, tuple[int, int]]:
         """For each cell: how many hold a place in it, and how many of those have completed everything."""
-        holding, slots = [standing for standing in self.statuses if standing.state == "enrolled"], self.slots
+        holding = [standing for standing in self.statuses if standing.state == "enrolled"]
+        slots = self.slots
         done = Counter(one.cell for one in holding if all(one.progress(*slot) == "complete" for slot in slots))
         held = Counter(standing.cell for standing in holding)
         return {cell: (held[cell], done[cell]) for cell in dict.fromkeys([*self.study.cells, *held])}

@@ -28,7 +28,8 @@ _SCALED = (
     "A screen that is scaled, as a Mac's often is, blurs the stripes: choose the resolution that has exactly half of "
     "the panel's pixels each way, or use a photometer."
 )
-_FRESH_PAIRS, _FRESH_LEVELS = ((0.1, 0.7), (0.2, 1.0), (0.0, 0.4)), (0.1, 0.25, 0.4, 0.5, 0.65, 0.8)
+_FRESH_PAIRS = ((0.1, 0.7), (0.2, 1.0), (0.0, 0.4))
+_FRESH_LEVELS = (0.1, 0.25, 0.4, 0.5, 0.65, 0.8)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def measure_luminance(stage: Stage, given: Source | None) -> Luminance:
                 stage.option("Now the curve is checked on fresh patches. How?", ["With a photometer", "By eye"]) == 0
             )
         checks = _fresh_readings(stage, curve, source.readings) if by_meter else _fresh_matches(stage, curve)
-        way, error = "photometer" if by_meter else "eye", worst_error(curve, checks)
+        way = "photometer" if by_meter else "eye"
+        error = worst_error(curve, checks)
         if error <= LARGEST_ERROR[way]:
             return Luminance(
                 method=source.method,

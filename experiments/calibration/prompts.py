@@ -28,7 +28,9 @@ def ask_number(
         elif event.key == stage.keymap.confirm and typed.strip("."):
             if low <= float(typed) <= high:
                 return float(typed)
-            problem, typed = f"{typed} cannot be right: it must be from {low:g} to {high:g}.", ""
+            problem = f"{typed} cannot be right: it must be from {low:g} to {high:g}."
+            typed = ""
         elif event.key not in (*_MODIFIERS, stage.keymap.confirm):  # passing over it could turn 36,5 into 365
-            problem, typed = "That key is no part of a number. Please type the number again.", ""
+            problem = "That key is no part of a number. Please type the number again."
+            typed = ""
     raise AssertionError("watching has no end without a deadline")

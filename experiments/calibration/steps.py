@@ -121,7 +121,8 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
                 for side in ("width", "height")
             )
         else:
-            keys, unit_px = stage.keymap, Canvas((width_px, height_px), Theme()).unit_px
+            keys = stage.keymap
+            unit_px = Canvas((width_px, height_px), Theme()).unit_px
             dials = [
                 Dial(round(0.3 * unit_px), (20, width_px), keys.right, keys.left),
                 Dial(round(0.2 * unit_px), (20, height_px), keys.up, keys.down),

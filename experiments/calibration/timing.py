@@ -46,7 +46,8 @@ class _Finger:
         self.due = self.due or time + CONFIRM_AFTER_S + self._rng.uniform(0.01, 0.09)
         if time < self.due:
             return []
-        pressed, self.due = self.due, None
+        pressed = self.due
+        self.due = None
         return [KeyEvent(self.key, pressed)]
 
 

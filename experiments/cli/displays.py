@@ -85,7 +85,8 @@ def timing(
     from ..calibration.timing import note_verdict, pilot_timing
     from ..devices.lab import Lab
 
-    folder, physical = OutputFolder(out), None
+    folder = OutputFolder(out)
+    physical = None
     if trace:
         if not (out / "timing.json").is_file():
             raise UserError(

@@ -152,7 +152,8 @@ def status(study: StudyDir = HERE) -> None:
     from ...analysis.study.status import overview
 
     found = overview(StudyFolder(study))
-    slots, blind = found.slots, found.study.blind
+    slots = found.slots
+    blind = found.study.blind
 
     def cell(of: Any) -> list[str]:
         return ["", of.win_side, ""] if blind else [of.group, of.win_side, ", ".join(of.order)]

@@ -142,7 +142,8 @@ def _run_and_fit(request: "Request") -> Path | None:
         task.analysis()
     templates.load("rendering", "study", "report", "questionnaires", request.task)
     record = run_sitting(request, Lab(), SCRIPTS, lambda notice: say(notice, "! "))
-    data, report = request.folder.trials_file(record), None
+    data = request.folder.trials_file(record)
+    report = None
     print(f"Saved {record.trials_saved} of {record.planned_trials} trials: {data}")
     if record.status == "started":
         say("The run is on pause. To continue, here or on another computer, repeat the command with --resume.")

@@ -87,7 +87,8 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task, told = bar.add_task("Starting", total=None), time.monotonic()
+        task = bar.add_task("Starting", total=None)
+        told = time.monotonic()
 
         def advance(what: str, done: int, total: int) -> None:
             nonlocal told

@@ -22,7 +22,9 @@ _BY_LAYOUT = {*string.ascii_lowercase, *_MARKS.split()}
 _KEYPAD = {"num_up": "num_8", "num_down": "num_2", "num_left": "num_4", "num_right": "num_6", "num_enter": "return"}
 _KEYPAD |= {"enter": "return", "num_delete": "num_decimal", "num_separator": "num_decimal"}
 _ELSEWHERE = {"return", "space", "tab", "backspace", "escape", "up", "down", "left", "right", "lshift", "rshift"}
-_WAIT_S, _SILENCE_S, _REPEAT_S = 0.05, 1.0, 0.02
+_WAIT_S = 0.05
+_SILENCE_S = 1.0
+_REPEAT_S = 0.02
 
 
 class Merger:

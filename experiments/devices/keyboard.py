@@ -27,7 +27,8 @@ class Keyboard:
             raise UserError(f"{NO_KEYBOARD} ({error})") from None
         if not self._device._buffers:
             raise UserError(NO_KEYBOARD)
-        self._screen, self._keys = screen, Merger()
+        self._screen = screen
+        self._keys = Merger()
         self._held: list[Any] = []
 
     def poll(self, scene: Scene) -> list[KeyEvent]:

@@ -20,12 +20,16 @@ def readings_of(name: str) -> list[Reading]:
             f"{did_you_mean(name, known) if known else 'It has none.'}"
         )
     monitor: Any = monitors.Monitor(name, autoLog=False)
-    levels, lights = monitor.getLevelsPre(), monitor.getLumsPre()
+    levels = monitor.getLevelsPre()
+    lights = monitor.getLumsPre()
     if levels is not None and lights is not None and len(levels) >= FEWEST_LEVELS and max(levels) == 255:
-        greys, light = np.array(levels, float), np.atleast_2d(lights)[0]
+        greys = np.array(levels, float)
+        light = np.atleast_2d(lights)[0]
     else:
-        grid, guns = monitor.getGammaGrid(), monitor.getGamma()
-        black, white = 0, 1
+        grid = monitor.getGammaGrid()
+        guns = monitor.getGamma()
+        black = 0
+        white = 1
         gamma = 1 if guns is None else _of_grey(np.atleast_1d(guns), grid)
         if grid is not None and grid[0][2] != 1:  # its first row is for grey itself
             black, white, gamma = grid[0][:3]

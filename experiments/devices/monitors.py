@@ -16,7 +16,8 @@ if __name__ == "__main__":
     from PyQt6.QtCore import QPoint
     from PyQt6.QtGui import QGuiApplication
 
-    application, corner = QGuiApplication([]), QPoint(int(sys.argv[1]), int(sys.argv[2]))
+    application = QGuiApplication([])
+    corner = QPoint(int(sys.argv[1]), int(sys.argv[2]))
     screen = min(application.screens(), key=lambda one: (one.geometry().topLeft() - corner).manhattanLength())
     size = f"{screen.physicalSize().width():.0f} x {screen.physicalSize().height():.0f} mm"
     names = filter(None, [screen.manufacturer(), screen.model() or screen.name(), screen.serialNumber(), size])

@@ -37,7 +37,9 @@ class TriggerBox:
     """One byte for each marker. A thread of its own writes it, so that a port which hangs cannot hold up a flash."""
 
     def __init__(self, settings: MarkerSettings) -> None:
-        self._settings, self._port, self._lost = settings, None, False
+        self._settings = settings
+        self._port = None
+        self._lost = False
         self._codes: queue.SimpleQueue[int | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_all, daemon=True)
         self._writer.start()
@@ -67,7 +69,8 @@ class TriggerBox:
 
     def _write_all(self) -> None:
         """A code that comes during another's pulse cuts that short, so that it is never late."""
-        pulse_s, pulsing = self._settings.pulse_ms / 1000, False
+        pulse_s = self._settings.pulse_ms / 1000
+        pulsing = False
         while True:
             try:
                 code = self._codes.get(timeout=pulse_s if pulsing else None)
@@ -84,7 +87,8 @@ class TriggerBox:
             try:
                 port.write(content)
             except OSError:
-                self._port, self._lost = None, True
+                self._port = None
+                self._lost = True
                 port.close()
 
 

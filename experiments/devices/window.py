@@ -30,7 +30,10 @@ except Exception as error:  # pyglet has its own kinds for no display, no OpenGL
     ) from None
 
 
-_ON_TOP, _NOT_ON_TOP, _ONLY_THE_ORDER = -1, -2, 0x13  # for SetWindowPos
+# for SetWindowPos
+_ON_TOP = -1
+_NOT_ON_TOP = -2
+_ONLY_THE_ORDER = 0x13
 _KEPT_IMAGES = 128  # enough for every number of the answer scale
 
 
@@ -69,7 +72,9 @@ class Window:
             tuple(map(int, size)) for size in (self._window.clientSize, self._window.frameBufferSize)
         )
         self.facts = ScreenFacts(number=number, monitor=monitor, window_px=window_px, framebuffer_px=framebuffer_px)
-        self._focused, self._closing, self._unattended = True, False, unattended
+        self._focused = True
+        self._closing = False
+        self._unattended = unattended
         self._typed: deque[KeyEvent] = deque(maxlen=1000)
         self._window.winHandle.push_handlers(
             on_activate=lambda: self._focus(True),
@@ -112,7 +117,8 @@ class Window:
         return self._focused
 
     def asked_to_close(self) -> bool:
-        asked, self._closing = self._closing, False
+        asked = self._closing
+        self._closing = False
         return asked
 
     def typed(self) -> list[KeyEvent]:
@@ -126,7 +132,8 @@ class Window:
 
     def _draw(self, scene: Scene) -> None:
         for element in scene.elements:
-            large, key = isinstance(element, Pixels), (element, self._canvas)
+            large = isinstance(element, Pixels)
+            key = (element, self._canvas)
             kept = self._images[large]
             if key not in kept:
                 # PsychoPy never frees all of an ImageStim, so the one unused for longest gets the new picture.
@@ -136,7 +143,8 @@ class Window:
             kept[key].draw()
 
     def _load(self, element: Element, image: Any) -> Any:
-        sprite, (width, height) = element.sprite(self._canvas), self._canvas.size_px
+        sprite = element.sprite(self._canvas)
+        width, height = self._canvas.size_px
         scale = 2 if self._window.useRetina else 1  # on a Retina screen "pix" means points
         if image is None:
             image = visual.ImageStim(self._window, interpolate=False, autoLog=False)

@@ -13,12 +13,14 @@ from ...stimuli.scenes.elements import Corner, Element, Scene
 from .stage import BLANK, Stage
 
 CLOCK_TOLERANCE_MS = 20
-_FLIPS, _PROBES = 90, 30
+_FLIPS = 90
+_PROBES = 30
 
 
 def measure_refresh(stage: Stage, attempts: int) -> Refresh:
     """The first steady measurement, or else the best: a window that has only just opened can stutter."""
-    scene, found = pages.page(stage.words("experimenter.checking_display"), kind="checking"), []
+    scene = pages.page(stage.words("experimenter.checking_display"), kind="checking")
+    found = []
     for _ in range(attempts):
         found.append(_measure_once(stage, scene))
         if found[-1].steady:
@@ -85,8 +87,11 @@ class Flasher:
 
     def _by_frames(self, scene: Scene) -> tuple[list[float], Row]:
         """A refresh that is missed on the way counts as shown, so it does not lengthen the flash."""
-        period, planned = 1 / self.refresh.hz, self.refresh.frames(self.duration_ms)
-        flips, onset, shown = [], math.inf, 0
+        period = 1 / self.refresh.hz
+        planned = self.refresh.frames(self.duration_ms)
+        flips = []
+        onset = math.inf
+        shown = 0
         while shown < planned:
             flips.append(self.stage.show(scene, new=not flips))
             # A time stamp can be late but never early, so the next flips bound the true time of each edge.
@@ -105,7 +110,8 @@ class Flasher:
         }
 
     def _by_clock(self, scene: Scene) -> tuple[list[float], Row]:
-        onset, drawing_s = self.stage.show(scene, new=True), 1 / self.refresh.hz
+        onset = self.stage.show(scene, new=True)
+        drawing_s = 1 / self.refresh.hz
         self.stage.screen.wait(onset + self.duration_ms / 1000 - drawing_s - self.stage.screen.now())
         offset = self.stage.show(BLANK)
         excess_ms = 1000 * (offset - onset) - self.duration_ms

@@ -52,7 +52,9 @@ def _ask(run: Run, name: str, point: str, questionnaire: Questionnaire) -> None:
 
 
 def _item(run: Run, questionnaire: Questionnaire, item: Item) -> tuple[int, float]:
-    words, keys, labels = run.words, run.study.keys, [label.strip() for label in questionnaire.options]
+    words = run.words
+    keys = run.study.keys
+    labels = [label.strip() for label in questionnaire.options]
 
     def draw(chosen: int | None) -> Scene:
         hint = words("common.rating_or_skip_hint" if questionnaire.skippable else "mood.item_hint")

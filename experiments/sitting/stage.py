@@ -18,8 +18,10 @@ from ..devices.interface import Keys, Screen
 
 BLANK = Scene("blank")
 # Nobody has seen a screen before the first time. The second is longer than the gap in a double tap.
-SEEN_AFTER_S, CONFIRM_AFTER_S = 0.1, 0.3
-_POLL_S, _REPAINT_S = 0.001, 0.25
+SEEN_AFTER_S = 0.1
+CONFIRM_AFTER_S = 0.3
+_POLL_S = 0.001
+_REPAINT_S = 0.25
 Value = TypeVar("Value")
 Page = tuple[str, Sequence[Element]]
 Keypad = Literal["arrows", "digits", "by num lock"]
@@ -76,12 +78,15 @@ class Stage:
 
         `since` is the onset of what is being answered, if that came before this screen.
         """
-        shown, patience = draw(self.screen.now()), self.pace if since is None else 1
+        shown = draw(self.screen.now())
+        patience = self.pace if since is None else 1
         self.onset = painted = self.show(shown, new=True)
         since = self.onset if since is None else since
-        deadline, down = since + seconds, set[str]()
+        deadline = since + seconds
+        down = set[str]()
         while True:
-            now, focused = self.screen.now(), self.screen.has_focus()
+            now = self.screen.now()
+            focused = self.screen.has_focus()
             menu = self.screen.asked_to_close()
             for event in self._poll(shown, keypad):
                 wait_s = patience * (CONFIRM_AFTER_S if event.key == self.keymap.confirm else SEEN_AFTER_S)
@@ -105,7 +110,8 @@ class Stage:
             elif now >= deadline:
                 return
             elif (scene := draw(now)) != shown or now - painted > _REPAINT_S:
-                shown, painted = scene, self.show(scene)
+                shown = scene
+                painted = self.show(scene)
             else:
                 self.screen.wait(_POLL_S)
 
@@ -173,7 +179,8 @@ class Stage:
 
         Each stays at least as long as it takes to read.
         """
-        index, furthest = 0, -1
+        index = 0
+        furthest = -1
         while index < len(texts):
             entry = texts[index]
             text, picture = (entry, ()) if isinstance(entry, str) else entry
@@ -210,7 +217,8 @@ class Stage:
         """Return to carry on; otherwise raise Stop. Ending for good takes two different keys."""
         self.holds += 1
         self.note("menu opened")
-        confirm, keys = self.keymap.confirm, [END, PAUSE] if self.can_pause else [END]
+        confirm = self.keymap.confirm
+        keys = [END, PAUSE] if self.can_pause else [END]
         key = self.wait_for_experimenter(pages.page(self.words("experimenter.menu"), kind="menu"), [confirm, *keys])
         if key == PAUSE:
             raise Stop("paused")

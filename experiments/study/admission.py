@@ -36,7 +36,10 @@ class Request:
 
 def new_record(request: Request) -> RunRecord:
     """With a pilot's cell, which takes no place in the assignment. A real run's comes at enrolment."""
-    folder, participant, task, visit = request.folder, request.participant, request.task, request.visit or 1
+    folder = request.folder
+    participant = request.participant
+    task = request.task
+    visit = request.visit or 1
     earlier = folder.latest_runs()
     study = as_it_began(folder.settings(), earlier)
     if task not in study.tasks:

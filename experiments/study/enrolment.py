@@ -82,7 +82,8 @@ def enrol(
 
 def check_admission(folder: StudyFolder, study: Study, participant: str, group: str | None) -> None:
     """Refuse a real run of this person before anything is written."""
-    person, group = folder.person(participant), known_group(study, group)
+    person = folder.person(participant)
+    group = known_group(study, group)
     if person is None:
         _refuse_without_group(study, group)
     if study.exclusion(participant):
@@ -106,7 +107,8 @@ def admit(folder: StudyFolder, study: Study, participant: str, group: str | None
     with enrolment_lock(folder):
         check_id(folder, participant)
         check_admission(folder, study, participant, group)
-        person, group = read_json(folder.person_file(participant), Person), known_group(study, group)
+        person = read_json(folder.person_file(participant), Person)
+        group = known_group(study, group)
         person.details = _merged(person.details, details)
         if group not in (None, person.group):
             return _place(folder, study, participant, group, person.details)
@@ -119,7 +121,8 @@ def mark_no_show(folder: StudyFolder, participant: str) -> None:
             raise UserError(
                 f"{participant} has data, so was no no-show. Exclude them in {FILE_NAME}, or withdraw them."
             )
-        person.state, person.since = "no-show", date.today()
+        person.state = "no-show"
+        person.since = date.today()
 
 
 def add_details(folder: StudyFolder, participant: str, details: Details) -> None:
@@ -168,7 +171,8 @@ def note_debriefings(folder: StudyFolder, participant: str, given: Sequence[Debr
 def note_payment(folder: StudyFolder, participant: str) -> int:
     """Everything that they have earned so far has been handed over. Returns what that added."""
     with _changing(folder, participant) as person:
-        before, person.handed_over = person.handed_over, total_paid(folder.runs(participant)) or 0
+        before = person.handed_over
+        person.handed_over = total_paid(folder.runs(participant)) or 0
     return person.handed_over - before
 
 

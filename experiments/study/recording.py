@@ -25,8 +25,11 @@ class Recording:
     """Changes are made in memory. `save` brings the disk up to date, and can be called again if it fails."""
 
     def __init__(self, folder: StudyFolder, record: RunRecord) -> None:
-        self.record, self.path, self._record_path = record, folder.trials_file(record), folder.record_file(record)
-        self._set_aside, task = folder.set_aside, TASKS[record.task]
+        self.record = record
+        self.path = folder.trials_file(record)
+        self._record_path = folder.record_file(record)
+        self._set_aside = folder.set_aside
+        task = TASKS[record.task]
         wanted = task.optional_columns(record.settings)
         self._columns = [column.name for column in task.columns if not column.optional or column.name in wanted]
         saved: list[Any] = []
@@ -35,7 +38,8 @@ class Recording:
             # A run keeps the columns that it began with.
             self._columns = [name for name in self._columns if name in table]
             saved = trials.astype(object).where(trials.notna(), None).to_dict("records")
-        self._content, self._checksums = bytearray(_line(self._columns)), Checksums()
+        self._content = bytearray(_line(self._columns))
+        self._checksums = Checksums()
         self._left: tuple[int, int] | None = None  # the file's size and time when we last wrote it
         self.trials: dict[tuple[str, int], Row] = {}  # by session and number
         for row in saved:
@@ -63,7 +67,8 @@ class Recording:
             self._save_record()
         self._save_trials()
         self._checksums.file = sha256(self._content)
-        self.record.trials_saved, self.record.checksums = len(self.trials), self._checksums.model_copy(deep=True)
+        self.record.trials_saved = len(self.trials)
+        self.record.checksums = self._checksums.model_copy(deep=True)
         self._save_record()
 
     def _save_record(self) -> None:

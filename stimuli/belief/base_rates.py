@@ -14,7 +14,8 @@ import numpy as np
 from ..basics import Array, generator
 from .design import BeliefDesign, Event
 
-LOWER, HIGHER = 0, 1
+LOWER = 0
+HIGHER = 1
 # Each weight is (its value throughout, a further amount divided by the trials that remain): the rule is
 # loose while there is time to recover, which keeps the news unpredictable, and strict near the end.
 _COUNT_WEIGHT = 0.2, 26.0  # log odds against the news that leads by one trial
@@ -24,10 +25,13 @@ _STEERING_WEIGHT = 0.004, 0.35  # log weight of a size, for each point by which 
 # person has been giving, over this many trials plus this share of those that remain.
 _FORESIGHT = 6.0, 1.0
 _FORESEEN = 1.0, 0.75  # how much of that holds for eBR, and for E1
-_REUSE_WEIGHT, _ANSWER_SD, _SUREST = 0.8, 26.0, 0.995
+_REUSE_WEIGHT = 0.8
+_ANSWER_SD = 26.0
+_SUREST = 0.995
 # Log weights against a rate that is hard to believe: for each point outside the event's range, and for being
 # three times the person's estimate or a third of it.
-_OUTSIDE_WEIGHT, _FAR_WEIGHT = 0.1, 4.0
+_OUTSIDE_WEIGHT = 0.1
+_FAR_WEIGHT = 4.0
 
 
 class BaseRates:
@@ -39,14 +43,16 @@ class BaseRates:
     def __init__(
         self, design: BeliefDesign, session: str, seeds: Sequence[int], events: Sequence[Event], shown: Array
     ) -> None:
-        self._design, (people, trials) = design, shown.shape
+        self._design = design
+        people, trials = shown.shape
         self._luck = np.stack([generator(seed, "base rates", session).random((trials, 2)) for seed in seeds])
         self._sizes = np.arange(design.error_range[0], design.error_range[1] + 1)
         self._middle = (self._sizes[0] + self._sizes[-1] + 1) / 2  # 13.5 by default, as in the paper's Table 1
         self._positive = np.array([event.valence == "positive" for event in events])[shown]
         self._believable = np.array([(event.lowest, event.highest) for event in events], float)[shown]
         kinds, kind = np.unique([f"{event.valence} {event.condition}" for event in events], return_inverse=True)
-        self._kind, self._people = kind[shown], np.arange(people)
+        self._kind = kind[shown]
+        self._people = np.arange(people)
 
         # By person, kind of event, and whether the rate was lower or higher.
         self._count = np.zeros((people, len(kinds), 2))
@@ -70,7 +76,9 @@ class BaseRates:
         possible: Array = np.asarray(allowed.any(axis=2))
         p_lower = np.where(possible.all(axis=1), self._coin(kind, ebr, e1, left), possible[:, LOWER])
         side = np.where(coin < p_lower, LOWER, HIGHER)
-        rates, allowed, pool = rates[self._people, side], allowed[self._people, side], (*kind, side)
+        rates = rates[self._people, side]
+        allowed = allowed[self._people, side]
+        pool = (*kind, side)
 
         off_course = _weight(_STEERING_WEIGHT, left) * self._excess[pool]
         cost = _REUSE_WEIGHT * self._used[pool] + off_course[:, None] * (self._sizes - self._middle)
@@ -86,14 +94,17 @@ class BaseRates:
         pool: Any = self._people[told], self._kind[told, index], np.where(br < ebr, LOWER, HIGHER)[told]
         self._count[pool] += 1
         self._answers[pool] += np.column_stack([ebr, e1])[told]
-        (low, high), smallest = self._design.base_rate_range, self._sizes[0]
+        low, high = self._design.base_rate_range
+        smallest = self._sizes[0]
         forced = (ebr - smallest < low) | (ebr + smallest > high)
         self._forced[pool] += np.column_stack([ebr * forced, e1 * forced, forced])[told]
         self._excess[pool] += size[told] - self._middle
         self._used[pool] += size[told, None] == self._sizes
 
     def _coin(self, kind: Any, ebr: Array, e1: Array, left: Array) -> Array:
-        count, answers, now = self._count[kind], self._answers[kind], np.column_stack([ebr, e1])
+        count = self._count[kind]
+        answers = self._answers[kind]
+        now = np.column_stack([ebr, e1])
         mean = (answers.sum(axis=1) + now) / (count.sum(axis=1, keepdims=True) + 1)
         lead = count[:, LOWER] - count[:, HIGHER]
         answer_lead = answers[:, LOWER] - answers[:, HIGHER] - lead[:, None] * mean

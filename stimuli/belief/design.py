@@ -56,7 +56,9 @@ class BeliefDesign(Design):
 
     @model_validator(mode="after")
     def _every_answer_can_get_news(self) -> Self:
-        (smallest, largest), (low, high), (lowest, highest) = self.error_range, self.base_rate_range, self.answer_range
+        smallest, largest = self.error_range
+        low, high = self.base_rate_range
+        lowest, highest = self.answer_range
         if highest > 100 or highest - lowest < 10:
             raise ValueError("answer_range must lie within 0 to 100, and span at least 10")
         if smallest < 1 or largest > 98:

@@ -33,7 +33,8 @@ def example(words: Wording, numbers: Numbers) -> list[Element]:
 def _rows(words: Wording, numbers: Numbers, step: str, top: float, pitch: float) -> list[Element]:
     elements: list[Element] = []
     for row, name in enumerate(name for name in _STEPS if name in numbers):
-        y, height = top - row * pitch, pitch * 0.9
+        y = top - row * pitch
+        height = pitch * 0.9
         label_colour, number_colour = ("ink", "accent") if name == step else ("faint", "faint")
         if name == "br":
             number_colour = "ink"

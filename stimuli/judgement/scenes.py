@@ -46,7 +46,8 @@ def choice(words: Wording, trial: JudgementTrial) -> Scene:
 
 
 def feedback(words: Wording, rules: PaymentRules, trial: JudgementTrial, chosen: str) -> Scene:
-    side, outcome = "win" if trial.leans_to_win else "loss", trial.outcome(chosen)
+    side = "win" if trial.leans_to_win else "loss"
+    outcome = trial.outcome(chosen)
     colour: Colour = side if outcome else "ink"
     explanation = words(f"judgement.{chosen.lower()}_on_{side}", amount=rules.stake(abs(outcome)))
     amount = Text(rules.signed_stake(outcome), y=0.1, height=0.14, size=0.08, colour=colour)
@@ -70,7 +71,8 @@ def instructions(
     words: Wording, design: JudgementDesign, rules: PaymentRules, win_side: Side
 ) -> dict[str, list[tuple[str, list[Element]]]]:
     """Pages of text, each with its picture, by the name of the text."""
-    win, loss = round(0.4 * design.largest_stake), round(0.75 * design.largest_stake)
+    win = round(0.4 * design.largest_stake)
+    loss = round(0.75 * design.largest_stake)
     pictures: dict[str, list[Element]] = {
         "welcome": [Example(x=0, y=-0.175, size=0.42, tilt_deg=0)],
         "sides": sides(words, win_side),
@@ -87,7 +89,8 @@ def paid(words: Wording, rules: PaymentRules, payment: Payment) -> Scene:
     pitch = min(0.06, 0.4 / rows)
     lines: list[Element] = []
     for index, trial in enumerate(payment.trials):
-        x, y = -0.31 + 0.62 * (index // rows), -pitch * (index % rows)
+        x = -0.31 + 0.62 * (index // rows)
+        y = -pitch * (index % rows)
         label = words("judgement.paid_trial", session=trial.session, trial=trial.trial)
         amount = rules.signed_stake(trial.outcome)
         lines += [

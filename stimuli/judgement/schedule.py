@@ -73,7 +73,8 @@ def coins(design: JudgementDesign, session: str, seed: int) -> Array:
 
 
 def session_schedule(design: JudgementDesign, session: str, study_seed: int, seed: int) -> list[JudgementTrial]:
-    shown, luck = stimuli(design, session, study_seed, seed).tolist(), coins(design, session, seed).tolist()
+    shown = stimuli(design, session, study_seed, seed).tolist()
+    luck = coins(design, session, seed).tolist()
     shortest_s, longest_s = design.interval_s
     return [
         JudgementTrial(

@@ -8,7 +8,9 @@ from pydantic import Field, model_validator
 from ..basics import Many, Settings, Word
 from ..errors import did_you_mean
 
-GRID, GRID_SIZE, GRID_SCALES = "affect_grid", 9, ("valence", "activation")
+GRID = "affect_grid"
+GRID_SIZE = 9
+GRID_SCALES = ("valence", "activation")
 MOOD = "mood"  # the name under which the words of [mood] are kept
 MOOD_POINTS = {"start": "At the start", "after_1": "After session 1", "after_3": "After session 3"}
 LONGEST_ITEM = 300

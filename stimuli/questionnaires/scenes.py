@@ -8,8 +8,10 @@ from .design import GRID_SIZE
 
 def affect_grid(words: Wording, valence: int, activation: int) -> Scene:
     """Both run from 1 to 9: valence to the right, activation upwards."""
-    cell, centre_y = 0.06, -0.03
-    half, middle = GRID_SIZE * cell / 2, (GRID_SIZE + 1) / 2
+    cell = 0.06
+    centre_y = -0.03
+    half = GRID_SIZE * cell / 2
+    middle = (GRID_SIZE + 1) / 2
     elements: list[Element] = [Text(words("mood.ask_grid"), y=0.42, height=0.1), hint(words("mood.grid_hint"))]
     for offset in (line * cell - half for line in range(GRID_SIZE + 1)):
         elements += [
@@ -19,8 +21,10 @@ def affect_grid(words: Wording, valence: int, activation: int) -> Scene:
     places = [(column, row) for row in (1, 0, -1) for column in (-1, 0, 1) if row or column]
     for (column, row), label in zip(places, words.each("mood.grid_labels"), strict=True):
         align = ("right", "center", "left")[column + 1]
-        x, y = column * (half + 0.185), centre_y + row * (half + 0.045)
+        x = column * (half + 0.185)
+        y = centre_y + row * (half + 0.045)
         elements.append(Text(label, x=x, y=y, width=0.33 if column else 0.5, height=0.075, size=0.027, align=align))
-    x, y = (valence - middle) * cell, centre_y + (activation - middle) * cell
+    x = (valence - middle) * cell
+    y = centre_y + (activation - middle) * cell
     elements.append(Box(x=x, y=y, width=0.046, height=0.046, colour="accent"))
     return Scene("grid", tuple(elements), {"valence": valence, "activation": activation})

@@ -91,7 +91,8 @@ class Text:
     align: Literal["left", "center", "right"] = "center"
 
     def sprite(self, canvas: Canvas) -> Sprite:
-        width, size = int(self.width * canvas.unit_px), max(round(self.size * canvas.unit_px), 1)
+        width = int(self.width * canvas.unit_px)
+        size = max(round(self.size * canvas.unit_px), 1)
         while True:
             font = _font(canvas.theme.font, size)
             whole_words = size < 0.6 * self.size * canvas.unit_px or all(

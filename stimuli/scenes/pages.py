@@ -20,7 +20,8 @@ def options(question: str, answers: Sequence[str], chosen: int | None, footer: s
     step = min(0.1, 0.56 / len(answers))
     elements: list[Element] = [Text(question, y=0.32, height=0.24, size=0.038), hint(footer)]
     for index, answer in enumerate(answers):
-        y, colour = 0.13 - step * index, "accent" if index == chosen else "ink"
+        y = 0.13 - step * index
+        colour = "accent" if index == chosen else "ink"
         elements += [
             Text("●" if index == chosen else "○", x=-0.53, y=y, width=0.06, height=step * 0.9, colour=colour),
             Text(answer, x=0.05, y=y, width=1.06, height=step * 0.9, size=0.031, colour=colour, align="left"),
@@ -38,7 +39,8 @@ def rating(question: str, item: str, labels: Sequence[str], footer: str, chosen:
         hint(footer),
     ]
     for index, label in enumerate(labels):
-        x, here = (index - (len(labels) - 1) / 2) * pitch, index == chosen
+        x = (index - (len(labels) - 1) / 2) * pitch
+        here = index == chosen
         ink = "background" if here else "ink"
         elements += [
             Box(x=x, y=-0.06, width=side, height=side, colour="accent" if here else "faint"),
