@@ -28,6 +28,8 @@ Kind = TypeVar("Kind")
 
 @dataclass(frozen=True)
 class AnalysisPlan:
+    """Which outcomes lead, and which statistical contrasts are put to them."""
+
     primary: Primary  # [primary] of study.toml, with any options in its place
     randomised: bool = False  # chance alone put everyone in their group
     added: Sequence[Model] = ()  # the user's own models, of any task

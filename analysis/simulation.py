@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -142,11 +142,19 @@ class Recovered:
     winners: list[str]  # the model with most evidence: for each person, or for the study
 
 
+class TiedPair(NamedTuple):
+    """Two parameters of a model that cannot be told apart."""
+
+    model: str
+    parameter: str
+    other: str
+
+
 @dataclass(frozen=True)
 class DesignLimits:
     """What a design can and cannot tell apart, however many people do it."""
 
-    tied: Sequence[tuple[str, str, str]] = ()  # a model, and two of its parameters
+    tied: Sequence[TiedPair] = ()
     findings: Sequence[Caution] = ()
     cautions: Sequence[Caution] = ()
 

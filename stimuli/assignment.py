@@ -9,6 +9,8 @@ from .basics import SIDES, Side, generator
 
 
 class Cell(NamedTuple):
+    """One combination of everything that is dealt out to a person."""
+
     group: str  # empty in a study without groups
     win_side: Side
     order: tuple[str, ...] = ()  # the condition of each visit
@@ -18,6 +20,7 @@ class Cell(NamedTuple):
 
 
 def cells(groups: Sequence[str], conditions: Sequence[str] = ()) -> list[Cell]:
+    """Every cell of a study with these groups and conditions."""
     return [Cell(*parts) for parts in product(groups or [""], SIDES, _orders(conditions))]
 
 
@@ -31,7 +34,9 @@ def _orders(conditions: Sequence[str]) -> list[tuple[str, ...]]:
         return list(permutations(conditions))
     steps = [(visit + 1) // 2 if visit % 2 else -visit // 2 for visit in range(number)]  # 0, 1, -1, 2, -2, ...
     square = [tuple(conditions[(first + step) % number] for step in steps) for first in range(number)]
-    return square + [order[::-1] for order in square] if number % 2 else square
+    if number % 2:  # an odd number needs each order backwards too
+        square += [order[::-1] for order in square]
+    return square
 
 
 def places(block: Sequence[Cell], seed: int) -> Iterator[Cell]:

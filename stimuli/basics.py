@@ -69,6 +69,7 @@ def require_one_of(setting: str, value: str, known: Collection[str], when: str =
 
 
 def other_side(side: Side) -> Side:
+    """Left for right, and right for left."""
     return "left" if side == "right" else "right"
 
 

@@ -12,6 +12,8 @@ GREYS = np.arange(256)
 
 @dataclass(frozen=True, eq=False)
 class Display:
+    """A screen as the participant sees it: its size, its distance and the light of each grey."""
+
     width_cm: float
     distance_cm: float
     size_px: tuple[int, int]

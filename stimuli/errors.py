@@ -19,9 +19,10 @@ class UserError(Exception):
 
 
 def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known word that is most like this one, or None if none is alike enough (from 0 to 1)."""
     spelled = {name.casefold(): name for name in known}
-    found = get_close_matches(str(word).casefold(), spelled, n=1, cutoff=likeness)
-    return spelled[found[0]] if found else None
+    matches = get_close_matches(str(word).casefold(), spelled, n=1, cutoff=likeness)
+    return spelled[matches[0]] if matches else None
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -37,6 +37,8 @@ Key = Annotated[Word[str], AfterValidator(_known)]
 
 
 class KeyMap(Settings):
+    """[keys] in study.toml."""
+
     confirm: Key = Field(
         default="return", description='Confirms, turns pages and starts a flash. Both Enter keys are "return".'
     )
@@ -57,8 +59,10 @@ class KeyMap(Settings):
         for jobs in (("confirm", "up", "down", "left", "right", *pulse), ("confirm", "rew", "safe", *pulse)):
             taken: dict[str, str] = {}
             for job in jobs:
-                if (other := taken.setdefault(getattr(self, job), job)) != job:
-                    raise ValueError(f"{other} and {job} are both '{getattr(self, job)}'; give each its own key")
+                key = getattr(self, job)
+                if key in taken:
+                    raise ValueError(f"{taken[key]} and {job} are both '{key}'; give each its own key")
+                taken[key] = job
         for job in ("confirm", *pulse):
             if getattr(self, job) in (PAUSE, END, REALLY_END):
                 raise ValueError(f"{job} cannot be '{getattr(self, job)}', which the quit menu uses")
@@ -84,6 +88,8 @@ TYPED = {"period": ".", "comma": ".", "num_decimal": "."} | {
 
 @dataclass(frozen=True)
 class KeyEvent:
+    """A key going down or up, at a time in seconds on the screen's clock."""
+
     key: str
     time: float
     down: bool = True
@@ -112,6 +118,7 @@ class Dial:
         self._typed = ""
 
     def value(self, time: float) -> int | None:
+        """The number at this time, which moves while a key is held. None while it is empty."""
         if self._held is None or self._value is None:
             return self._value
         moved = self._directions[self._held.key] * held_steps(time - self._held.time)
@@ -122,6 +129,7 @@ class Dial:
         return value is not None and self._low <= value <= self._high
 
     def feed(self, event: KeyEvent) -> None:
+        """Take in a key's press or release."""
         if not event.down:
             if self._held is not None and event.key == self._held.key:
                 self._value = self.value(event.time)

@@ -8,6 +8,8 @@ from .basics import Settings, Word
 
 
 class MarkerSettings(Settings):
+    """[markers] in study.toml."""
+
     device: Word[Literal["none", "serial", "lsl"]] = Field(
         default="none", description='"serial" for a trigger box, "lsl" for Lab Streaming Layer, or "none".'
     )

@@ -20,6 +20,8 @@ NO_LABELS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", ".", "-", "
 
 
 class Primary(JudgementOutcome, BeliefOutcome):
+    """[primary] in study.toml: the outcomes and the statistical contrast that lead the report."""
+
     contrast: str = Field(
         default="",
         description='The study\'s question: "mean", "group", "visit", "condition", "group:visit", "group:condition"\n'
@@ -29,6 +31,8 @@ class Primary(JudgementOutcome, BeliefOutcome):
 
 
 class Study(Settings):
+    """The whole of study.toml."""
+
     seed: int = Field(ge=0, description="Decides the assignment and every schedule. Do not change it once data exist.")
     language: Word[str] = Field(
         default="en",
@@ -116,12 +120,12 @@ class Study(Settings):
 
     def protocol(self, task: str) -> dict[str, object]:
         """The settings that bear on this task's results, by their dotted names."""
-        found: dict[str, object] = {"language": self.language, "comprehension": self.comprehension}
+        protocol: dict[str, object] = {"language": self.language, "comprehension": self.comprehension}
         for section in (task, *self.design(task).also_uses):
             settings: Settings = getattr(self, section)
             bearing = settings.model_dump(mode="json", exclude=set(settings.incidental))
-            found |= {f"{section}.{name}": value for name, value in bearing.items()}
-        return found
+            protocol |= {f"{section}.{name}": value for name, value in bearing.items()}
+        return protocol
 
 
 def run_seed(study_seed: int, participant: str, task: str, visit: int) -> int:

@@ -30,15 +30,17 @@ class Wording:
         return [self.fill(text, **values) for text in self.written(name)]
 
     def written(self, name: str) -> list[str]:
+        """A text as it stands in its file, with its placeholders unfilled."""
         entry = self.entries[name]
         return [entry] if isinstance(entry, str) else entry
 
     def fill(self, text: str, **values: object) -> str:
         """Braces round any other word stay as they are."""
         known = {**self.values, **values}
-        return PLACEHOLDER.sub(lambda found: str(known.get(found[1], found[0])), text.strip())
+        return PLACEHOLDER.sub(lambda match: str(known.get(match[1], match[0])), text.strip())
 
     def knowing(self, **values: object) -> "Wording":
+        """The same texts, with these values for further placeholders."""
         return Wording(self.entries, {**self.values, **values})
 
     def key(self, name: str) -> str:

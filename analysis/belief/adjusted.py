@@ -91,7 +91,7 @@ class AnswerLikelihood:
         self.start = mean + ((updates.update - self.terms @ mean)[:, None] @ solver)[:, 0]
         self.soaked = ((solver * design).sum(axis=-1)[:, None] @ self.habits[..., :3])[:, 0]
 
-    def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> tuple[Array, Array, Array]:
+    def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> hierarchical.Curve:
         columns, habits, soaked = self.terms[who], self.habits[who], self.soaked[who]
         used, stayed = self.used[who], self.stayed[who]
         expected = (columns @ at[:, _MEAN, None])[..., 0]
@@ -124,7 +124,11 @@ class AnswerLikelihood:
         precision = moved * scale / (noise**2 + (grids @ GRIDS**2 / 12)[:, None])
         information[:, _MEAN, :] = information[:, :, _MEAN] = 0
         information[:, _MEAN, _MEAN] = (columns * precision[..., None]).transpose(0, 2, 1) @ columns
-        return (np.log(p) * used).sum(axis=1) + (soaked * at[:, _NOISE]).sum(axis=1), gradient, information
+        return hierarchical.Curve(
+            (np.log(p) * used).sum(axis=1) + (soaked * at[:, _NOISE]).sum(axis=1),
+            gradient,
+            information,
+        )
 
 
 @dataclass(frozen=True)

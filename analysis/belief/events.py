@@ -117,9 +117,9 @@ def _base_rates(table: Table, design: BeliefDesign) -> pd.Series:
 
 def _refuse_too_few(events: Sequence[Event], design: BeliefDesign, name: str) -> None:
     for session in ("practice", "main"):
-        if (found := sum(event.session == session for event in events)) < design.lengths[session]:
+        if (listed := sum(event.session == session for event in events)) < design.lengths[session]:
             raise UserError(
-                f"{name} has too few events: {found} for the {design.lengths[session]} {session} trials. "
+                f"{name} has too few events: {listed} for the {design.lengths[session]} {session} trials. "
                 f"Add some, or lower the number of trials in {FILE_NAME}.",
                 "settings",
             )

@@ -110,7 +110,10 @@ def artefact(results: PaperResults) -> Figure:
             observed, simulated = results.asymmetries.means(measure, null, everyone)
             if np.isfinite(observed):
                 panel.stairs(
-                    *np.histogram(simulated, 25, density=True), color=colour, linestyle=line, label=f"Blind {label}"
+                    *np.histogram(simulated, 25, density=True),
+                    color=colour,
+                    linestyle=line,
+                    label=f"Valence-blind {label}",
                 )
                 panel.axvline(observed, color="black", label="Observed" if line == "--" else None)
         panel.set(title=title, xlabel="Mean A" if measure == "A" else "Mean of good minus bad (points)", yticks=[])

@@ -98,8 +98,8 @@ class BeliefModel:
     def predict(self, trials: BeliefTrials, values: Array) -> Array:
         """The updates, as people x trials, for `values` of people x free parameters."""
         with blaming_the_model(self.name):
-            found = self.update(trials, **{name: values[:, [index]] for index, name in enumerate(self.priors)})
-            return np.broadcast_to(np.asarray(found, float), trials.e1.shape)
+            updates = self.update(trials, **{name: values[:, [index]] for index, name in enumerate(self.priors)})
+            return np.broadcast_to(np.asarray(updates, float), trials.e1.shape)
 
 
 PRIORS = {"S": (1.0, 1.0), "alpha": (1.0, 1.0), "A": (0.0, 1.0), "W": (0.0, 1.0)}

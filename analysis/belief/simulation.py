@@ -1,4 +1,4 @@
-"""Planning for the belief task: which models are recovered, and what a pilot says of the population."""
+"""Planning for the belief task: which models are recovered, and what a pilot study says of its people."""
 
 import math
 from pathlib import Path

@@ -54,7 +54,7 @@ class Check:
 
     kind: str
     passed: bool
-    found: Caution  # what was measured
+    measured: Caution
     limits: tuple[float, ...] = ()
 
 

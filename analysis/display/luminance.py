@@ -139,5 +139,5 @@ def _power_curve(grey: Array, light: Array) -> tuple[Callable[[Array], Array], f
         # A photometer's noise grows with the light; an error in the darkest greys matters little.
         return (curve(grey, *parameters) - light) / (0.01 * np.hypot(top * (grey / 255) ** 2.2, 0.15 * top))
 
-    found = least_squares(errors, [0.005, 1.1, 0.01, 2.2], bounds=([-0.2, 0.1, -0.2, 0.5], [1, 10, 0.5, 6])).x
-    return lambda at: np.maximum(curve(at, *found), 0), float(found[3])
+    best = least_squares(errors, [0.005, 1.1, 0.01, 2.2], bounds=([-0.2, 0.1, -0.2, 0.5], [1, 10, 0.5, 6])).x
+    return lambda at: np.maximum(curve(at, *best), 0), float(best[3])

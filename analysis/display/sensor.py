@@ -20,6 +20,8 @@ _LONGEST_GAP_S = 0.03  # between two pulses of one flash: more than a period at 
 
 @dataclass(frozen=True)
 class Trace:
+    """A light sensor's samples."""
+
     time_s: Array
     light: Array
 
@@ -30,6 +32,8 @@ class Trace:
 
 @dataclass(frozen=True)
 class Sensed:
+    """The length of each flash that the sensor saw."""
+
     durations_ms: Array
     pulse_hz: float | None = None  # of a backlight that flickers at a rate of its own
 
@@ -46,10 +50,15 @@ def read_sensor(path: Path, planned_ms: float, refresh_hz: float) -> Sensed:
     return sensed if own_rate else Sensed(sensed.durations_ms)
 
 
+def _first_present(table: Table, names: tuple[str, ...]) -> str:
+    """Whichever of these names the table has, or the first, for an error to ask for."""
+    return next((name for name in names if name in table), names[0])
+
+
 def _from_list(table: Table) -> Sensed:
     seconds = []
     for names in (_ONSETS, _DURATIONS):
-        name = next((name for name in names if name in table), names[0])
+        name = _first_present(table, names)
         table.require([name], "A timing box's list needs onset_ms and duration_ms, or onset_s and duration_s.")
         values = table.numbers(name, 0)
         table.refuse(values.isna(), name, "but every flash needs one. Remove the row")
@@ -78,9 +87,8 @@ def _flicker_hz(trace: Trace) -> float | None:
 
 def _trace(table: Table) -> Trace:
     path = table.name
-    time, light = (
-        next((name for name in names if name in table), names[0]) for names in (_SECONDS + _MILLISECONDS, _LIGHT)
-    )
+    time = _first_present(table, _SECONDS + _MILLISECONDS)
+    light = _first_present(table, _LIGHT)
     table.require(
         [time, light], "A trace needs the columns time_s (or time_ms) and light, and a list onset_ms and duration_ms."
     )
@@ -105,8 +113,8 @@ def _trace(table: Table) -> Trace:
 def durations_ms(trace: Trace, planned_ms: float) -> Array:
     """Some sensors' voltage falls with light, so the trace is read both ways up. The likelier reading is kept."""
     readings = [_durations_s(trace, sign * trace.light) * 1000 for sign in (1, -1)]
-    plausible = [found[(found > planned_ms / 3) & (found < planned_ms * 3)] for found in readings]
-    return max(plausible, key=lambda found: np.exp(-np.abs(found / planned_ms - 1) / 0.1).sum())
+    plausible = [lengths[(lengths > planned_ms / 3) & (lengths < planned_ms * 3)] for lengths in readings]
+    return max(plausible, key=lambda lengths: np.exp(-np.abs(lengths / planned_ms - 1) / 0.1).sum())
 
 
 def _durations_s(trace: Trace, light: Array) -> Array:

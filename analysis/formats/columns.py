@@ -10,6 +10,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Column:
+    """A column of the data, as it is written, read and documented."""
+
     name: str
     kind: Literal["text", "number", "switch"]
     meaning: str
@@ -28,6 +30,7 @@ Columns = tuple[Column, ...]
 
 
 def seconds(name: str, meaning: str, analysed: bool = False) -> Column:
+    """A column of times."""
     return Column(name, "number", meaning, unit="s", analysed=analysed, answer=analysed)
 
 

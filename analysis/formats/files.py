@@ -20,6 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's content, or an error that names it."""
     if not path.is_file():
         raise UserError(f"{path} is not a file that exists. Check its name and folder.")
     if path.stat().st_size > LARGEST_FILE_MB * 1e6:
@@ -29,11 +30,12 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes) -> str:
     """With each accent joined to its letter, so that a name typed on a Mac equals itself typed elsewhere."""
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())
-    return normalize("NFC", content.decode(found["encoding"] or "utf-8", errors="replace"))
+    detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())
+    return normalize("NFC", content.decode(detected["encoding"] or "utf-8", errors="replace"))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's settings, or an error that names the line."""
     try:
         return tomllib.loads(io.StringIO(decode(read_bytes(path)), newline=None).read())
     except tomllib.TOMLDecodeError as error:
@@ -61,6 +63,7 @@ def read_json(path: Path, model: type[Model]) -> Model:
 
 
 def validate(data: dict[str, Any], model: type[Model], path: Path) -> Model:
+    """`data` as a checked `model`, or an error that names `path` and the setting."""
     try:
         return model.model_validate(data)
     except ValidationError as error:

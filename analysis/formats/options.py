@@ -28,20 +28,20 @@ class Options(Settings):
     @property
     def wanted(self) -> dict[str, list[str]]:
         """A row must have one of the values of each column."""
-        found: dict[str, list[str]] = {}
+        values_of: dict[str, list[str]] = {}
         for column, value in _pairs("--where", self.where, "phase=main"):
-            found.setdefault(column, []).append(value)
-        return found
+            values_of.setdefault(column, []).append(value)
+        return values_of
 
     @property
     def recodings(self) -> dict[str, dict[str, str]]:
-        found: dict[str, dict[str, str]] = {}
+        by_column: dict[str, dict[str, str]] = {}
         for source, ours in _pairs("--value", self.value, "choice:f=REW"):
             column, colon, theirs = source.partition(":")
             if not colon:
                 raise UserError(f"--value {source}={ours}: name the column too, as in choice:f=REW.")
-            found.setdefault(column.strip(), {})[theirs.strip()] = ours
-        return found
+            by_column.setdefault(column.strip(), {})[theirs.strip()] = ours
+        return by_column
 
     def __str__(self) -> str:
         entries = self.model_dump() | {"scale": [",".join(map(str, self.scale))] if self.scale else []}

@@ -20,6 +20,7 @@ OLD = ".valencelab-old"
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with no text that a spreadsheet would run as a formula."""
     safe = table.rename(columns=lambda name: as_text(str(name)))
     for name in safe.select_dtypes(["object", "string"]):
         texts = {value: as_text(value) for value in safe[name].unique() if isinstance(value, str)}

@@ -29,6 +29,8 @@ class ScreenFacts(Settings):
 
 
 class Refresh(Settings):
+    """How a screen's flips were spaced when they were measured."""
+
     synced: bool
     hz: float  # without sync, only the speed of drawing
     jitter_ms: float
@@ -48,6 +50,8 @@ class Reading(Settings):
 
 
 class Luminance(Settings):
+    """The light of each grey level, with the readings and the check behind it."""
+
     method: Literal["photometer", "eye", "psychopy"]
     detail: str
     readings: Many[Reading]
@@ -58,6 +62,8 @@ class Luminance(Settings):
 
 
 class Profile(Settings):
+    """Everything that `valencelab calibrate` found out about one display."""
+
     format: Literal[1] = 1
     name: str
     made: date

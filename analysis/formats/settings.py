@@ -14,6 +14,7 @@ FILE_NAME = "study.toml"
 
 
 def read_study(folder: Path) -> Study:
+    """The checked study.toml of a folder."""
     path = folder / FILE_NAME
     if not path.is_file():
         raise UserError(f"{folder.resolve()} has no {FILE_NAME}. Name a study folder, or make one: valencelab init DIR")
@@ -21,6 +22,7 @@ def read_study(folder: Path) -> Study:
 
 
 def commented_toml(study: Study) -> str:
+    """The text of a study.toml, with each setting under its explanation."""
     lines = ["# A valencelab study. A setting that you delete takes its default."]
 
     def write(settings: BaseModel) -> None:

@@ -38,6 +38,7 @@ class Table:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Table":
+        """A notebook's DataFrame, as if it had been read from a file."""
         if not isinstance(frame, pd.DataFrame):
             raise UserError(
                 f"A DataFrame is needed here, not {type(frame).__name__}. read_trials makes one from files."
@@ -52,6 +53,7 @@ class Table:
         return column in self.cells
 
     def require(self, columns: Iterable[str], remedy: str = "Add it, or correct the header.") -> None:
+        """Refuse a table that lacks one of these columns."""
         if absent := [column for column in columns if column not in self]:
             raise UserError(f"{self.name} has no column '{absent[0]}' ({self.header_reads}). {remedy}")
 
@@ -73,6 +75,7 @@ class Table:
         )
 
     def text(self, column: str) -> pd.Series:
+        """Each cell as it was typed."""
         return pd.Series(self._each(column, _text, object), self.cells.index, str)
 
     def words(self, column: str) -> pd.Series:
@@ -100,12 +103,14 @@ class Table:
         return np.isfinite(self._each(column, _number, float))
 
     def switches(self, column: str) -> pd.Series:
+        """True or False for each row, from 1 and 0 or from words such as yes and no."""
         self.refuse(
             self._each(column, lambda cell: _word(cell) not in ("", *_YES, *_NO), bool), column, "but must be 1 or 0"
         )
         return pd.Series(self._each(column, lambda cell: _word(cell) in _YES, bool), self.cells.index)
 
     def numbers(self, column: str, low: float = -np.inf, high: float = np.inf, percent: bool = False) -> pd.Series:
+        """Each cell as a number from `low` to `high`, or NaN where it is missing. `percent` allows a % sign."""
         commas = self._each(column, lambda cell: "," in cell, bool)
         if high >= 1000 and commas.any():
             grouped = self._each(column, lambda cell: bool(re.fullmatch(r"[-−–]?[1-9]\d{0,2},\d{3}", cell)), bool)
@@ -162,10 +167,16 @@ def read_table(
     table = _collect(str(path), rows, most_rows, ragged=workbook or typed_list)
     if doubled := [name for name in known if list(table.cells).count(name) > 1]:
         raise UserError(f"{path}: two columns are called '{doubled[0]}'. Rename or remove one.")
-    for name in table.cells.columns if typed_list else ():
-        if name not in known and (likely := nearest(name, set(known) - set(table.cells), likeness=0.75)):
-            raise UserError(f"{path}: the column '{name}' would be ignored. Did you mean '{likely}'? Rename it.")
+    if typed_list:
+        _refuse_near_misses(table, known)
     return replace(table, cells=table.cells.loc[:, ~table.cells.columns.duplicated()])
+
+
+def _refuse_near_misses(table: Table, known: Collection[str]) -> None:
+    absent = set(known) - set(table.cells)
+    for name in table.cells.columns:
+        if name not in known and (likely := nearest(name, absent, likeness=0.75)):
+            raise UserError(f"{table.name}: the column '{name}' would be ignored. Did you mean '{likely}'? Rename it.")
 
 
 def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,13 +33,13 @@ def picked(table: Table, options: Options) -> Table:
     cells = table.cells
     for given, values in options.wanted.items():
         column = _column(table, given, options, "--where")
-        found = cells[column].map(value_of).isin([value_of(value) for value in values])
-        if len(cells) and not found.any():
+        matching = cells[column].map(value_of).isin([value_of(value) for value in values])
+        if len(cells) and not matching.any():
             raise UserError(
                 f"--where: no row of {table.name} has {given} = {values[0]}. "
                 f"{did_you_mean(values[0], cells[column].unique())}"
             )
-        cells = cells[found]
+        cells = cells[matching]
     return replace(table, cells=cells)
 
 
@@ -50,7 +49,7 @@ def translated(table: Table, options: Options, known: Collection[str], needed: C
     sources = {}
     for given, values in options.recodings.items():
         column = _column(table, given, options, "--value")
-        ours_for = {value_of(k): v for k, v in values.items()}
+        ours_for = {value_of(theirs): ours for theirs, ours in values.items()}
         cells[column] = cells[column].map(lambda cell, ours_for=ours_for: ours_for.get(value_of(str(cell)), cell))
     for ours, theirs in options.renames.items():
         if ours not in known:
@@ -85,7 +84,7 @@ def typed(table: Table, columns: Columns, options: Options, own: bool = False) -
     table.refuse_summary_rows("participant")
     if options.missing and not own:
         codes = [value_of(str(code)) for code in options.missing]
-        answers = names(c for c in columns if c.answer)
+        answers = names(column for column in columns if column.answer)
         given = table.cells.filter([*answers, *(f"{name}_ms" for name in answers)])
         blanked = given.mask(given.map(value_of).isin(codes), "")
         table = replace(table, cells=table.cells.assign(**{name: blanked[name] for name in blanked.columns}))
@@ -142,7 +141,8 @@ def unused_splits(table: Table, trials: pd.DataFrame, columns: Columns, vital: C
     """
     splitting = []
     watched = [name for name in (*_WATCHED, *vital) if name in names(columns) and name not in table]
-    for name in (name for name in table.cells.columns if name and name not in known_names(columns)):
+    unknown = [name for name in table.cells.columns if name and name not in known_names(columns)]
+    for name in unknown:
         likely = nearest(name, watched, likeness=0.8)
         given = table.labels(name)
         levels = given[given != ""].groupby(trials["participant"]).agg(["nunique", "size"])
@@ -202,13 +202,13 @@ def _in_order(column: pd.Series) -> pd.Series:
 def _refuse_too_many(trials: pd.DataFrame) -> None:
     if (people := trials["participant"].nunique()) > MOST_PEOPLE:
         raise UserError(f"The data hold {people:,} people; the limit is {MOST_PEOPLE:,}. Fit them in parts.")
-    counts: Any = trials.groupby(["participant", "visit"]).size().nlargest(1).to_dict()
-    for (name, _), count in counts.items():
-        if count > MOST_TRIALS_A_PERSON:
-            raise UserError(
-                f"{name} has {count:,} trials in one visit; the limit is {MOST_TRIALS_A_PERSON:,} a person. Check the "
-                "participant column."
-            )
+    counts = trials.groupby(["participant", "visit"]).size()
+    if counts.max() > MOST_TRIALS_A_PERSON:
+        name = counts.index.get_level_values("participant")[int(counts.argmax())]
+        raise UserError(
+            f"{name} has {counts.max():,} trials in one visit; the limit is {MOST_TRIALS_A_PERSON:,} a person. Check "
+            "the participant column."
+        )
 
 
 def _refuse_twins(rows: pd.DataFrame, key: list[str], cause: str, remedy: str = "Correct or remove one") -> None:

@@ -3,6 +3,8 @@
 It assumes that the groups have the same spread. linear.py has a test that does not.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -11,6 +13,12 @@ from scipy.linalg import helmert
 from ...stimuli.basics import Array
 
 COLUMNS = ["effect", "n", "F", "df1", "df2", "epsilon", "p_uncorrected", "p", "partial_eta_squared"]
+
+
+class _Split(NamedTuple):
+    means: Array  # groups x scores
+    between: float  # the sum of squares between the groups
+    residuals: Array  # people x scores
 
 
 def mixed_anova(values: Array, groups: Array) -> pd.DataFrame:
@@ -29,17 +37,20 @@ def mixed_anova(values: Array, groups: Array) -> pd.DataFrame:
             f = explained / df / (error / error_df)
             df1 = df * epsilon
             df2 = error_df * epsilon
-            p = stats.f.sf(f, df, error_df), stats.f.sf(f, df1, df2)
-            rows.append((effect, people, f, df1, df2, epsilon, *p, explained / (explained + error)))
+            p_uncorrected = stats.f.sf(f, df, error_df)
+            p = stats.f.sf(f, df1, df2)
+            rows.append((effect, people, f, df1, df2, epsilon, p_uncorrected, p, explained / (explained + error)))
 
-    def split(scores: Array) -> tuple[Array, float, Array]:
+    def split(scores: Array) -> _Split:
         means = np.array([scores[member == index].mean(axis=0) for index in range(len(labels))])
-        return means, (sizes[:, None] * (means - scores.mean(axis=0)) ** 2).sum(), scores - means[member]
+        between = (sizes[:, None] * (means - scores.mean(axis=0)) ** 2).sum()
+        return _Split(means, between, scores - means[member])
 
-    _, between, residuals = split(values.mean(axis=1, keepdims=True))
-    add("group", between, len(labels) - 1, residuals)
+    levels = split(values.mean(axis=1, keepdims=True))
+    add("group", levels.between, len(labels) - 1, levels.residuals)
     if times > 1:
-        means, between, residuals = split(values @ helmert(times).T)
-        add("time", (means.sum(axis=0) ** 2).sum() / (1 / sizes).sum(), times - 1, residuals)
-        add("group x time", between, (len(labels) - 1) * (times - 1), residuals)
+        changes = split(values @ helmert(times).T)
+        of_time = (changes.means.sum(axis=0) ** 2).sum() / (1 / sizes).sum()
+        add("time", of_time, times - 1, changes.residuals)
+        add("group x time", changes.between, (len(labels) - 1) * (times - 1), changes.residuals)
     return pd.DataFrame(rows, columns=COLUMNS)

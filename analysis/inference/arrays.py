@@ -1,5 +1,7 @@
 """From rows of trials to people x trials arrays."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -9,8 +11,14 @@ from ...stimuli.errors import UserError
 MOST_CELLS = 1_000_000
 
 
-def by_person(rows: pd.DataFrame, columns: list[str]) -> tuple[list[str], Array, dict[str, Array]]:
-    """The sorted IDs, a mask of the cells that hold a row, and each column. A spare cell repeats the person's first."""
+class ByPerson(NamedTuple):
+    people: list[str]  # sorted
+    used: Array  # people x trials: whether the cell holds a row
+    columns: dict[str, Array]  # people x trials. A spare cell repeats the person's first.
+
+
+def by_person(rows: pd.DataFrame, columns: list[str]) -> ByPerson:
+    """These columns of the trials, with a row for each person."""
     person, people = pd.factorize(rows["participant"], sort=True)
     position = rows.groupby(person).cumcount().to_numpy()
     shape = len(people), position.max() + 1
@@ -22,7 +30,7 @@ def by_person(rows: pd.DataFrame, columns: list[str]) -> tuple[list[str], Array,
     source = np.repeat(np.unique(person, return_index=True)[1], shape[1]).reshape(shape)
     source[person, position] = np.arange(len(rows))
     used = np.arange(shape[1]) < np.bincount(person)[:, None]
-    return list(people), used, {name: rows[name].to_numpy(float)[source] for name in columns}
+    return ByPerson(list(people), used, {name: rows[name].to_numpy(float)[source] for name in columns})
 
 
 def masked_mean(values: Array, mask: Array) -> Array:

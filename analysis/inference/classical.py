@@ -60,9 +60,9 @@ def welch_test(first: Array, second: Array) -> Result:
     variances = np.array([a.var(ddof=1), b.var(ddof=1)])
     sizes = np.array([len(a), len(b)])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # that one of the groups has no spread
-        found = stats.ttest_ind(a, b, equal_var=False)
+        test = stats.ttest_ind(a, b, equal_var=False)
     to_d = np.sqrt((variances / sizes).sum() / variances.mean())
-    return _with_d("Welch t", len(a) + len(b), a.mean() - b.mean(), found, to_d=to_d)
+    return _with_d("Welch t", len(a) + len(b), a.mean() - b.mean(), test, to_d=to_d)
 
 
 def permutation_test(first: Array, second: Array) -> Result:
@@ -73,9 +73,7 @@ def permutation_test(first: Array, second: Array) -> Result:
 
 
 def spread_test(first: Array, second: Array) -> Result:
-    """Welch's test on distances from each group's median, so that a difference in means does not pass for one in
-    spread.
-    """
+    """Welch's test on distances from each group's median, which a difference in means cannot move."""
     (a,) = _complete(first)
     (b,) = _complete(second)
     if min(len(a), len(b)) < FEWEST:
@@ -84,6 +82,7 @@ def spread_test(first: Array, second: Array) -> Result:
 
 
 def permutation_p(a: Array, b: Array) -> float:
+    """The share of regroupings whose Welch's t is at least as far from 0 as the real one."""
     x = np.r_[a, b]
     x = (x - x.mean()) / x.std()
     sums = _memberships(len(a), len(b)) @ np.column_stack([x, x**2])
@@ -102,22 +101,23 @@ def sign_test(values: Array, null: float = 0) -> Result:
     n = int((x != null).sum())
     if n < FEWEST:
         return Result("sign", n)
-    found = stats.binomtest(above, n)
-    low, high = found.proportion_ci()
-    result = Result("sign", n, estimate=above / n, lower=low, upper=high, statistic=above, p=float(found.pvalue))
+    test = stats.binomtest(above, n)
+    low, high = test.proportion_ci()
+    result = Result("sign", n, estimate=above / n, lower=low, upper=high, statistic=above, p=float(test.pvalue))
     return _with_effect(result, "g", above / n - 0.5, (low - 0.5, high - 0.5))
 
 
 def correlation(first: Array, second: Array) -> Result:
+    """Pearson's r over the pairs that are complete."""
     x, y = _complete(first, second)
     n = len(x)
     if n <= FEWEST or min(np.ptp(x), np.ptp(y)) < 1e-9:
         return Result("Pearson", n)
-    found: Any = stats.pearsonr(x, y)
-    r = float(found.statistic)
-    low, high = map(float, found.confidence_interval())
+    test: Any = stats.pearsonr(x, y)  # scipy does not publish its results' types
+    r = float(test.statistic)
+    low, high = map(float, test.confidence_interval())
     t = r * np.sqrt((n - 2) / max(1 - r**2, 1e-12))
-    result = Result("Pearson", n, estimate=r, lower=low, upper=high, statistic=t, df=n - 2, p=float(found.pvalue))
+    result = Result("Pearson", n, estimate=r, lower=low, upper=high, statistic=t, df=n - 2, p=float(test.pvalue))
     return _with_effect(result, "r", r, (low, high))
 
 
@@ -165,10 +165,10 @@ def with_cohens_d(result: Result, to_d: float) -> Result:
     return _with_effect(result, "d", result.statistic * to_d, (low, high))
 
 
-def _with_d(name: str, n: int, estimate: float, found: Any, to_d: float) -> Result:
-    low, high = map(float, found.confidence_interval())
-    test = {"statistic": float(found.statistic), "df": float(found.df), "p": float(found.pvalue)}
-    return with_cohens_d(replace(Result(name, n, estimate, low, high), **test), to_d)
+def _with_d(name: str, n: int, estimate: float, test: Any, to_d: float) -> Result:
+    low, high = map(float, test.confidence_interval())
+    result = Result(name, n, estimate, low, high, float(test.statistic), float(test.df), float(test.pvalue))
+    return with_cohens_d(result, to_d)
 
 
 def _with_effect(result: Result, name: str, size: float, interval: tuple[float, float]) -> Result:

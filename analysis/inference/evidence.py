@@ -21,6 +21,8 @@ _MOST_VARIANCE = 1e-3  # of a log marginal, if the draws were random; Sobol's do
 
 
 class Integrable(Protocol):
+    """A likelihood that can be asked about one person at many points."""
+
     people: int
 
     def of_person(self, person: int, at: Array) -> Array:
@@ -45,21 +47,22 @@ class Draws:
 
 
 def first_draws(likelihood: Integrable, fit: Fit) -> Draws:
+    """The first round of draws round everyone's mode."""
     return _draw(likelihood, fit, np.arange(likelihood.people), 0)
 
 
 def log_marginals(likelihood: Integrable, fit: Fit, draws: Draws, lent: bool) -> Array:
     """`draws` are this fit's first, or `lent` by a fit under another prior. Whoever they do not settle gets more."""
     who = np.arange(likelihood.people)
-    found, settled = _weigh(fit, who, draws)
+    marginals, settled = _weigh(fit, who, draws)
     for round_ in range(0 if lent else 1, len(_ROUNDS)):
         if settled.all():
             break
         who = who[~settled]
         more = _draw(likelihood, fit, who, round_)
         draws = draws[~settled].followed_by(more) if round_ else more
-        found[who], settled = _weigh(fit, who, draws)
-    return found
+        marginals[who], settled = _weigh(fit, who, draws)
+    return marginals
 
 
 def _draw(likelihood: Integrable, fit: Fit, who: Array, round_: int) -> Draws:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -14,16 +14,28 @@ LARGEST_SD = 10.0
 EVERYONE = slice(None)
 
 
+class Curve(NamedTuple):
+    """Each person's log likelihood at one point, with its slope and curvature there."""
+
+    value: Array
+    gradient: Array  # people x parameters
+    information: Array  # Fisher's: people x parameters x parameters
+
+
 class Likelihood(Protocol):
+    """A model with everyone's trials."""
+
     people: int
 
-    def curve(self, at: Array, who: Array | slice = EVERYONE) -> tuple[Array, Array, Array]:
-        """At people x parameters: each of these people's log likelihood, its gradient and the Fisher information."""
+    def curve(self, at: Array, who: Array | slice = EVERYONE) -> Curve:
+        """These people's likelihoods at `at`, which is people x parameters."""
         ...
 
 
 @dataclass(frozen=True)
 class Fit:
+    """Everyone's posterior under one Gaussian prior, on the parameters' fitted scales."""
+
     prior_mean: Array
     prior_sd: Array
     mode: Array  # people x parameters
@@ -90,10 +102,10 @@ def under_prior(
             break
         reach = length[who] / np.maximum(np.abs(step).max(axis=1), 1)
         trial = mode[who] + reach[:, None] * step
-        found = likelihood.curve(trial, who if len(who) < len(mode) else EVERYONE)
-        rise = found[0] - value[who] - (((trial - mean) ** 2 - (mode[who] - mean) ** 2) / sd**2).sum(axis=1) / 2
+        tried = likelihood.curve(trial, who if len(who) < len(mode) else EVERYONE)
+        rise = tried.value - value[who] - (((trial - mean) ** 2 - (mode[who] - mean) ** 2) / sd**2).sum(axis=1) / 2
         better = rise >= 0
-        for kept, new in zip((mode, value, gradient, information), (trial, *found), strict=True):
+        for kept, new in zip((mode, value, gradient, information), (trial, *tried), strict=True):
             kept[who[better]] = new[better]
         # The top of the parabola through this step corrects for where Fisher's curvature is not the real one.
         bend = np.maximum(2 * (reach * gain[who] - np.nan_to_num(rise, nan=-1e3)), 1e-300)
@@ -116,9 +128,8 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
     towards that same fixed point, with every person's likelihood held Gaussian. `limits` bounds the means.
     """
     size = len(mean)
-    low, high = (
-        np.r_[limit, np.full(size, bound**2)] for limit, bound in zip(limits, (SMALLEST_SD, LARGEST_SD), strict=True)
-    )
+    low = np.r_[limits[0], np.full(size, SMALLEST_SD**2)]
+    high = np.r_[limits[1], np.full(size, LARGEST_SD**2)]
     fit = under_prior(likelihood, mean, sd, within=1e-3)
     damping = 1.0
     previous = np.zeros(2 * size)

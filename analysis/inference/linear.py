@@ -41,7 +41,8 @@ def welch_james(
     stratum = strata[np.unique(person, return_index=True)[1]]
     precision = np.linalg.inv(covariance)
     uncertainty = 0.0
-    for members in (stratum == label for label in np.unique(stratum)):
+    for label in np.unique(stratum):
+        members = stratum == label
         if pull[members].sum() > 1e-12 * pull.sum():
             # How many people's worth this stratum's share of the covariance rests on.
             freedom = pull[members] @ (1 - leverage[members]) * pull[members].sum() / (pull[members] ** 2).sum()

@@ -10,6 +10,8 @@ from ...stimuli.basics import Array
 
 @dataclass(frozen=True)
 class Selection:
+    """How common each model is in the population, and the chance that it is the commonest (its exceedance)."""
+
     attribution: Array  # people x models
     frequency: Array
     frequency_sd: Array
@@ -22,7 +24,8 @@ def select(log_evidence: Array) -> Selection:
     """`log_evidence` is people x models. The prior gives each of the K models a count of 1/K."""
     evidence = log_evidence - log_evidence.max(axis=1, keepdims=True)
     models = evidence.shape[1]
-    prior = counts = np.full(models, 1 / models)
+    prior = np.full(models, 1 / models)
+    counts = prior
     attribution = softmax(evidence, axis=1)
     for _ in range(100_000):
         attribution = softmax(evidence + digamma(counts), axis=1)

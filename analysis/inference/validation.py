@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 
 Arguments = ParamSpec("Arguments")
@@ -43,6 +44,7 @@ def _conform(value: Any, annotation: Any) -> Any:
 
 @contextmanager
 def blaming_the_model(name: str) -> Iterator[None]:
+    """Turn an error in a user's model into one that names it."""
     try:
         yield
     except (TypeError, AttributeError, LookupError, ValueError, NameError, ArithmeticError) as error:
@@ -53,6 +55,7 @@ def blaming_the_model(name: str) -> Iterator[None]:
 
 
 def check_prior(whose: str, prior: Any) -> None:
+    """Refuse what is not a mean with an SD."""
     try:
         mean, sd = map(float, prior)
     except (TypeError, ValueError):
@@ -61,6 +64,7 @@ def check_prior(whose: str, prior: Any) -> None:
         raise UserError(f"The prior of {whose} must be a mean and an SD above 0, not {prior!r}.")
 
 
-def check_finite(name: str, predicted: Any) -> None:
+def check_finite(name: str, predicted: Array) -> None:
+    """Refuse a model whose predictions are not numbers."""
     if not np.isfinite(predicted).all():
         raise UserError(f"The model '{name}' predicts NaN or infinity at its prior means. Check its function.")

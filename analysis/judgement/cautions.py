@@ -76,8 +76,8 @@ def _on_the_design(cohort: JudgementCohort) -> list[Caution]:
     cautions = []
     if cohort.one_tilt_size:
         cautions.append(Caution("judgement.one_tilt_size"))
-    if cohort.contrasts > 2:
-        cautions.append(Caution("judgement.many_contrasts", count=cohort.contrasts))
+    if cohort.gabor_contrasts > 2:
+        cautions.append(Caution("judgement.many_contrasts", count=cohort.gabor_contrasts))
     return cautions
 
 

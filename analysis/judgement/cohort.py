@@ -27,7 +27,7 @@ _REASONS = {"missing": "judgement.no_choice", "too_early": "judgement.too_early"
 
 @dataclass(frozen=True)
 class JudgementTrials:
-    """People x trials. A stake of 0 has become half the smallest unit; `faint` marks the lower of two contrasts."""
+    """People x trials. A stake of 0 has become half the smallest unit. `faint` marks the lower Gabor contrast."""
 
     ambiguity: Array
     win: Array
@@ -60,7 +60,7 @@ class JudgementCohort(Cohort):
 
     choices: Choices
     stakes_vary: bool
-    contrasts: int
+    gabor_contrasts: int  # how many a person saw
     sides_swap: bool
 
     @cached_property
@@ -143,7 +143,7 @@ def _cohort_of(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
         session=str(rows["session"].iloc[0]),
         choices=Choices(trials, 2 * cell["rew"] - 1, cell["count"] * present),
         stakes_vary=bool(np.ptp(trials.win / trials.loss, axis=1).max() > 1e-9),
-        contrasts=contrasts,
+        gabor_contrasts=contrasts,
         sides_swap=bool(np.ptp(trials.side, axis=1).mean() >= 1),
     )
 

@@ -47,7 +47,7 @@ def _series(cohort: JudgementCohort) -> list[_Series]:
 
 
 def _contrast_label(cohort: JudgementCohort, faint: object) -> str:
-    if cohort.contrasts != 2:
+    if cohort.gabor_contrasts != 2:
         return ""
     return ", low contrast" if faint else ", high contrast"
 

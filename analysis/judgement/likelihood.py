@@ -24,7 +24,7 @@ class ChoiceLikelihood:
         self.choices = choices
         self.people = len(choices.sign)
 
-    def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> tuple[Array, Array, Array]:
+    def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> hierarchical.Curve:
         """At people x parameters: each of these people's log likelihood, its gradient and the Fisher information."""
         choices = self.choices[who]
         z, lapse = self.model.parts(choices.trials, at)
@@ -42,7 +42,7 @@ class ChoiceLikelihood:
         log_likelihood = (choices.count * np.log(p)).sum(axis=1)
         gradient = (slopes @ choices.count[..., None])[..., 0]
         information = (slopes * (choices.count * p / np.maximum(1 - p, 1e-12))[:, None]) @ slopes.transpose(0, 2, 1)
-        return log_likelihood, gradient, information
+        return hierarchical.Curve(log_likelihood, gradient, information)
 
     def of_person(self, person: int, at: Array) -> Array:
         """One person's log likelihood at draws x parameters."""

@@ -26,7 +26,7 @@ class Fits:
     @cached_property
     def models(self) -> dict[str, JudgementModel]:
         cohort = self.cohort
-        models = models_for(cohort.stakes_vary, cohort.contrasts == 2, self.plan.added_models(JudgementModel))
+        models = models_for(cohort.stakes_vary, cohort.gabor_contrasts == 2, self.plan.added_models(JudgementModel))
         if cohort.sides_swap:
             return {name: with_vertical(model) for name, model in models.items()}
         return models
@@ -52,7 +52,7 @@ class Fits:
         if not self.cohort.stakes_vary:
             return None
         sigma_ratio = 1.0
-        if self.cohort.contrasts == 2:
+        if self.cohort.gabor_contrasts == 2:
             outcomes = self["stake_weight"].outcomes
             sigma_ratio = float(np.exp(np.median(outcomes["sigma_low"] - outcomes["sigma"])))
         ridge = design_ridge(self.models["lapse"], self.cohort.choices, sigma_ratio)

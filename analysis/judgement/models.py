@@ -160,12 +160,12 @@ def with_vertical(model: JudgementModel) -> JudgementModel:
 
 
 def models_for(
-    stakes_vary: bool, two_contrasts: bool, added: Sequence[JudgementModel] = ()
+    stakes_vary: bool, two_gabor_contrasts: bool, added: Sequence[JudgementModel] = ()
 ) -> dict[str, JudgementModel]:
     """The models that a design can fit, and the user's own, by name.
 
-    Where the ratio of the stakes never varies, c_loss stays at 1 and there is no weight to fit. With two contrasts,
-    sigma and net_bias each get a twin for the lower one.
+    Where the ratio of the stakes never varies, c_loss stays at 1 and there is no weight to fit. With two Gabor
+    contrasts, sigma and net_bias each get a twin for the lower one.
     """
     models = {}
     for name, free in MODEL_PARAMETERS.items():
@@ -175,7 +175,7 @@ def models_for(
         for parameter in free:
             if stakes_vary or parameter != "c_loss":
                 parameters.append(PARAMETERS[parameter])
-            if two_contrasts and f"{parameter}_low" in PARAMETERS:
+            if two_gabor_contrasts and f"{parameter}_low" in PARAMETERS:
                 parameters.append(PARAMETERS[f"{parameter}_low"])
         probit = weighted_stakes if name == "stake_weight" else whiteley_sahani
         models[name] = JudgementModel(name, probit, tuple(parameters))

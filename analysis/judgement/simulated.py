@@ -36,8 +36,8 @@ class JudgementPopulation(Population[JudgementModel]):
     sigma_ratio: float = 3.0  # of the lower contrast to the higher, in a design with two
 
     def models(self, setup: SimulationSetup) -> dict[str, JudgementModel]:
-        two_contrasts = bool(setup.study.judgement.low_contrast)
-        return models_for(True, two_contrasts, setup.plan.added_models(JudgementModel))
+        two_gabor_contrasts = bool(setup.study.judgement.low_contrast)
+        return models_for(True, two_gabor_contrasts, setup.plan.added_models(JudgementModel))
 
     def generating(self, setup: SimulationSetup) -> JudgementModel:
         return with_vertical(super().generating(setup))

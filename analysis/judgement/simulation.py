@@ -1,4 +1,4 @@
-"""Planning for the judgement task: what is recovered, what the design can tell apart, and what a pilot says."""
+"""Planning for the judgement task: what is recovered, what the design can tell apart, and what a pilot study says."""
 
 import math
 from dataclasses import replace
@@ -13,7 +13,15 @@ from ..cautions import Caution
 from ..formats.output import fitted_table
 from ..formats.trials import completed
 from ..plan import AnalysisPlan
-from ..simulation import DesignLimits, Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation
+from ..simulation import (
+    DesignLimits,
+    Recovered,
+    SessionLength,
+    SimulatedPeople,
+    SimulationSetup,
+    TaskSimulation,
+    TiedPair,
+)
 from . import simulated
 from .cautions import on_the_ridge
 from .cohort import JudgementCohort, exclude_trials
@@ -48,8 +56,8 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
 
     def recoverable(self, setup: SimulationSetup) -> list[JudgementModel]:
         stakes_vary = setup.plan.primary.judgement_session == "3"
-        two_contrasts = stakes_vary and bool(setup.study.judgement.low_contrast)
-        return list(models_for(stakes_vary, two_contrasts, setup.plan.added_models(JudgementModel)).values())
+        two_gabor_contrasts = stakes_vary and bool(setup.study.judgement.low_contrast)
+        return list(models_for(stakes_vary, two_gabor_contrasts, setup.plan.added_models(JudgementModel)).values())
 
     def recover(
         self, setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, cohort: JudgementCohort
@@ -77,7 +85,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
         ridge = design_ridge(own.models["lapse"], own.cohort.choices[:2], population.sigma_ratio)
         if not ridge.confounded:
             return DesignLimits(findings=[*findings, Caution("judgement.no_ridge", se=ridge.log_c_loss_se)])
-        tied = [(model, "delta", "c_loss") for model in ("no_lapse", "lapse")]
+        tied = [TiedPair(model, "delta", "c_loss") for model in ("no_lapse", "lapse")]
         return DesignLimits(tied, findings, [on_the_ridge(ridge, with_remedy=True)])
 
     def pilot_values(self, folder: Path, plan: AnalysisPlan) -> dict[str, float]:
@@ -86,14 +94,14 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
         rows = fitted_table(folder / "judgement_population.csv", ["mean", "sd", "collapsed"], **labels)
         if rows.empty:
             raise UserError(
-                f"{folder} holds no population for session {session}. That needs a pilot of {FEWEST_FOR_HIERARCHY} "
-                "people or more."
+                f"{folder} holds no population for session {session}. That needs a pilot study of "
+                f"{FEWEST_FOR_HIERARCHY} people or more."
             )
         values = dict(zip(rows["parameter"], rows["mean"], strict=True))
         values |= dict(zip("sd_" + rows["parameter"], rows["sd"].mask(rows["collapsed"] > 0), strict=True))
         if "log_sigma_low" in values:
             values["sigma_ratio"] = math.exp(values["log_sigma_low"] - values["log_sigma"])
-        if "vertical" not in values:  # the pilot's spread of the bias holds it already
+        if "vertical" not in values:  # the pilot study's spread of the bias holds it already
             values["sd_vertical"] = 0
         return {name: value for name, value in values.items() if not name.endswith("_low")}
 

@@ -11,7 +11,7 @@ import pandas as pd
 from ...stimuli.basics import derive_seed
 from ..inference.claims import decide_claim
 from ..inference.questions import Question
-from ..simulation import DesignLimits, Population, Recovered, SimulationSetup
+from ..simulation import DesignLimits, Population, Recovered, SimulationSetup, TiedPair
 from ..study.contrasts import table_of_estimates
 from ..study.fitting import Progress
 from ..task import TaskDefinition
@@ -39,7 +39,7 @@ class Recovery:
     def headlines(self) -> pd.DataFrame:
         """The summary's rows for the lead and added models, and for any parameter that the design ties to another."""
         shown = self.summary[self.summary["model"].isin([self.lead, *self.added])]
-        tied = {name for _, *pair in self.limits.tied for name in pair}
+        tied = {name for pair in self.limits.tied for name in (pair.parameter, pair.other)}
         others = self.summary[self.summary["parameter"].isin(tied - set(shown["parameter"]))]
         return pd.concat([shown, others.tail(len(tied))])
 
@@ -126,9 +126,7 @@ def _trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "parameter", "other", "error_correlation"])
 
 
-def _summary(
-    estimates: pd.DataFrame, trade_offs: pd.DataFrame, tied_by_design: Sequence[tuple[str, str, str]]
-) -> pd.DataFrame:
+def _summary(estimates: pd.DataFrame, trade_offs: pd.DataFrame, tied_by_design: Sequence[TiedPair]) -> pd.DataFrame:
     tied = trade_offs[trade_offs["error_correlation"].abs() > INSEPARABLE][["model", "parameter", "other"]]
     twins = {}
     for model, first, second in [*tied.itertuples(index=False), *tied_by_design]:

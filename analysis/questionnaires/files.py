@@ -16,21 +16,22 @@ PANAS = Path(questionnaires.__file__).with_name("panas.toml")
 
 
 def read_questionnaires(folder: Path, study: Study, texts: Wording, with_mood: bool) -> dict[str, Questionnaire]:
-    found = {}
+    """The study's questionnaires by name. `with_mood` adds the items of [mood]."""
+    by_name = {}
     if with_mood and study.mood.items.lower() != "none":
-        found[MOOD] = _mood_items(folder, study, texts)
+        by_name[MOOD] = _mood_items(folder, study, texts)
     for name, asking in study.questionnaires.items():
-        found[name] = _read(folder, study, asking.file)
+        by_name[name] = _read(folder, study, asking.file)
         for number, score in asking.alert.items():
-            if not (number.isdecimal() and 1 <= int(number) <= len(found[name].items)):
+            if not (number.isdecimal() and 1 <= int(number) <= len(by_name[name].items)):
                 raise UserError(
                     f"{folder / FILE_NAME}: the alert of {name} names item {number}, which it lacks.", "settings"
                 )
-            if score > max(found[name].options.values()):
+            if score > max(by_name[name].options.values()):
                 raise UserError(
                     f"{folder / FILE_NAME}: no answer to {name} reaches the alert's score of {score:g}.", "settings"
                 )
-    return found
+    return by_name
 
 
 def _read(folder: Path, study: Study, source: str) -> Questionnaire:

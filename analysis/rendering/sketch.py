@@ -43,6 +43,7 @@ class Panel:
 
 
 def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
+    """The SVG of these panels, in so many columns."""
     cell_width = _WIDTH / columns
     cell_height = height + _ABOVE + _BELOW
     width = cell_width - _LEFT - _RIGHT

@@ -16,13 +16,8 @@ class Mishaps:
     runs: Sequence[RunRecord]
 
     @property
-    def resumed(self) -> list[tuple[str, int, float]]:
-        """For each run that was interrupted: whose it is, how often, and for how many minutes in all."""
-        return [
-            (run.participant, run.interruptions, sum(sitting.gap_s or 0 for sitting in run.sittings) / 60)
-            for run in self.runs
-            if run.interruptions
-        ]
+    def resumed(self) -> list[RunRecord]:
+        return [run for run in self.runs if run.interruptions]
 
     @property
     def lost_focus(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,6 +15,12 @@ from ..study.result import StudyResult, TaskResult
 from ..task import CohortResult
 from .figures import StudyFigures
 from .runs import Mishaps, origins, software
+
+
+class FlaggedPerson(NamedTuple):
+    name: str
+    flags: list[Caution]
+    result: CohortResult
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,11 @@ class TaskPart:
         return int(self._account["rows"][self._account["used"]].sum())
 
     @property
+    def people_used(self) -> int:
+        """Everyone with a fit in any session."""
+        return len({name for result in self.result.cohorts for name in result.cohort.people})
+
+    @property
     def rows_left_out(self) -> dict[str, int]:
         """By reason, the commonest first."""
         counts = self._account[~self._account["used"]].groupby("reason")["rows"].sum()
@@ -57,10 +69,10 @@ class TaskPart:
         return pd.concat([table for table in (self.result.means, self.result.pooled_means) if len(table)])
 
     @property
-    def flagged(self) -> list[tuple[str, list[Caution], CohortResult]]:
-        """Each person who is flagged in a cohort of the primary outcome, with their flags and that cohort."""
+    def flagged(self) -> list[FlaggedPerson]:
+        """Each person who is flagged in a cohort of the primary outcome."""
         return [
-            (name, list(flags), result)
+            FlaggedPerson(name, list(flags), result)
             for result in self.result.primary_cohorts
             for name, flags in result.cohort.flags.items()
             if flags

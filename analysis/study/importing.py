@@ -26,6 +26,8 @@ class NoTrials(UserError):
 
 @dataclass(frozen=True)
 class Imported:
+    """One file's checked trials, and what else it held."""
+
     task: TaskDefinition
     trials: pd.DataFrame
     rows_in_file: int
@@ -34,11 +36,13 @@ class Imported:
 
 
 def import_file(path: Path, options: Options) -> Imported:
+    """A file's trials, for whichever task its columns belong to."""
     table = read_table(path, _KNOWN | {plain_name(theirs) for theirs in options.renames.values() if theirs})
     return import_table(table, options, _task_of(table, options))
 
 
 def import_table(table: Table, options: Options, task: TaskDefinition) -> Imported:
+    """A table's trials of this task, read with the user's options."""
     ours = generic.translated(generic.picked(table, options), options, _KNOWN, _NEEDED[task.name])
     trials = generic.typed(ours, task.columns, options)
     task.check(ours, trials, options)
@@ -53,11 +57,11 @@ def import_table(table: Table, options: Options, task: TaskDefinition) -> Import
 
 def _task_of(table: Table, options: Options) -> TaskDefinition:
     named = {*table.cells, *(ours for ours, theirs in options.renames.items() if plain_name(theirs) in table)}
-    found: dict[Task, int] = {name: len(named.intersection(needed)) for name, needed in _NEEDED.items()}
-    if max(found.values()) <= 1:
+    columns_met: dict[Task, int] = {name: len(named.intersection(needed)) for name, needed in _NEEDED.items()}
+    if max(columns_met.values()) <= 1:
         lists = " or ".join(f"{', '.join(needed)} ({name})" for name, needed in _NEEDED.items())
         raise NoTrials(
             f"{table.name} has the columns of neither task ({table.header_reads}). It needs {lists}. Map other names "
             "with an option for each, as in --column participant=subject."
         )
-    return TASKS[max(found, key=lambda name: found[name])]
+    return TASKS[max(columns_met, key=lambda name: columns_met[name])]

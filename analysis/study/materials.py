@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from ...stimuli.assignment import Cell
+from ...stimuli.basics import Settings
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Materials, Study, placeholders
 from ...stimuli.tasks import Task
@@ -17,6 +18,7 @@ from ..formats.settings import FILE_NAME
 from ..questionnaires.files import read_questionnaires
 from .tasks import TASKS
 
+Section = TypeVar("Section", bound=Settings)
 Texts = dict[str, str | list[str]]
 _LONGEST_PAGE = 1500  # characters that stay readable at 1024 x 768
 # By the last part of their names. Any other list is a question with its options.
@@ -38,16 +40,20 @@ def read_materials(folder: Path, study: Study, task: Task, visit: int, earlier: 
 
 def as_it_began(study: Study, earlier: Sequence[RunRecord]) -> Study:
     """A step that a later release added, and that study.toml does not mention, stays as the study has had it."""
-
-    def kept(today: Any, then: Any, path: Sequence[str]) -> Any:
-        name, *deeper = path
-        if deeper:
-            return today.model_copy(update={name: kept(getattr(today, name), getattr(then, name), deeper)})
-        return today if name in today.model_fields_set else today.model_copy(update={name: getattr(then, name)})
-
-    for path in ABSENT_IN_FORMAT_1 if earlier else ():
-        study = kept(study, earlier[0].settings, path)
+    if earlier:
+        for path in ABSENT_IN_FORMAT_1:
+            study = _kept(study, earlier[0].settings, path)
     return study
+
+
+def _kept(today: Section, then: Section, path: Sequence[str]) -> Section:
+    """Today's settings, with the one at `path` as it was then, unless study.toml states it."""
+    name, *deeper = path
+    if deeper:
+        return today.model_copy(update={name: _kept(getattr(today, name), getattr(then, name), deeper)})
+    if name in today.model_fields_set:
+        return today
+    return today.model_copy(update={name: getattr(then, name)})
 
 
 def wording(texts: Texts, study: Study, cell: Cell | None = None) -> Wording:
@@ -58,10 +64,12 @@ def wording(texts: Texts, study: Study, cell: Cell | None = None) -> Wording:
 
 @cache
 def shipped(language: str) -> Texts:
+    """Our own texts in a language, by their dotted names. Empty if we have none."""
     return {name: text for path in shipped_texts(language) for name, text in flatten(read_toml(path)).items()}
 
 
 def read_texts(folder: Path, study: Study, whole: bool = True) -> Texts:
+    """Our texts in the study's language, with its own in their place. `whole` refuses a partial translation."""
     english = shipped("en")
     own = folder / "texts" / study.language / "screens.toml"
     texts = dict(shipped(study.language))
@@ -70,7 +78,8 @@ def read_texts(folder: Path, study: Study, whole: bool = True) -> Texts:
             f"{folder / FILE_NAME}: language '{study.language}' needs {own}. We ship en and de.", "settings"
         )
     common = set(wording(english, study).values)
-    for name, entry in (flatten(read_toml(own)) if own.is_file() else {}).items():
+    edited = flatten(read_toml(own)) if own.is_file() else {}
+    for name, entry in edited.items():
         if name not in english and not name.startswith("key."):
             raise UserError(f"{own}: there is no text '{name}'. {did_you_mean(name, english)[:200]}")
         plain = name.startswith("key.") or name.rpartition(".")[2] in _PLAIN

@@ -35,7 +35,7 @@ def of_runs(runs: Sequence[RunRecord]) -> dict[str, Protocol]:
 
 def differences(protocols: Mapping[str, Protocol]) -> list[Difference]:
     """Each setting that differs among these labelled protocols."""
-    found = []
+    differing = []
     for name in dict.fromkeys(name for settings in protocols.values() for name in settings):
         values: list[object] = []
         runs: list[list[str]] = []  # that have each of the values
@@ -48,5 +48,5 @@ def differences(protocols: Mapping[str, Protocol]) -> list[Difference]:
         if len(values) > 1:
             pooled_as, of_materials, _ = name.partition(" of ")
             caution = Caution("study.protocol_differs", name=name, values=None if of_materials else values, runs=runs)
-            found.append(Difference(pooled_as, caution))
-    return found
+            differing.append(Difference(pooled_as, caution))
+    return differing

@@ -85,7 +85,7 @@ class Overview:
 
     def changes(self) -> list[str]:
         """Differences among the protocols of the real runs, and between those and today's files."""
-        found = []
+        items = []
         for task in TASKS:
             runs = [run for run in self._counted if run.task == task]
             each = protocols.of_runs(runs)
@@ -95,8 +95,8 @@ class Overview:
             for difference in protocols.differences(each):
                 if difference.name not in self.study.pool:
                     told = worded(difference.caution)
-                    found.append(f'{told} Undo that, or add "{difference.name}" to pool in study.toml.')
-        return list(dict.fromkeys(found))
+                    items.append(f'{told} Undo that, or add "{difference.name}" to pool in study.toml.')
+        return list(dict.fromkeys(items))
 
     def inspect(self) -> tuple[list[Problem], dict[str, list[str]]]:
         """Every problem with the study's files, and what a fit would flag.
@@ -116,7 +116,8 @@ class Overview:
                 check()
             except UserError as error:
                 problems.append(Problem("", str(error)))
-        for one in (one for one in self.statuses if one.state == UNFINISHED_WITHDRAWAL):
+        half_withdrawn = [one for one in self.statuses if one.state == UNFINISHED_WITHDRAWAL]
+        for one in half_withdrawn:
             remedy = f"Nothing of them is fitted or exported. To finish, run: valencelab withdraw {one.participant}"
             problems.append(
                 Problem("", f"{one.participant} withdrew, but files with their data are still or again there. {remedy}")
@@ -125,8 +126,8 @@ class Overview:
         frames: dict[Slot, list[pd.DataFrame]] = defaultdict(list)
         for run in self._counted:
             try:
-                if found := read_run(self.folder.trials_file(run), run):
-                    frames[run.task, run.visit].append(found[1])
+                if saved := read_run(self.folder.trials_file(run), run):
+                    frames[run.task, run.visit].append(saved[1])
             except UserError as error:
                 problems.append(Problem(run.participant.casefold(), str(error)))
         to_mend = [one for one in dict.fromkeys(problems) if not self.study.exclusion(one.participant)]
@@ -170,20 +171,21 @@ class Overview:
 
 
 def overview(folder: StudyFolder) -> Overview:
-    found = Overview(folder, read_study(folder.root), folder.contents())
+    """Where everyone in a study stands, for `status` and the launcher."""
+    whole_study = Overview(folder, read_study(folder.root), folder.contents())
     runs: dict[tuple[str, bool], dict[Slot, RunRecord]] = defaultdict(dict)
-    for run in found.contents.runs:
+    for run in whole_study.contents.runs:
         runs[run.participant, run.pilot][run.task, run.visit] = run
-    for name, person in found.contents.people.items():
-        state = "excluded" if person.state == "enrolled" and found.study.exclusion(name) else person.state
-        if name in found.contents.withdrawn:
+    for name, person in whole_study.contents.people.items():
+        state = "excluded" if person.state == "enrolled" and whole_study.study.exclusion(name) else person.state
+        if name in whole_study.contents.withdrawn:
             done = person.state == "withdrawn" and not find_person_files(folder, name).reachable
             state = "withdrawn" if done else UNFINISHED_WITHDRAWAL
-        found.statuses.append(
+        whole_study.statuses.append(
             ParticipantStatus(person.participant, person.cell, state, runs[person.participant, False], person)
         )
     for (participant, pilot), theirs in runs.items():
         if pilot:
             first = next(iter(theirs.values()))
-            found.statuses.append(ParticipantStatus(participant, first.cell, "pilot", theirs))
-    return found
+            whole_study.statuses.append(ParticipantStatus(participant, first.cell, "pilot", theirs))
+    return whole_study

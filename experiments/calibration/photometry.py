@@ -34,6 +34,8 @@ _FRESH_LEVELS = (0.1, 0.25, 0.4, 0.5, 0.65, 0.8)
 
 @dataclass(frozen=True)
 class Source:
+    """Luminance readings, and where they came from."""
+
     method: Literal["photometer", "eye", "psychopy"]
     name: str
     readings: Sequence[Reading]
@@ -44,13 +46,17 @@ def measure_luminance(stage: Stage, given: Source | None) -> Luminance:
     for _ in range(_MOST_TRIES):
         source = given or _choose(stage)
         curve, how = fit_curve(source.readings)
-        by_meter = source.method == "photometer" and not given
         if given:
-            by_meter = (
-                stage.option("Now the curve is checked on fresh patches. How?", ["With a photometer", "By eye"]) == 0
-            )
-        checks = _fresh_readings(stage, curve, source.readings) if by_meter else _fresh_matches(stage, curve)
-        way = "photometer" if by_meter else "eye"
+            question = "Now the curve is checked on fresh patches. How?"
+            by_meter = stage.option(question, ["With a photometer", "By eye"]) == 0
+        else:
+            by_meter = source.method == "photometer"
+        if by_meter:
+            way = "photometer"
+            checks = _fresh_readings(stage, curve, source.readings)
+        else:
+            way = "eye"
+            checks = _fresh_matches(stage, curve)
         error = worst_error(curve, checks)
         if error <= LARGEST_ERROR[way]:
             return Luminance(

@@ -12,6 +12,7 @@ _FOOTER = "Type the number.     Backspace: correct     Enter: confirm"
 def ask_number(
     stage: Stage, question: str, low: float, high: float, problem: str = "", grey: int | None = None
 ) -> float:
+    """A number from `low` to `high`. `problem` is shown at first, and `grey` is a patch for the photometer."""
     typed = ""
 
     def draw(_: float) -> Scene:
@@ -31,6 +32,6 @@ def ask_number(
             problem = f"{typed} cannot be right: it must be from {low:g} to {high:g}."
             typed = ""
         elif event.key not in (*_MODIFIERS, stage.keymap.confirm):  # passing over it could turn 36,5 into 365
-            problem = "That key is no part of a number. Please type the number again."
+            problem = "Please type digits only, and a decimal point if needed. Start the number again."
             typed = ""
     raise AssertionError("watching has no end without a deadline")

@@ -116,10 +116,8 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
     ways = ["With a tape measure (more exact)", "With a bank card"]
     while True:
         if stage.option("How will you find the size of the screen?", ways) == 0:
-            width_cm, height_cm = (
-                ask_number(stage, f"What is the {side} of the picture, without the frame, in cm?", 8, 500)
-                for side in ("width", "height")
-            )
+            width_cm = ask_number(stage, "What is the width of the picture, without the frame, in cm?", 8, 500)
+            height_cm = ask_number(stage, "What is the height of the picture, without the frame, in cm?", 8, 500)
         else:
             keys = stage.keymap
             unit_px = Canvas((width_px, height_px), Theme()).unit_px

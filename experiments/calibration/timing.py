@@ -62,7 +62,7 @@ def pilot_timing(
     display: str | None = None,
     screen_number: int | None = None,
 ) -> TimingPilot:
-    """Show so many flashes of the study's Gabor, and return their times. A `pilot` needs no display profile."""
+    """Show so many flashes of the study's Gabor, and return their times. With `pilot`, no profile is needed."""
     profile = profiles.find(lab.computer, display, screen_number)
     if profile is None and not pilot:
         raise UserError(display_check.NO_PROFILE, "calibrate")

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,6 +10,9 @@ from ...stimuli.errors import UserError
 from ...stimuli.tasks import TASK_NAMES
 from . import shared
 from .shared import HERE, Age, Group, Hand, Id, Notes, Sex, StudyDir, say
+
+if TYPE_CHECKING:
+    from ...stimuli.assignment import Cell
 
 app = typer.Typer()
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. No names.")]
@@ -151,37 +154,39 @@ def status(study: StudyDir = HERE) -> None:
     from ...analysis.formats.folder import StudyFolder
     from ...analysis.study.status import overview
 
-    found = overview(StudyFolder(study))
-    slots = found.slots
-    blind = found.study.blind
+    whole_study = overview(StudyFolder(study))
+    slots = whole_study.slots
+    blind = whole_study.study.blind
 
-    def cell(of: Any) -> list[str]:
-        return ["", of.win_side, ""] if blind else [of.group, of.win_side, ", ".join(of.order)]
+    def cell(of: "Cell") -> list[str]:
+        if blind:  # the assistant must not learn the group or the order
+            return ["", of.win_side, ""]
+        return [of.group, of.win_side, ", ".join(of.order)]
 
-    headings = [f"{task} {visit}" if found.study.visits > 1 else task for task, visit in slots]
+    headings = [f"{task} {visit}" if whole_study.study.visits > 1 else task for task, visit in slots]
     rows = [
-        [one.participant, one.state, *cell(one.cell), *(one.progress(*slot) for slot in slots), found.pay(one)]
-        for one in found.statuses
+        [one.participant, one.state, *cell(one.cell), *(one.progress(*slot) for slot in slots), whole_study.pay(one)]
+        for one in whole_study.statuses
     ]
     if rows:
         _table(["ID", "State", "Group", "WIN side", "Order", *headings, "Pay"], rows)
     else:
         print("Nobody is enrolled yet.\n")
     if not blind:
-        counts = [[*cell(place), *map(str, numbers)] for place, numbers in found.balance().items()]
+        counts = [[*cell(place), *map(str, numbers)] for place, numbers in whole_study.balance().items()]
         _table(["Group", "WIN side", "Order", "Places held", "Complete"], counts)
-    problems, flags = found.inspect()
-    for one in found.statuses:
+    problems, flags = whole_study.inspect()
+    for one in whole_study.statuses:
         lines = [f"is owed a debriefing: {', '.join(one.owed)}"] if one.owed else []
         if one.person:
             lines += [f"{alert} (ALERT)" for alert in one.alerts]
             lines += [f"is flagged in {flag}" for flag in flags.get(one.participant, [])]
             lines += [f"has the note: {text}" for text in one.person.details.notes]
         if one.state == "excluded":
-            lines.append(f"is excluded: {found.study.exclusion(one.participant)}")
+            lines.append(f"is excluded: {whole_study.study.exclusion(one.participant)}")
         for line in lines:
             say(f"{one.participant} {line}", "- ")
-    for path in found.contents.ignored:
+    for path in whole_study.contents.ignored:
         say(f"{path} is a copy, or holds no answers, and is ignored.", "- ")
     for problem in problems:
         say(problem.text, "! ")

@@ -37,6 +37,7 @@ HERE = Path()
 
 
 def details(age: int | None, sex: str | None, handedness: str | None, notes: list[str] | None) -> "Details | None":
+    """What was given about a person, or None if nothing was."""
     from ...analysis.formats.records import Details
 
     given = {"age": age, "sex": sex, "handedness": handedness, "notes": notes or []}
@@ -44,6 +45,7 @@ def details(age: int | None, sex: str | None, handedness: str | None, notes: lis
 
 
 def pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:
+    """The names and values of an option that is given as NAME=VALUE."""
     if wrong := [entry for entry in given or () if "=" not in entry]:
         raise UserError(f"{option} {wrong[0]}: write it as name=value.")
     return {name.strip(): value.strip() for name, _, value in (entry.partition("=") for entry in given or ())}
@@ -56,6 +58,7 @@ def tell_the_launcher(name: str, value: str) -> None:
 
 
 def say(text: str, bullet: str = "") -> None:
+    """Print a paragraph, wrapped to the terminal."""
     width = min(shutil.get_terminal_size().columns, 110) - 1
     indents = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
     print(textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False, **indents), flush=True)  # type: ignore

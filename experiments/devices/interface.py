@@ -8,6 +8,8 @@ from ...stimuli.scenes.elements import Scene, Theme
 
 
 class Screen(Protocol):
+    """A window, or a stand-in for one."""
+
     facts: ScreenFacts
 
     def use(self, theme: Theme) -> None: ...
@@ -40,6 +42,8 @@ class Screen(Protocol):
 
 
 class Keys(Protocol):
+    """A keyboard or button box, or a stand-in for one."""
+
     def poll(self, scene: Scene) -> list[KeyEvent]:
         """Every press and release since the last call, in order. Only a simulated participant reads the scene."""
         ...

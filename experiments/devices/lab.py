@@ -13,6 +13,7 @@ from .interface import Keys, Recorder, Screen
 
 
 def require_psychopy() -> None:
+    """Refuse to go on where only the analysis is installed."""
     if find_spec("psychopy") is None:
         raise UserError(
             f"This needs a window, and PsychoPy comes only with Python 3.11 (this is {platform.python_version()}). In "

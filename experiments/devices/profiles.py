@@ -14,10 +14,12 @@ from ...stimuli.errors import UserError, did_you_mean
 
 
 def home() -> Path:
+    """The folder for this computer's display profiles."""
     return Path(os.environ.get("VALENCELAB_HOME") or user_config_path("valencelab", appauthor=False))
 
 
 def check_name(name: str) -> None:
+    """Refuse a name that cannot be part of a file name."""
     if not re.fullmatch(r"[\w-]{1,40}", name):
         raise UserError(f"{name!r} cannot name a display. Use up to 40 letters, digits, _ and -, as in booth-1.")
 
@@ -39,6 +41,7 @@ def find(computer: str, name: str | None = None, screen: int | None = None) -> P
 
 
 def save(profile: Profile) -> Path:
+    """Keep the profile beside the earlier ones, and return its file."""
     folder = home() / "displays"
     number = 1 + max((int(path.name[:4]) for path in folder.glob("[0-9][0-9][0-9][0-9]_*.json")), default=0)
     path = folder / f"{number:04}_{profile.name}_{profile.made}.json"
@@ -47,6 +50,7 @@ def save(profile: Profile) -> Path:
 
 
 def note_pilot(profile: Profile, passed: bool) -> None:
+    """Remember whether a timing pilot on this display passed."""
     disk.replace_file(_verdict_file(profile), b"pass\n" if passed else b"fail\n")
 
 

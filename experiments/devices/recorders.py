@@ -12,6 +12,7 @@ _LISTENER_WAIT_S = 10
 
 
 def open_recorder(settings: MarkerSettings) -> Recorder:
+    """Connect to the trigger box or stream that the study names."""
     recorder = {"none": Nobody, "serial": TriggerBox, "lsl": Stream}[settings.device](settings)
     if fault := recorder.fault():
         recorder.close()
@@ -20,6 +21,8 @@ def open_recorder(settings: MarkerSettings) -> Recorder:
 
 
 class Nobody:
+    """The recorder of a study that sends no markers."""
+
     def __init__(self, _settings: MarkerSettings | None = None) -> None:
         """Markers are off."""
 

@@ -1,6 +1,6 @@
 """The check of the display before a run with flashes.
 
-A real run is refused on any fault; a pilot runs on any screen.
+A real run is refused on any fault; a pilot run goes ahead on any screen.
 """
 
 from dataclasses import dataclass

@@ -20,12 +20,12 @@ _PROBES = 30
 def measure_refresh(stage: Stage, attempts: int) -> Refresh:
     """The first steady measurement, or else the best: a window that has only just opened can stutter."""
     scene = pages.page(stage.words("experimenter.checking_display"), kind="checking")
-    found = []
+    measured = []
     for _ in range(attempts):
-        found.append(_measure_once(stage, scene))
-        if found[-1].steady:
+        measured.append(_measure_once(stage, scene))
+        if measured[-1].steady:
             break
-    return max(found, key=lambda refresh: (refresh.steady, refresh.synced))
+    return max(measured, key=lambda refresh: (refresh.steady, refresh.synced))
 
 
 def _measure_once(stage: Stage, scene: Scene) -> Refresh:
@@ -56,6 +56,8 @@ def _measure_once(stage: Stage, scene: Scene) -> Refresh:
 
 @dataclass(frozen=True)
 class Flash:
+    """One flash as it was timed, with its columns for the data."""
+
     flips: list[float]  # from the onset to the offset
     columns: Row
 
@@ -66,6 +68,8 @@ class Flash:
 
 @dataclass(frozen=True)
 class Flasher:
+    """Shows flashes of one length, by counting frames where the screen has vertical sync."""
+
     stage: Stage
     refresh: Refresh
     duration_ms: float
@@ -77,6 +81,7 @@ class Flasher:
         return scene
 
     def flash(self, scene: Scene, key_time: float) -> Flash:
+        """Show a prepared scene for the set time. `key_time` is that of the key which asked for it."""
         gc.disable()
         try:
             flips, timing = self._by_frames(scene) if self.refresh.synced else self._by_clock(scene)

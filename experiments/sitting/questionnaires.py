@@ -9,6 +9,7 @@ from ...stimuli.questionnaires.scenes import affect_grid
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Scene
 from .run import Run
+from .stage import Answer
 
 
 def ask_at(run: Run, point: str) -> None:
@@ -40,18 +41,17 @@ def _ask(run: Run, name: str, point: str, questionnaire: Questionnaire) -> None:
             run.stage.read(run.words.fill(questionnaire.instructions, count=len(left)))
             introduced = True
         else:
-            option, time = _item(run, questionnaire, left[0])
-            skipped = option == len(questionnaire.options)
-            values = (
-                {"response": None, "score": None}
-                if skipped
-                else {"response": option + 1, "score": questionnaire.score(left[0], option)}
-            )
-            _keep(run, time, questionnaire=name, point=point, scale=left[0].scale, item=left[0].text, **values)
+            item = left[0]
+            chosen = _item(run, questionnaire, item)
+            if chosen.value == len(questionnaire.options):  # skipped
+                values = {"response": None, "score": None}
+            else:
+                values = {"response": chosen.value + 1, "score": questionnaire.score(item, chosen.value)}
+            _keep(run, chosen.time, questionnaire=name, point=point, scale=item.scale, item=item.text, **values)
             run.save()
 
 
-def _item(run: Run, questionnaire: Questionnaire, item: Item) -> tuple[int, float]:
+def _item(run: Run, questionnaire: Questionnaire, item: Item) -> Answer[int]:
     words = run.words
     keys = run.study.keys
     labels = [label.strip() for label in questionnaire.options]
@@ -59,13 +59,12 @@ def _item(run: Run, questionnaire: Questionnaire, item: Item) -> tuple[int, floa
     def draw(chosen: int | None) -> Scene:
         hint = words("common.rating_or_skip_hint" if questionnaire.skippable else "mood.item_hint")
         scene = pages.rating(words.fill(questionnaire.question), item.text, labels, hint, chosen)
-        return (
-            pages.skip_option(scene, words("common.skip"), chosen == len(labels)) if questionnaire.skippable else scene
-        )
+        if questionnaire.skippable:
+            return pages.skip_option(scene, words("common.skip"), chosen == len(labels))
+        return scene
 
     aside = keys.down if questionnaire.skippable else ""
-    answer = run.stage.choose(draw, len(labels), (keys.left, keys.right), first=(len(labels) - 1) // 2, aside=aside)
-    return answer.value, answer.time
+    return run.stage.choose(draw, len(labels), (keys.left, keys.right), first=(len(labels) - 1) // 2, aside=aside)
 
 
 def _grid(run: Run, point: str) -> None:
@@ -73,10 +72,10 @@ def _grid(run: Run, point: str) -> None:
         return
     keys = run.study.keys
     run.stage.read(run.words("mood.grid_intro"))
-    dials = [
-        Dial((GRID_SIZE + 1) // 2, (1, GRID_SIZE), *pair) for pair in ((keys.right, keys.left), (keys.up, keys.down))
-    ]
-    place = run.stage.turn(dials, partial(affect_grid, run.words))
+    middle = (GRID_SIZE + 1) // 2
+    valence = Dial(middle, (1, GRID_SIZE), keys.right, keys.left)
+    activation = Dial(middle, (1, GRID_SIZE), keys.up, keys.down)
+    place = run.stage.turn([valence, activation], partial(affect_grid, run.words))
     assert place, "the grid has no deadline"
     for scale, response in zip(GRID_SCALES, place.value, strict=True):
         _keep(

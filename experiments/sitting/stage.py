@@ -7,7 +7,7 @@ close button and lost focus put the task on hold. Every onset and answer is anno
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from ...analysis.formats.records import LOST_FOCUS, Ending
 from ...stimuli.keys import END, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END, Dial, KeyEvent, KeyMap
@@ -36,6 +36,8 @@ class Stop(Exception):
 
 @dataclass(frozen=True)
 class Answer(Generic[Value]):
+    """What was confirmed, and when on the screen's clock."""
+
     value: Value
     time: float
 
@@ -46,6 +48,8 @@ def _nothing(_: object) -> None:
 
 @dataclass
 class Stage:
+    """A screen with its keys and words: everything that a task shows or asks goes through here."""
+
     screen: Screen
     keys: Keys
     words: Wording
@@ -61,6 +65,7 @@ class Stage:
     onset: float = 0  # of the latest screen that waited for keys or time
 
     def show(self, scene: Scene, new: bool = False) -> float:
+        """Put a scene on the screen, and return the time of the flip. A `new` one is announced to any recorder."""
         flipped = self.screen.show(replace(scene, elements=(*self.underlay, *scene.elements)))
         if new:
             self.announce(scene.kind)
@@ -80,7 +85,8 @@ class Stage:
         """
         shown = draw(self.screen.now())
         patience = self.pace if since is None else 1
-        self.onset = painted = self.show(shown, new=True)
+        self.onset = self.show(shown, new=True)
+        painted = self.onset
         since = self.onset if since is None else since
         deadline = since + seconds
         down = set[str]()
@@ -105,7 +111,8 @@ class Stage:
                 down.clear()
                 self._put_on_hold(menu)
                 shown = draw(self.screen.now())
-                since = painted = self.show(shown)
+                since = self.show(shown)
+                painted = since
                 deadline += since - now
             elif now >= deadline:
                 return
@@ -130,14 +137,14 @@ class Stage:
 
     def turn(
         self, dials: Sequence[Dial], draw: Callable[..., Scene], seconds: float = math.inf
-    ) -> Answer[list[Any]] | None:
+    ) -> Answer[list[int]] | None:
         """Let the keys set numbers until they are confirmed. There is no answer if the time runs out."""
         keypad = "by num lock" if any(dial.typing for dial in dials) else "arrows"
         for event in self.watch(lambda time: draw(*(dial.value(time) for dial in dials)), seconds, keypad=keypad):
             values = [dial.value(event.time) for dial in dials]
             if event.down and event.key == self.keymap.confirm and all(map(Dial.allows, dials, values)):
                 self.announce("answer")
-                return Answer(values, event.time)
+                return Answer([value for value in values if value is not None], event.time)
             for dial in dials:
                 dial.feed(event)
         return None
@@ -154,10 +161,14 @@ class Stage:
         def current(_: float) -> Scene:
             return draw(chosen)
 
-        for event in (event for event in self.watch(current) if event.down):
-            if event.key in keys:
+        for event in self.watch(current):
+            if not event.down:
+                continue
+            if event.key in keys and (chosen is None or chosen == count):
+                chosen = first
+            elif event.key in keys and chosen is not None:
                 step = 1 if event.key == keys[1] else -1
-                chosen = first if chosen in (None, count) else min(max((chosen or 0) + step, 0), count - 1)
+                chosen = min(max(chosen + step, 0), count - 1)
             elif event.key == aside:
                 chosen = count
             elif event.key == self.keymap.confirm and chosen is not None:
@@ -186,17 +197,23 @@ class Stage:
             text, picture = (entry, ()) if isinstance(entry, str) else entry
             if index > furthest and (seconds := len(text) / 6 / words_a_second):
                 self.hold(pages.page(text, self.words("common.read_first"), picture, kind="reading"), seconds)
-            footer = "turn_page_or_back" if index else "turn_page"
-            hint = self.words(
-                "common.go_on" if len(texts) == 1 else f"common.{footer}", page=index + 1, pages=len(texts)
-            )
-            keys = [self.keymap.confirm, self.keymap.left] if index else [self.keymap.confirm]
             furthest = max(furthest, index)
-            index += 1 if self.press(pages.page(text, hint, picture), keys).key == self.keymap.confirm else -1
+            keys = [self.keymap.confirm]
+            if len(texts) == 1:
+                footer = "common.go_on"
+            elif index == 0:
+                footer = "common.turn_page"
+            else:
+                footer = "common.turn_page_or_back"
+                keys.append(self.keymap.left)
+            hint = self.words(footer, page=index + 1, pages=len(texts))
+            pressed = self.press(pages.page(text, hint, picture), keys)
+            index += 1 if pressed.key == self.keymap.confirm else -1
 
     def wait_for_experimenter(self, scene: Scene, keys: Collection[str] = (MENU,)) -> str:
         """A screen that cannot itself be put on hold. Closing the window counts as Escape."""
-        since = painted = self.show(scene, new=True)
+        since = self.show(scene, new=True)
+        painted = since
         while True:
             focused = self.screen.has_focus()
             pressed = [event.key for event in self._poll(scene) if event.down and event.time >= since and focused]

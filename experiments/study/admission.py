@@ -19,6 +19,8 @@ from . import enrolment
 
 @dataclass(frozen=True)
 class Request:
+    """A run as `valencelab run` or the launcher asks for it."""
+
     task: Task
     folder: StudyFolder
     participant: str
@@ -35,7 +37,7 @@ class Request:
 
 
 def new_record(request: Request) -> RunRecord:
-    """With a pilot's cell, which takes no place in the assignment. A real run's comes at enrolment."""
+    """With a pilot run's cell, which takes no place in the assignment. A real run's comes at enrolment."""
     folder = request.folder
     participant = request.participant
     task = request.task
@@ -82,6 +84,7 @@ def _with_schedule(record: RunRecord) -> RunRecord:
 
 
 def refuse_existing(request: Request) -> None:
+    """Refuse a new run whose files would take the place of an earlier one."""
     stem = run_stem(request.participant, request.task, request.visit or 1, request.pilot)
     for path in request.folder.files(request.participant):
         if path.stem.casefold() == stem.casefold():
@@ -109,6 +112,7 @@ def _refuse_out_of_order(request: Request, visit: int) -> None:
 
 
 def record_to_resume(request: Request) -> RunRecord:
+    """The person's unfinished run of this task, or an error that says why there is none."""
     if request.participant.casefold() in request.folder.contents(request.participant).withdrawn:
         raise UserError(f"{request.participant} has withdrawn, so nothing of theirs can be resumed.")
     runs = [
@@ -123,15 +127,13 @@ def record_to_resume(request: Request) -> RunRecord:
         raise UserError(
             f"{whose} has not begun in {request.folder.root}. Check the ID, or leave out --resume to begin it."
         )
+    if not alike and request.pilot:
+        raise UserError(f"{whose} is no pilot. Leave out --pilot and --auto.")
     if not alike:
-        raise UserError(
-            f"{whose} is {'no pilot. Leave out --pilot and --auto' if request.pilot else 'a pilot. Add --pilot'}."
-        )
+        raise UserError(f"{whose} is a pilot. Add --pilot.")
     if not unfinished:
-        raise UserError(
-            f"{whose} {'is complete' if alike[-1].status == 'complete' else 'was ended for good'}, so it cannot be "
-            "resumed."
-        )
+        state = "is complete" if alike[-1].status == "complete" else "was ended for good"
+        raise UserError(f"{whose} {state}, so it cannot be resumed.")
     if request.group is not None and request.group.casefold() != unfinished[0].group.casefold():
         raise UserError("A resumed run keeps its group. Leave out --group.")
     person = request.folder.person(request.participant)
@@ -142,23 +144,22 @@ def record_to_resume(request: Request) -> RunRecord:
 
 def notices(folder: StudyFolder, record: RunRecord) -> list[str]:
     """How today's protocol differs from that of the run being resumed, or else from that of the latest real run."""
-    found = []
+    told = []
     translated = {*record.materials.texts, *shipped(record.settings.language)}
     if lacking := sorted(shipped("en").keys() - translated):
-        found.append(f"These texts have no translation, and are shown in English if needed: {', '.join(lacking)}.")
+        told.append(f"These texts have no translation, and are shown in English if needed: {', '.join(lacking)}.")
     with contextlib.suppress(UserError):  # a fault elsewhere in the study must not stop this run
         latest = folder.latest_runs()
-        alike = (
-            [record]
-            if record.sittings
-            else [run for run in latest if (run.task, run.visit) == (record.task, record.visit)]
-        )
+        if record.sittings:
+            alike = [record]
+            then = "This run keeps what it began with."
+        else:
+            alike = [run for run in latest if (run.task, run.visit) == (record.task, record.visit)]
+            then = f"A fit will need pool in {FILE_NAME}."
         study = as_it_began(folder.settings(), alike or latest)
         materials = read_materials(folder.root, study, record.task, record.visit, latest)
         today = {"new runs": protocols.protocol(study, materials, record.task, record.visit)}
-        then = "This run keeps what it began with." if record.sittings else f"A fit will need pool in {FILE_NAME}."
-        differing = protocols.differences(protocols.of_runs(alike) | today)
-        found += [
-            f"{worded(difference.caution)} {then}" for difference in differing if difference.name not in study.pool
-        ]
-    return found
+        for difference in protocols.differences(protocols.of_runs(alike) | today):
+            if difference.name not in study.pool:
+                told.append(f"{worded(difference.caution)} {then}")
+    return told

@@ -3,7 +3,6 @@
 import secrets
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from ...analysis.formats import disk
 from ...analysis.formats.files import validate
@@ -15,13 +14,17 @@ from ...stimuli.study import Study
 from ...stimuli.wording import shipped_texts
 from .enrolment import is_taken
 
-_GERMAN: dict[str, Any] = {"payment": {"stake_format": "{} ct", "total_format": "{} €"}}
+_EUROS = {"stake_format": "{} ct", "total_format": "{} €"}
 
 
-def create_study(root: Path, **settings: Any) -> StudyFolder:
+def create_study(root: Path, **settings: object) -> StudyFolder:
+    """Write a commented study.toml into `root`, with a new seed and these settings in place of the defaults."""
     language = str(settings.get("language", "en")).strip().lower()
-    # Labs must bring a validated translation of the PANAS.
-    local = {} if language == "en" else {"mood": {"items": "none"}} | (_GERMAN if language == "de" else {})
+    local = {}
+    if language != "en":  # labs must bring a validated translation of the PANAS
+        local["mood"] = {"items": "none"}
+    if language == "de":
+        local["payment"] = _EUROS
     study = validate({"seed": secrets.randbelow(10**9), **local, **settings}, Study, root / FILE_NAME)
     refuse_mistyped(study.primary.contrast)
     if (root / FILE_NAME).exists():
@@ -53,4 +56,5 @@ def copy_texts(folder: StudyFolder) -> list[Path]:
 
 
 def free_pilot_id(folder: StudyFolder, prefix: str) -> str:
+    """The prefix with the lowest number that nobody has."""
     return next(name for number in count(1) if not is_taken(folder, name := f"{prefix}{number}"))

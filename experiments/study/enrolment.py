@@ -46,8 +46,8 @@ def is_taken(folder: StudyFolder, participant: str) -> bool:
 
 def suggest_id(folder: StudyFolder) -> str:
     """One more than the highest number so far, in the lab's own style."""
-    found = filter(None, (re.fullmatch(r"(.*?)(\d+)", person.participant) for person in folder.people().values()))
-    prefix, digits = max((match.groups() for match in found), key=lambda parts: int(parts[1]), default=("p", "000"))
+    numbered = filter(None, (re.fullmatch(r"(.*?)(\d+)", person.participant) for person in folder.people().values()))
+    prefix, digits = max((match.groups() for match in numbered), key=lambda parts: int(parts[1]), default=("p", "000"))
     number = int(digits) + 1
     while is_taken(folder, suggestion := f"{prefix}{number:0{len(digits)}}"):
         number += 1
@@ -55,6 +55,7 @@ def suggest_id(folder: StudyFolder) -> str:
 
 
 def known_group(study: Study, group: str | None) -> str | None:
+    """The group as study.toml spells it. One that it lacks is refused."""
     if group is None:
         return None
     spelled = {name.casefold(): name for name in study.groups}
@@ -116,6 +117,7 @@ def admit(folder: StudyFolder, study: Study, participant: str, group: str | None
 
 
 def mark_no_show(folder: StudyFolder, participant: str) -> None:
+    """Give back the place of someone who has no data."""
     with _changing(folder, participant) as person:
         if any(run.trials_saved or run.open_trial or run.answers for run in folder.real_runs(participant)):
             raise UserError(
@@ -126,6 +128,7 @@ def mark_no_show(folder: StudyFolder, participant: str) -> None:
 
 
 def add_details(folder: StudyFolder, participant: str, details: Details) -> None:
+    """Keep what is given of their age, sex and handedness, and add any notes."""
     with _changing(folder, participant) as person:
         person.details = _merged(person.details, details)
 
@@ -159,11 +162,13 @@ def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
 
 
 def note_run(folder: StudyFolder, participant: str, stem: str) -> None:
+    """Remember that they have this run, so that its loss is noticed."""
     with _changing(folder, participant) as person:
         person.runs = sorted({*person.runs, stem})
 
 
 def note_debriefings(folder: StudyFolder, participant: str, given: Sequence[Debriefing]) -> None:
+    """Remember which debriefings they have read."""
     with _changing(folder, participant) as person:
         person.debriefings += given
 

@@ -7,7 +7,6 @@ Events of each valence and condition are balanced among themselves.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -91,7 +90,7 @@ class BaseRates:
         """Count a fully answered trial towards the balance."""
         size = np.abs(ebr - br)
         told = size > 0
-        pool: Any = self._people[told], self._kind[told, index], np.where(br < ebr, LOWER, HIGHER)[told]
+        pool = self._people[told], self._kind[told, index], np.where(br < ebr, LOWER, HIGHER)[told]
         self._count[pool] += 1
         self._answers[pool] += np.column_stack([ebr, e1])[told]
         low, high = self._design.base_rate_range
@@ -101,7 +100,8 @@ class BaseRates:
         self._excess[pool] += size[told] - self._middle
         self._used[pool] += size[told, None] == self._sizes
 
-    def _coin(self, kind: Any, ebr: Array, e1: Array, left: Array) -> Array:
+    def _coin(self, kind: tuple[Array, Array], ebr: Array, e1: Array, left: Array) -> Array:
+        """Each person's chance of a rate below their estimate. `left` counts their remaining trials of this kind."""
         count = self._count[kind]
         answers = self._answers[kind]
         now = np.column_stack([ebr, e1])

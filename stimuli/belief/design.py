@@ -14,6 +14,8 @@ SHIPPED_LISTS = ("adverse", "adverse2", "positive")
 
 
 class BeliefDesign(Design):
+    """[belief] in study.toml. The defaults are the paper's."""
+
     incidental = ("events", "break_every", "funnel", "recall", "ratings")
 
     protocol: Word[Literal["paper", "classic"]] = Field(
@@ -115,6 +117,8 @@ class BeliefOutcome(Settings):
 
 
 class Event(Settings):
+    """One row of an event list."""
+
     text: str
     session: Literal["practice", "main"]
     base_rate: int | None = None

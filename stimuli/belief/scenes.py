@@ -32,10 +32,12 @@ def example(words: Wording, numbers: Numbers) -> list[Element]:
 
 def _rows(words: Wording, numbers: Numbers, step: str, top: float, pitch: float) -> list[Element]:
     elements: list[Element] = []
-    for row, name in enumerate(name for name in _STEPS if name in numbers):
+    shown = [name for name in _STEPS if name in numbers]
+    for row, name in enumerate(shown):
         y = top - row * pitch
         height = pitch * 0.9
-        label_colour, number_colour = ("ink", "accent") if name == step else ("faint", "faint")
+        label_colour = "ink" if name == step else "faint"
+        number_colour = "accent" if name == step else "faint"
         if name == "br":
             number_colour = "ink"
         label = words(f"belief.{name}")

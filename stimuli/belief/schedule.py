@@ -11,6 +11,8 @@ from .design import BeliefDesign, Event
 
 @dataclass(frozen=True)
 class BeliefTrial:
+    """One event at its place in a session, with the waits before and within it."""
+
     session: str
     number: int
     event: str

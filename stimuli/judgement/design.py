@@ -15,6 +15,8 @@ _Levels = Many[Annotated[float, Field(ge=-1, le=1)]]
 
 
 class JudgementDesign(Design):
+    """[judgement] in study.toml. The defaults are the paper's."""
+
     incidental = ("break_every", "sensor_patch")
     also_uses = ("payment", "mood")
 

@@ -13,6 +13,7 @@ EXTENT_SD = 4
 
 
 def diameter_px(design: JudgementDesign, display: Display) -> int:
+    """The width of the whole Gabor on this display."""
     return 2 * math.ceil(EXTENT_SD * design.envelope_sd_deg * display.px_per_deg)
 
 

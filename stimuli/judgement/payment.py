@@ -10,6 +10,8 @@ from .design import TEST_SESSIONS, JudgementDesign
 
 
 class PaymentRules(Settings):
+    """[payment] in study.toml."""
+
     incidental = ("stake_format", "total_format", "decimals")
 
     base: int = Field(default=700, ge=0, description="Paid for taking part. Every amount here is in pence (or cents).")
@@ -46,6 +48,8 @@ class PaidTrial(NamedTuple):
 
 
 class Payment(NamedTuple):
+    """The trials that were drawn, and what the person is owed in pence."""
+
     trials: tuple[PaidTrial, ...]
     total: int
 
@@ -53,7 +57,8 @@ class Payment(NamedTuple):
 def pay(rules: PaymentRules, design: JudgementDesign, seed: int, outcomes: Mapping[tuple[str, int], int]) -> Payment:
     """The draw depends on the seed alone. A drawn trial that was never reached counts as 0."""
     pool = [(session, trial) for session in TEST_SESSIONS for trial in range(1, design.lengths[session] + 1)]
-    drawn = sorted(pool[i] for i in generator(seed, "payment").permutation(len(pool))[: rules.drawn_trials])
-    trials = tuple(PaidTrial(session=s, trial=t, outcome=outcomes.get((s, t), 0)) for s, t in drawn)
+    shuffled = generator(seed, "payment").permutation(len(pool))
+    drawn = sorted(pool[index] for index in shuffled[: rules.drawn_trials])
+    trials = tuple(PaidTrial(session, trial, outcomes.get((session, trial), 0)) for session, trial in drawn)
     extra = min(sum(trial.outcome for trial in trials), rules.most_extra)
     return Payment(trials=trials, total=max(rules.base + extra, rules.least_total))

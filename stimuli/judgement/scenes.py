@@ -36,6 +36,7 @@ class Example:
 
 
 def stakes(words: Wording, design: JudgementDesign, rules: PaymentRules, trial: JudgementTrial) -> Scene:
+    """The bars for the possible win and loss, which stand until the person starts the flash."""
     bars = _bars(words, rules, trial.win, trial.loss, scale=0.3 / design.largest_stake, y=0)
     return Scene("stakes", (*bars, hint(words("judgement.start_hint"))), _facts(trial))
 
@@ -46,6 +47,7 @@ def choice(words: Wording, trial: JudgementTrial) -> Scene:
 
 
 def feedback(words: Wording, rules: PaymentRules, trial: JudgementTrial, chosen: str) -> Scene:
+    """What the choice won or lost, and which way the Gabor leaned."""
     side = "win" if trial.leans_to_win else "loss"
     outcome = trial.outcome(chosen)
     colour: Colour = side if outcome else "ink"
@@ -85,6 +87,7 @@ def instructions(
 
 
 def paid(words: Wording, rules: PaymentRules, payment: Payment) -> Scene:
+    """The trials that were drawn for payment, and the total."""
     rows = max((len(payment.trials) + 1) // 2, 1)
     pitch = min(0.06, 0.4 / rows)
     lines: list[Element] = []

@@ -10,6 +10,8 @@ from .design import JudgementDesign
 
 @dataclass(frozen=True)
 class JudgementTrial:
+    """One Gabor with its stakes. `ambiguity` runs from -1, a clear LOSS, to 1, a clear WIN."""
+
     session: str
     number: int
     ambiguity: float
@@ -45,15 +47,17 @@ class JudgementTrial:
 
 
 def stimuli(design: JudgementDesign, session: str, study_seed: int, seed: int) -> Array:
-    """Rows of ambiguity, win, loss and contrast. Sessions 2 and 3 are the same for everyone in a study."""
+    """Rows of ambiguity, win, loss and Gabor contrast. Sessions 2 and 3 are the same for everyone in a study."""
     count = design.lengths[session]
-    if session in ("2", "3"):
-        rng = generator(study_seed, "judgement schedule", session)
-        pairs = _varied(design, count if session == "2" else count // 2, rng)
-        if session == "2":
-            pairs[:, 0] *= rng.permutation(np.resize([1, -1], count))
-            return rng.permutation(pairs)
-        return rng.permutation(np.concatenate([pairs, pairs * [-1, 1, 1, 1]]))
+    for_everyone = generator(study_seed, "judgement schedule", session)
+    if session == "2":
+        trials = _varied(design, count, for_everyone)
+        trials[:, 0] *= for_everyone.permutation(np.resize([1, -1], count))
+        return for_everyone.permutation(trials)
+    if session == "3":
+        towards_win = _varied(design, count // 2, for_everyone)
+        mirrored = towards_win * [-1, 1, 1, 1]
+        return for_everyone.permutation(np.concatenate([towards_win, mirrored]))
     levels = np.resize(design.session1_levels if session == "1" else design.practice_levels, count)
     constant = np.tile([design.fixed_stake, design.fixed_stake, design.contrast], (count, 1))
     return np.column_stack([generator(seed, "judgement schedule", session).permutation(levels), constant])
@@ -73,25 +77,27 @@ def coins(design: JudgementDesign, session: str, seed: int) -> Array:
 
 
 def session_schedule(design: JudgementDesign, session: str, study_seed: int, seed: int) -> list[JudgementTrial]:
+    """One session's trials, for the run with this `seed`."""
     shown = stimuli(design, session, study_seed, seed).tolist()
     luck = coins(design, session, seed).tolist()
+    other_way = swapped(design, session).tolist()
     shortest_s, longest_s = design.interval_s
-    return [
-        JudgementTrial(
+    trials = []
+    for index, (ambiguity, win, loss, contrast) in enumerate(shown):
+        coin, wait = luck[index]
+        trial = JudgementTrial(
             session=session,
             number=index + 1,
             ambiguity=ambiguity,
             win=int(win),
             loss=int(loss),
             contrast=contrast,
-            leans_to_win=ambiguity > 0 if ambiguity else luck[index][0] < 0.5,
-            interval_s=shortest_s + (longest_s - shortest_s) * luck[index][1],
-            swapped=other,
+            leans_to_win=ambiguity > 0 or (ambiguity == 0 and coin < 0.5),
+            interval_s=shortest_s + (longest_s - shortest_s) * wait,
+            swapped=other_way[index],
         )
-        for index, ((ambiguity, win, loss, contrast), other) in enumerate(
-            zip(shown, swapped(design, session).tolist(), strict=True)
-        )
-    ]
+        trials.append(trial)
+    return trials
 
 
 def further_practice(last: JudgementTrial, count: int, seed: int) -> list[JudgementTrial]:
@@ -104,19 +110,21 @@ def further_practice(last: JudgementTrial, count: int, seed: int) -> list[Judgem
 
 
 def schedule(design: JudgementDesign, study_seed: int, seed: int) -> list[JudgementTrial]:
+    """Every trial of one run. The swap's practice and all that follows it come last."""
     sessions = ("practice", "1", "2", "swap", "3")
     trials = [trial for session in sessions for trial in session_schedule(design, session, study_seed, seed)]
     return sorted(trials, key=lambda trial: trial.swapped)
 
 
 def _varied(design: JudgementDesign, count: int, rng: np.random.Generator) -> Array:
-    """Trials that lean to WIN, with the four pairings of stakes crossed with difficulty and contrast."""
+    """Trials that lean to WIN, with the four pairings of stakes crossed with difficulty and Gabor contrast."""
     index = np.arange(count)
     hard = index < int(design.ambiguous_share * count + 0.5)
     edge = design.ambiguous_within
     size = np.where(hard, rng.uniform(0.0001, edge, count), rng.uniform(edge + 0.0001, 1, count)).round(4)
     ranges = np.array([design.low_stakes, design.high_stakes])
-    win, loss = (rng.integers(*ranges[which].T, endpoint=True) for which in (index % 2, index // 2 % 2))
+    win = rng.integers(*ranges[index % 2].T, endpoint=True)
+    loss = rng.integers(*ranges[index // 2 % 2].T, endpoint=True)
     nothing = win + loss == 0
     win[nothing] = rng.integers(1, design.low_stakes[1], nothing.sum(), endpoint=True)
     contrast = np.where(index // 4 % 2, design.low_contrast or design.contrast, design.contrast)

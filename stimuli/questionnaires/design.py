@@ -17,6 +17,8 @@ LONGEST_ITEM = 300
 
 
 class MoodDesign(Settings):
+    """[mood] in study.toml."""
+
     incidental = ("items",)  # the items themselves are compared, not their file's name
 
     affect_grid: bool = Field(
@@ -52,6 +54,8 @@ class Item(Settings):
 
 
 class Questionnaire(Settings):
+    """Items that share one set of options, as its file gives them."""
+
     instructions: str = Field(max_length=1500)
     question: str = Field(default="", max_length=LONGEST_ITEM)
     options: dict[str, float] = Field(min_length=2, max_length=11)  # each with its score

@@ -13,7 +13,8 @@ def affect_grid(words: Wording, valence: int, activation: int) -> Scene:
     half = GRID_SIZE * cell / 2
     middle = (GRID_SIZE + 1) / 2
     elements: list[Element] = [Text(words("mood.ask_grid"), y=0.42, height=0.1), hint(words("mood.grid_hint"))]
-    for offset in (line * cell - half for line in range(GRID_SIZE + 1)):
+    for line in range(GRID_SIZE + 1):
+        offset = line * cell - half
         elements += [
             Box(x=offset, y=centre_y, width=0.002, height=2 * half, colour="faint"),
             Box(y=centre_y + offset, width=2 * half, height=0.002, colour="faint"),

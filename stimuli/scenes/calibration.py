@@ -28,12 +28,14 @@ def entry(question: str, typed: str, problem: str, footer: str, grey: int | None
 
 
 def card(unit_px: float, footer: str, width_px: int, height_px: int) -> Scene:
+    """A rectangle to be matched to a bank card."""
     text = "Hold a bank card flat against the screen, and make the rectangle exactly as large."
     box = Box(y=-0.02, width=width_px / unit_px, height=height_px / unit_px, colour="accent")
     return Scene("card", (box, Text(text, y=0.42, height=0.12), hint(footer)), {"width": width_px, "height": height_px})
 
 
 def level(footer: str) -> Scene:
+    """Upright and flat lines, for levelling the monitor."""
     lines: list[Element] = [
         Box(x=x, width=0.002, height=2, colour="faint" if x else "accent") for x in (-0.62, 0, 0.62)
     ]

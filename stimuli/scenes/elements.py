@@ -25,6 +25,8 @@ _SWATCH = 2, 2  # PsychoPy takes an image one pixel wide for a line
 
 @dataclass(frozen=True)
 class Theme:
+    """The colours and the font of every screen of a task."""
+
     background: Rgb = (28, 30, 34)
     ink: Rgb = (235, 235, 235)
     faint: Rgb = (160, 163, 170)
@@ -63,6 +65,8 @@ class Sprite:
 
 @dataclass(frozen=True)
 class Canvas:
+    """A screen's size and theme: all that an element needs to make its pixels."""
+
     size_px: tuple[int, int]
     theme: Theme
 
@@ -116,6 +120,8 @@ class Text:
 
 @dataclass(frozen=True, kw_only=True)
 class Box:
+    """A filled rectangle."""
+
     x: float = 0
     y: float = 0
     width: float
@@ -150,6 +156,8 @@ class Pixels:
 
 
 class Element(Protocol):
+    """Anything that can stand on a screen."""
+
     def sprite(self, canvas: Canvas) -> Sprite: ...
 
 

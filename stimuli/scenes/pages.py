@@ -6,6 +6,7 @@ from .elements import Box, Element, Scene, Text
 
 
 def hint(text: str) -> Text:
+    """The line at the foot of a screen that names its keys."""
     return Text(text, y=-0.445, height=0.08, size=0.026, colour="faint")
 
 
@@ -17,6 +18,7 @@ def page(text: str, footer: str = "", picture: Sequence[Element] = (), kind: str
 
 
 def options(question: str, answers: Sequence[str], chosen: int | None, footer: str) -> Scene:
+    """A question above a list of answers. `chosen` counts from 0."""
     step = min(0.1, 0.56 / len(answers))
     elements: list[Element] = [Text(question, y=0.32, height=0.24, size=0.038), hint(footer)]
     for index, answer in enumerate(answers):

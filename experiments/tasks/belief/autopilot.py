@@ -11,6 +11,8 @@ from ...sitting.autopilot import steps
 
 
 class SimulatedBeliever:
+    """Gives a simulated person's estimates as key presses."""
+
     def __init__(self, setup: SimulationSetup, person: SimulatedPeople) -> None:
         self._setup = setup
         self._person = person

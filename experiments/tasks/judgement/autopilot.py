@@ -8,6 +8,8 @@ from ....analysis.simulation import SimulatedPeople, SimulationSetup
 
 
 class SimulatedObserver:
+    """Gives a simulated person's choices as key presses."""
+
     def __init__(self, setup: SimulationSetup, person: SimulatedPeople) -> None:
         self._setup = setup
         self._person = person
