@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from .api import *  # noqa: F403
 
 
+def __dir__() -> list[str]:
+    """For a notebook's completion of names."""
+    return __getattr__("__all__")
+
+
 def __getattr__(name: str) -> Any:
     if name != "__all__" and name.startswith("_"):
         raise AttributeError(name)

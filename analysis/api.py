@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -11,17 +10,17 @@ from ..stimuli.errors import UserError
 from ..stimuli.tasks import Task
 from .belief.models import BeliefModel
 from .belief.simulated import BeliefPopulation
-from .formats.files import validate
 from .formats.options import Options
 from .formats.output import OutputFolder
 from .formats.tables import Table
 from .inference.validation import checked
 from .judgement.models import JudgementModel, Parameter
 from .judgement.simulated import JudgementPopulation
+from .plan import AnalysisPlan, Model
 from .planning.api import power, recover, simulate
 from .report.folder import write
 from .study.dataset import LoadOptions, load, of_table
-from .study.fitting import Progress, analyse, check_added_models, silent
+from .study.fitting import Progress, analyse, silent
 from .study.importing import import_table
 from .study.result import StudyResult
 from .study.tasks import TASKS
@@ -66,31 +65,96 @@ def read_trials(
     task: Task | None = None,
     include_pilots: bool = False,
     columns: Mapping[str, str] | None = None,
-    **options: Any,
+    *,
+    column: Sequence[str] = (),
+    where: Sequence[str] = (),
+    value: Sequence[str] = (),
+    missing: Sequence[str | int | float] = (),
+    ignore: Sequence[str] = (),
+    scale: Sequence[int] = (),
 ) -> pd.DataFrame:
-    """Checked trials from study folders or files, without excluded people. Name the task if they hold both.
+    """Read and check trials, without those of excluded people.
 
-    `options` are those of `valencelab fit` for other programs' files, as in where=["phase=main"].
+    Args:
+        paths: A study folder, a CSV or .xlsx file, or a list of them.
+        task: "belief" or "judgement". It is needed only where the files hold both.
+        include_pilots: Keep pilot runs and simulated participants' runs too.
+        columns, column, where, value, missing, ignore, scale: How to read another program's file, as in `fit`.
+
+    Returns:
+        A row for each trial, with the columns of docs/columns.md.
     """
-    found = load(_listed(paths), LoadOptions(include_pilots, options=_options(columns, options))).trials
-    if task not in found and (task or len(found) > 1):
-        raise UserError(f"These files hold trials of: {', '.join(found)}. Pass one of those as task.")
-    return found[task or next(iter(found))].drop(columns=["file", "row"])
+    options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
+    by_task = load(_listed(paths), LoadOptions(include_pilots, options=options)).trials
+    if task is None and len(by_task) == 1:
+        (task,) = by_task
+    if task not in by_task:
+        raise UserError(f"These files hold trials of: {', '.join(by_task)}. Pass one of those as task.")
+    return by_task[task].drop(columns=["file", "row"])
 
 
 @checked
-def fit_belief(trials: pd.DataFrame, extra_models: Sequence[Any] = (), **question: Any) -> Tables:
-    """Every belief table that `fit` writes, by the last part of its name: "primary", "parameters", "tests"...
+def fit_belief(
+    trials: pd.DataFrame,
+    extra_models: Sequence[Model] = (),
+    *,
+    covariates: Covariates = None,
+    contrast: str | None = None,
+    adjust: Sequence[str] = (),
+    separate_priors: bool = False,
+    column: Sequence[str] = (),
+    where: Sequence[str] = (),
+    value: Sequence[str] = (),
+    missing: Sequence[str | int | float] = (),
+    ignore: Sequence[str] = (),
+    scale: Sequence[int] = (),
+) -> Tables:
+    """Fit the belief task's models and test the study's question. Nothing is written.
 
-    `question` takes `fit`'s covariates, contrast, adjust and options.
+    Args:
+        trials: A row for each trial, as `read_trials` or `simulate` gives them.
+        extra_models: Your own `BeliefModel`s, to be fitted beside ours.
+        covariates, contrast, adjust, separate_priors: The question, as in `fit`.
+        column, where, value, missing, ignore, scale: How to read another program's table, as in `fit`.
+
+    Returns:
+        The tables that `fit` writes for this task, by the last part of their names, as "primary" or "parameters".
     """
-    return _tables("belief", trials, extra_models, **question)
+    options = Options.of(column, where, value, missing, ignore, scale)
+    plan = AnalysisPlan.of(None, extra_models).with_options(contrast, adjust, separate_priors)
+    return _tables("belief", trials, options, plan, covariates)
 
 
 @checked
-def fit_judgement(trials: pd.DataFrame, extra_models: Sequence[Any] = (), **question: Any) -> Tables:
-    """Every judgement table that `fit` writes, by the last part of its name."""
-    return _tables("judgement", trials, extra_models, **question)
+def fit_judgement(
+    trials: pd.DataFrame,
+    extra_models: Sequence[Model] = (),
+    *,
+    covariates: Covariates = None,
+    contrast: str | None = None,
+    adjust: Sequence[str] = (),
+    separate_priors: bool = False,
+    column: Sequence[str] = (),
+    where: Sequence[str] = (),
+    value: Sequence[str] = (),
+    missing: Sequence[str | int | float] = (),
+    ignore: Sequence[str] = (),
+    scale: Sequence[int] = (),
+) -> Tables:
+    """Fit the judgement task's models and test the study's question. Nothing is written.
+
+    Args:
+        trials: A row for each trial, as `read_trials` or `simulate` gives them.
+        extra_models: Your own `JudgementModel`s, to be fitted beside ours.
+        covariates, contrast, adjust, separate_priors: The question, as in `fit`.
+        column, where, value, missing, ignore, scale: How to read another program's table, as in `fit`.
+
+    Returns:
+        The tables that `fit` writes for this task, by the last part of their names, as "primary" or "evidence".
+    """
+    options = Options.of(column, where, value, missing, ignore, scale)
+    plan = AnalysisPlan.of(None, extra_models).with_options(contrast, adjust, separate_priors)
+    return _tables("judgement", trials, options, plan, covariates)
 
 
 @checked
@@ -99,52 +163,72 @@ def fit(
     out: str | Path,
     include_pilots: bool = False,
     columns: Mapping[str, str] | None = None,
-    extra_models: Sequence[Any] = (),
-    progress: Progress = silent,
-    keep_excluded: bool = False,
+    extra_models: Sequence[Model] = (),
     *,
     study: str | Path | None = None,
     covariates: Covariates = None,
     contrast: str | None = None,
     adjust: Sequence[str] = (),
     separate_priors: bool = False,
-    **options: Any,
+    column: Sequence[str] = (),
+    where: Sequence[str] = (),
+    value: Sequence[str] = (),
+    missing: Sequence[str | int | float] = (),
+    ignore: Sequence[str] = (),
+    scale: Sequence[int] = (),
+    keep_excluded: bool = False,
+    progress: Progress = silent,
 ) -> Fitted:
-    """Write report.html, its figures and its tables into `out`."""
+    """Fit every task in the data, and write the report, the manuscript, the figures and the tables.
+
+    Args:
+        paths: A study folder, a CSV or .xlsx file, or a list of them.
+        out: The folder to write into.
+        include_pilots: Fit pilot runs and simulated participants' runs too.
+        columns: Our names for a file's columns, as {"participant": "subject"}.
+        extra_models: Your own `BeliefModel`s and `JudgementModel`s, to be fitted beside ours.
+        study: For files: a study folder whose plan of analysis to follow.
+        covariates: A file or DataFrame with a row for each person, in place of the study's covariates.csv.
+        contrast: The question, in place of the study's: "mean", "group", "visit", "condition", "group:visit",
+            "group:condition" or a covariate's name.
+        adjust: Covariates to allow for, as ["age"]. "baseline" stands for the outcome at the first visit.
+        separate_priors: Add the judgement paper's own group tests, which decide no claim.
+        column: The same as `columns`, written as on the command line: ["participant=subject"].
+        where: Keep only the rows that have these values, as ["phase=main"].
+        value: Our words for a file's values, as ["choice:f=REW"].
+        missing: What stands for no answer in the file, as [-999].
+        ignore: Columns to pass over, as ["condition"].
+        scale: The ends of the belief task's answer scale, as [0, 100]. By default they are 1 and 99.
+        keep_excluded: Fit the people whom study.toml excludes too.
+        progress: A function that is told what is being done, how many steps are finished, and how many there are.
+
+    Returns:
+        `.report` is the path of report.html, and `.tables` has each table by its file's name, without ".csv".
+    """
     folder = OutputFolder(Path(out))
     progress("Reading", 0, 1)
-    wanted = LoadOptions(include_pilots, keep_excluded, _options(columns, options))
-    dataset = load(_listed(paths), wanted, Path(study) if study else None)
+    options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
+    dataset = load(_listed(paths), LoadOptions(include_pilots, keep_excluded, options), Path(study) if study else None)
     plan = dataset.plan(extra_models).with_options(contrast, adjust, separate_priors)
-    result = analyse(dataset, plan, Path(covariates) if isinstance(covariates, str) else covariates, progress)
+    result = analyse(dataset, plan, covariates, progress)
     write(result, folder, progress)
     return Fitted(folder.root / "report.html", result)
 
 
-@checked
-def _tables(
-    task: Task,
-    trials: pd.DataFrame,
-    models: Sequence[Any],
-    covariates: Covariates = None,
-    contrast: str | None = None,
-    adjust: Sequence[str] = (),
-    separate_priors: bool = False,
-    **options: Any,
-) -> Tables:
-    check_added_models(models)
-    if not all(isinstance(model, TASKS[task].analysis().model_type) for model in models):
-        raise UserError(f"extra_models holds a model of another task than {task}.")
-    dataset = of_table(import_table(Table.from_frame(trials), _options(None, options), TASKS[task]))
-    plan = dataset.plan(models).with_options(contrast, adjust, separate_priors)
-    result = analyse(dataset, plan, Path(covariates) if isinstance(covariates, str) else covariates)
+def _tables(task: Task, trials: pd.DataFrame, options: Options, plan: AnalysisPlan, covariates: Covariates) -> Tables:
+    kind = TASKS[task].analysis().model_type
+    if not all(isinstance(model, kind) for model in plan.added):
+        raise UserError(f"extra_models must be a list of {kind.__name__}, for the {task} task.")
+    dataset = of_table(import_table(Table.from_frame(trials), options, TASKS[task]))
+    result = analyse(dataset, plan, covariates)
     return {name.removeprefix(f"{task}_"): table for name, table in result.tables.items()}
 
 
 def _listed(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+    if isinstance(paths, str | Path):
+        return [Path(paths)]
+    return [Path(path) for path in paths]
 
 
-def _options(columns: Mapping[str, str] | None, options: dict[str, Any]) -> Options:
-    renames = [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
-    return validate({**options, "column": [*renames, *options.get("column", ())]}, Options, Path("The options"))
+def _renames(columns: Mapping[str, str] | None, column: Sequence[str]) -> list[str]:
+    return [*(f"{ours}={theirs}" for ours, theirs in (columns or {}).items()), *column]

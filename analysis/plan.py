@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 from ..stimuli.study import Primary, Study
 from .formats.rows import plain_name
 from .inference.questions import BASELINE, Question
 
 
+@runtime_checkable
 class Model(Protocol):
     """A model of any task."""
 

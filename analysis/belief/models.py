@@ -83,7 +83,14 @@ def reinforcement(trials: BeliefTrials, alpha: Array | float = 1, A: Array | flo
 
 @dataclass(frozen=True)
 class BeliefModel:
-    """`update(trials, **parameters)` predicts the updates. `priors` has a mean and SD for each free parameter."""
+    """A rule for updating, to be fitted, simulated or planned with.
+
+    Args:
+        name: What the tables and reports call it.
+        update: A function `update(trials, **parameters)` that gives each update towards the news, as people x trials.
+            `trials` is a `BeliefTrials`, and each parameter is a column with a value for each person.
+        priors: The mean and SD of each parameter's Gaussian prior, as {"step": (5, 5)}.
+    """
 
     name: str
     update: Callable[..., Array]

@@ -21,17 +21,28 @@ _PAPER = {"S": (0.61, 0.15), "alpha": (0.75, 0.17), "A": (0.06, 0.10), "W": (0.8
 
 @dataclass(frozen=True)
 class BeliefPopulation(Population[BeliefModel]):
-    """Means and SDs are the paper's. How people answer is our assumption: as untidily as real people do."""
+    """Simulated people for the belief task.
+
+    The means and SDs are the paper's. How people answer is our assumption: as untidily as real people do.
+
+    Args:
+        model: The name of one of our models, or a `BeliefModel`.
+        means, sds: The mean and SD over people of each parameter, as {"A": 0.1}.
+        noise_sd: The SD of a second estimate, in percentage points.
+        noise_growth: Further SD for each point of the expected update.
+        rounding: The share of answers that go to the nearest multiple of 5.
+        repeats: The share of trials on which a typical person simply gives E1 again.
+    """
 
     source: ClassVar[str] = "belief.the_paper"
 
     model: str | BeliefModel = M2
     means: Mapping[str, float] = field(default_factory=lambda: {name: mean for name, (mean, _) in _PAPER.items()})
     sds: Mapping[str, float] = field(default_factory=lambda: {name: sd for name, (_, sd) in _PAPER.items()})
-    noise_sd: float = 5.0  # percentage points
-    noise_growth: float = 0.25  # further SD for each point of the expected update
-    rounding: float = 0.85  # share of answers that go to the nearest multiple of 5
-    repeats: float = 0.15  # share of trials on which a typical person simply gives E1 again
+    noise_sd: float = 5.0
+    noise_growth: float = 0.25
+    rounding: float = 0.85
+    repeats: float = 0.15
 
     def models(self, setup: SimulationSetup) -> dict[str, BeliefModel]:
         return {ADJUSTED.name: ADJUSTED} | with_added(setup.plan.added_models(BeliefModel))

@@ -20,23 +20,28 @@ class Options(Settings):
     ignore: Many[str] = ()
     scale: Many[int] = ()
 
+    @classmethod
+    def of(cls, *entries: Sequence[object]) -> "Options":
+        """From a list of entries for each of the options above, in their order."""
+        return cls.model_validate(dict(zip(cls.model_fields, entries, strict=True)))
+
     @property
     def renames(self) -> dict[str, str]:
         """From our name to theirs."""
-        return {ours.lower(): theirs for ours, theirs in _pairs("--column", self.column, "participant=subject")}
+        return {ours.lower(): theirs for ours, theirs in pairs("--column", self.column, "participant=subject")}
 
     @property
     def wanted(self) -> dict[str, list[str]]:
         """A row must have one of the values of each column."""
         values_of: dict[str, list[str]] = {}
-        for column, value in _pairs("--where", self.where, "phase=main"):
+        for column, value in pairs("--where", self.where, "phase=main"):
             values_of.setdefault(column, []).append(value)
         return values_of
 
     @property
     def recodings(self) -> dict[str, dict[str, str]]:
         by_column: dict[str, dict[str, str]] = {}
-        for source, ours in _pairs("--value", self.value, "choice:f=REW"):
+        for source, ours in pairs("--value", self.value, "choice:f=REW"):
             column, colon, theirs = source.partition(":")
             if not colon:
                 raise UserError(f"--value {source}={ours}: name the column too, as in choice:f=REW.")
@@ -57,7 +62,8 @@ class Options(Settings):
         return Options.model_validate(joined | {"scale": self.scale or kept["scale"]})
 
 
-def _pairs(option: str, entries: Sequence[str], example: str) -> list[tuple[str, str]]:
+def pairs(option: str, entries: Sequence[str], example: str) -> list[tuple[str, str]]:
+    """Each entry of an option that is written as NAME=VALUE."""
     if wrong := [entry for entry in entries if "=" not in entry]:
         raise UserError(f"{option} {wrong[0]}: write it with an equals sign, as in {example}.")
     return [(name.strip(), value.strip()) for name, _, value in (entry.partition("=") for entry in entries)]

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ...stimuli.basics import Array
-from ...stimuli.errors import UserError
+from ...stimuli.errors import UserError, did_you_mean
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -22,6 +22,11 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
+        for name in kwargs:
+            if name not in signature.parameters:
+                raise UserError(
+                    f"{function.__name__} has no keyword '{name}'. {did_you_mean(name, signature.parameters)}"
+                )
         try:
             bound = signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -36,7 +41,7 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
     return call
 
 
-def _conform(value: Any, annotation: Any) -> Any:
+def _conform(value: object, annotation: Any) -> object:
     if isinstance(value, np.ndarray | np.generic | range):
         value = np.asarray(value).tolist()
     return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True)).validate_python(value)

@@ -56,7 +56,15 @@ def _by_contrast(trials: JudgementTrials, high: Array, low: Array | None) -> Arr
 
 @dataclass(frozen=True)
 class Parameter:
-    """The prior is the fixed, weak one, on the fitted scale. Estimates outside `plausible` are flagged."""
+    """A free parameter of a `JudgementModel`.
+
+    Args:
+        name: The name under which the model's function takes it.
+        prior_mean: The mean of its fixed, weak prior, on the fitted scale.
+        prior_sd: The SD of that prior.
+        scale: "log" or "logit", if it is fitted on one of those scales.
+        plausible: The lowest and highest value. Estimates outside them are flagged.
+    """
 
     name: str
     prior_mean: float
@@ -102,7 +110,14 @@ NO_EFFECT = {"net_bias": 0.0, "delta": 0.0, "c_loss": 0.0, "stake_weight": 1.0, 
 
 @dataclass(frozen=True)
 class JudgementModel:
-    """`probit(trials, **parameters)` gets every parameter but `lapse` and `vertical`, on its natural scale."""
+    """A rule for choosing, to be fitted, simulated or planned with.
+
+    Args:
+        name: What the tables and reports call it.
+        probit: A function `probit(trials, **parameters)` that gives the probit of choosing REW, as people x trials.
+            `trials` is a `JudgementTrials`. It gets every parameter but `lapse` and `vertical`, on its natural scale.
+        parameters: A tuple of `Parameter`s.
+    """
 
     name: str
     probit: Callable[..., Array]

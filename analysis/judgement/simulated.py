@@ -25,15 +25,21 @@ _ASSUMED = {
 
 @dataclass(frozen=True)
 class JudgementPopulation(Population[JudgementModel]):
-    """The paper prints no estimates, so these are assumptions. The stake weight follows Locke et al. (2020).
+    """Simulated people for the judgement task.
 
-    Everyone has their own sense of vertical, whether or not the design can fit it.
+    The paper prints no estimates, so these are assumptions. The stake weight follows Locke et al. (2020). Everyone has
+    their own sense of vertical, whether or not the design can fit it.
+
+    Args:
+        model: The name of one of our models, or a `JudgementModel`.
+        means, sds: The mean and SD over people of each parameter on its fitted scale, as {"net_bias": 0.3}.
+        sigma_ratio: In a design with two Gabor contrasts, sigma at the lower over sigma at the higher.
     """
 
     model: str | JudgementModel = "lapse"
     means: Mapping[str, float] = field(default_factory=lambda: {name: mean for name, (mean, _) in _ASSUMED.items()})
     sds: Mapping[str, float] = field(default_factory=lambda: {name: sd for name, (_, sd) in _ASSUMED.items()})
-    sigma_ratio: float = 3.0  # of the lower contrast to the higher, in a design with two
+    sigma_ratio: float = 3.0
 
     def models(self, setup: SimulationSetup) -> dict[str, JudgementModel]:
         two_gabor_contrasts = bool(setup.study.judgement.low_contrast)

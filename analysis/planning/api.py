@@ -1,11 +1,11 @@
 """`simulate`, `recover` and `power`, for the commands and for a notebook."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from pydantic import InstanceOf
 
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Materials, Study
@@ -15,12 +15,12 @@ from ..formats.tables import MOST_ROWS
 from ..formats.trials import MOST_PEOPLE as MOST_SIMULATED
 from ..inference.validation import checked
 from ..plan import AnalysisPlan, Model, Outcome
-from ..simulation import SimulationSetup
+from ..simulation import Population, SimulationSetup
 from ..study.fitting import Progress, check_added_models, silent
 from ..study.tasks import task_named
 from ..task import TaskDefinition
 from . import recovery, simulation
-from .assumptions import assume
+from .assumptions import Stated, assume
 from .power import PowerDesign, estimate_power, trials_in
 from .reports import Planned, write_power, write_recovery
 from .simulation import Scenario
@@ -37,32 +37,47 @@ USUAL_STUDIES = 200
 def simulate(
     task: str,
     participants: int,
-    seed: int,
+    seed: int = 1,
     study: str | Path | None = None,
-    population: Any = None,
+    population: InstanceOf[Population] | None = None,
     *,
-    model: Any = None,
-    stated: Mapping[str, float] | None = None,
+    model: str | Model | None = None,
+    set: Stated = (),
     contrast: str | None = None,
     effect: float | None = None,
     dropout: float = 0,
-    extra_models: Sequence[Any] = (),
+    extra_models: Sequence[Model] = (),
 ) -> pd.DataFrame:
-    """Simulated people on a study's design, or on the papers'.
+    """Simulate the trials of people who follow a model.
 
-    With the study's own seed, person sim001 answers just as in `run --auto --participant sim001`.
+    Args:
+        task: The task's name, as on the command line.
+        participants: How many people.
+        seed: Decides everything that is random. With the study's own seed, person sim001 answers just as in
+            `run --auto --participant sim001`.
+        study: A study folder whose design to follow. By default it is the paper's design.
+        population: A `BeliefPopulation` or `JudgementPopulation`, in place of the default one.
+        model: The model that answers: the name of one of ours, or a model of your own.
+        set: Values of the population, as {"sd_A": 0.15} or ["sd_A=0.15"]. A parameter's name stands for its mean.
+        contrast: The question that `effect` bears on, as in `fit`. By default it is the study's.
+        effect: A true effect of this size, in the units of the primary outcome.
+        dropout: The share of people who are lost after each visit.
+        extra_models: Your own models, so that `model` can name one of them.
+
+    Returns:
+        A row for each trial, as `valencelab simulate` writes them.
     """
     definition = task_named(task)
     kind = definition.simulation().population_type
     if seed < 0:
         raise UserError("The seed cannot be below 0.")
-    population = population or kind()
-    if not isinstance(population, kind):
+    start: Population = population or kind()
+    if not isinstance(start, kind):
         raise UserError(f"The population of the {task} task must be a {kind.__name__}.")
-    population = replace(population, model=model or population.model)
-    setup = _setup(definition, study, seed, _added(extra_models, population.model))
-    population.check(setup)
-    population = assume(definition, setup, population, stated or {}).population
+    start = replace(start, model=model or start.model)
+    setup = _setup(definition, study, seed, _added(extra_models, start.model))
+    start.check(setup)
+    population = assume(definition, setup, start, set).population
     lengths = setup.study.design(task).lengths
     most = min(MOST_SIMULATED, MOST_ROWS // (sum(lengths.values()) * setup.study.visits))
     if not 1 <= participants <= most:
@@ -85,17 +100,30 @@ def recover(
     task: str,
     study: str | Path,
     out: str | Path,
+    *,
     people: int | None = None,
     studies: int = 20,
     seed: int = 1,
-    stated: Mapping[str, float] | None = None,
-    pilot_fit: Path | None = None,
+    set: Stated = (),
+    pilot_fit: str | Path | None = None,
+    extra_models: Sequence[Model] = (),
     workers: int | None = None,
     progress: Progress = silent,
-    *,
-    extra_models: Sequence[Any] = (),
 ) -> Planned:
-    """Parameter recovery, trade-offs and model confusion on a study's design."""
+    """Find out which parameters and models a study's design can recover, and write a report.
+
+    Args:
+        task: The task's name, as on the command line.
+        study: The study folder.
+        out: The folder to write into.
+        people: How many are in each simulated study. By default there are as many as in the paper.
+        studies: How many studies are simulated for each model.
+        extra_models: Your own models, to be simulated and fitted beside ours.
+        seed, set, pilot_fit, workers, progress: As in `power`.
+
+    Returns:
+        `.report` is the path of the report, and `.tables` has each table by its file's name, without ".csv".
+    """
     definition = task_named(task)
     folder = OutputFolder(Path(out))
     own = definition.simulation()
@@ -108,7 +136,7 @@ def recover(
 
     models = own.recoverable(setup)
     lead = next((model for model in models if model.name == setup.plan.outcome(task).model), models[0])
-    assumed = assume(definition, setup, own.population_type(lead), stated or {}, pilot_fit, models)
+    assumed = assume(definition, setup, own.population_type(lead), set, pilot_fit, models)
     result = recovery.recover(
         definition, setup, assumed.population, people, studies, seed=seed, workers=workers, progress=progress
     )
@@ -121,29 +149,49 @@ def power(
     study: str | Path,
     out: str | Path,
     effect: float | None = None,
-    groups: bool | None = None,
+    *,
+    contrast: str | None = None,
+    dropout: float = 0,
     people: Sequence[int] = (),
     trials: Sequence[int] = (),
     studies: int | None = None,
     seed: int = 1,
-    stated: Mapping[str, float] | None = None,
-    pilot_fit: Path | None = None,
+    set: Stated = (),
+    pilot_fit: str | Path | None = None,
+    model: str | Model | None = None,
+    parameter: str | None = None,
+    extra_models: Sequence[Model] = (),
     workers: int | None = None,
     progress: Progress = silent,
-    *,
-    contrast: str | None = None,
-    dropout: float = 0,
-    model: Any = None,
-    parameter: str | None = None,
-    extra_models: Sequence[Any] = (),
 ) -> Planned:
-    """The chance that `fit` claims an effect of this size. `model` and `parameter` stand in for the study's own."""
+    """Find the chance that `fit` claims an effect of some size, and write a report.
+
+    Args:
+        task: The task's name, as on the command line.
+        study: The study folder.
+        out: The folder to write into.
+        effect: The size of the contrast, in the units of the primary outcome. The report says what it is by default.
+        contrast: The question, as in `fit`. By default it is the study's.
+        dropout: The share of people who are lost after each visit.
+        people: The sample sizes to try, all groups together, as [20, 40].
+        trials: The numbers of trials to try. By default they are half, once and twice the study's.
+        studies: How many studies are simulated for each sample size and number of trials. By default there are 200.
+        seed: Decides everything that is random.
+        set: Values of the population, as {"sd_A": 0.15} or ["sd_A=0.15"]. A parameter's name stands for its mean.
+        pilot_fit: A folder that `fit` wrote for a pilot study, from which to take the population.
+        model: The model of the outcome, in place of the study's: the name of one of ours, or a model of your own.
+        parameter: The outcome's parameter, in place of the study's.
+        extra_models: Your own models, so that `model` can name one of them.
+        workers: How many processes share the work. By default there is one for each core.
+        progress: A function that is told what is being done, how many steps are finished, and how many there are.
+
+    Returns:
+        `.report` is the path of the report, and `.tables` has each table by its file's name, without ".csv".
+    """
     definition = task_named(task)
     folder = OutputFolder(Path(out))
     own = definition.simulation()
     setup = _setup(definition, study, seed, _added(extra_models, model))
-    if groups is not None:
-        contrast = "group" if groups else "mean"
     if contrast == "group" and not setup.study.groups:
         setup = replace(setup, study=setup.study.model_copy(update={"groups": ("a", "b")}))
     population = own.population_type(model or setup.plan.outcome(task).model)
@@ -153,7 +201,7 @@ def power(
     trials = _lengths(definition, setup, trials)
     _check_size(people, [count * setup.study.visits for count in trials], studies)
 
-    assumed = assume(definition, setup, population, stated or {}, pilot_fit)
+    assumed = assume(definition, setup, population, set, pilot_fit)
     scenario = _scenario(definition, setup, contrast, effect, dropout)
     simulation.check_design(definition, setup, scenario.question)
     design = PowerDesign(definition, setup, assumed.population, scenario)

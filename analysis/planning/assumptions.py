@@ -1,4 +1,4 @@
-"""The simulated people of a plan: from a paper, from a pilot's fit, or as stated."""
+"""The simulated people of a plan: from a paper, from a pilot study's fit, or as stated."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,13 @@ from pathlib import Path
 
 from ...stimuli.errors import UserError
 from ..cautions import Caution
+from ..formats.options import pairs
 from ..plan import Model
 from ..simulation import Limits, Population, SimulationSetup
 from ..task import TaskDefinition
+
+# Values by name, or written as on the command line: "sd_A=0.15".
+Stated = Mapping[str, float] | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -26,14 +30,15 @@ def assume(
     task: TaskDefinition,
     setup: SimulationSetup,
     start: Population,
-    stated: Mapping[str, float],
-    pilot_fit: Path | None = None,
+    given: Stated,
+    pilot_fit: str | Path | None = None,
     other_models: Sequence[Model] = (),
 ) -> Assumptions:
-    """`start`, with the values of any pilot's fit and then the `stated` ones in place of its own.
+    """`start`, with the values of any pilot study's fit and then the `given` ones in place of its own.
 
     A parameter's name stands for its mean, and sd_ before it for its SD. A value that would change nothing is refused.
     """
+    stated = _numbers(given)
     models = [replace(start, model=model).generating(setup) for model in (start.model, *other_models)]
     spread = {name: pair for model in reversed(models) for name, pair in start.spread(model).items()}
     limits = start.others(setup)
@@ -44,12 +49,12 @@ def assume(
     sources = {name: start.source if name.removeprefix("sd_") in defaults else "planning.assumed" for name in values}
     _check_stated(stated, list(values), limits, models[0].name)
 
-    piloted = task.simulation().pilot_values(pilot_fit, setup.plan) if pilot_fit else {}
+    piloted = task.simulation().pilot_values(Path(pilot_fit), setup.plan) if pilot_fit else {}
     piloted = {name: value for name, value in piloted.items() if name in values}
     # That a small pilot shows no differences between people does not mean that there are none.
     collapsed = [name for name, value in piloted.items() if math.isnan(value)]
     usable = {name: value for name, value in piloted.items() if name not in collapsed}
-    values |= usable | dict(stated)
+    values |= usable | stated
     sources |= dict.fromkeys(usable, "planning.piloted") | dict.fromkeys(stated, "planning.stated")
 
     population = replace(
@@ -62,6 +67,15 @@ def assume(
         Caution("planning.small_pilot", name=name, value=values[name], source=sources[name]) for name in collapsed
     ]
     return Assumptions(population, values, sources, cautions)
+
+
+def _numbers(given: Stated) -> dict[str, float]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    try:
+        return {name: float(value) for name, value in pairs("--set", given, "sd_A=0.15")}
+    except ValueError:
+        raise UserError("--set needs a number with a decimal point, as sd_A=0.15.") from None
 
 
 def _check_stated(stated: Mapping[str, float], known: list[str], limits: Mapping[str, Limits], model: str) -> None:

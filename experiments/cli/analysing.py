@@ -1,7 +1,7 @@
 """The commands that fit, simulate, plan and export."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 
@@ -27,7 +27,7 @@ Contrast = Annotated[
 Dropout = Annotated[float, typer.Option(help="The share of people lost after each visit.")]
 
 
-def _repeatable(metavar: str, meaning: str) -> Any:
+def _repeatable(metavar: str, meaning: str) -> object:
     return typer.Option(metavar=metavar, help=f"{meaning} It can be given several times.")
 
 
@@ -58,11 +58,24 @@ def fit(
     from ...analysis.api import fit
     from ...analysis.report.terminal import summary
 
-    lists = {"column": column, "where": where, "value": value, "missing": missing, "ignore": ignore, "adjust": adjust}
-    options: Any = {name: given or () for name, given in lists.items()} | {"scale": _counts("--scale", scale)}
-    asked: Any = {"study": study, "covariates": covariates, "contrast": contrast, "separate_priors": separate_priors}
     with shared.progress() as advance:
-        fitted = fit(paths, out, include_pilots, progress=advance, **asked, **options)
+        fitted = fit(
+            paths,
+            out,
+            include_pilots,
+            study=study,
+            covariates=covariates,
+            contrast=contrast,
+            adjust=adjust or (),
+            separate_priors=separate_priors,
+            column=column or (),
+            where=where or (),
+            value=value or (),
+            missing=missing or (),
+            ignore=ignore or (),
+            scale=_counts("--scale", scale),
+            progress=advance,
+        )
     shared.summarise(summary(fitted.result), fitted.report)
 
 
@@ -83,8 +96,17 @@ def simulate(
     from ...analysis.planning.api import simulate
     from ...analysis.planning.simulation import save
 
-    truth: Any = {"stated": _numbers(stated), "effect": effect, "contrast": contrast, "dropout": dropout}
-    trials = simulate(task, participants, seed, study, model=model, **truth)
+    trials = simulate(
+        task,
+        participants,
+        seed,
+        study,
+        model=model,
+        set=stated or (),
+        contrast=contrast,
+        effect=effect,
+        dropout=dropout,
+    )
     save(trials, out)
     print(f"Wrote {len(trials):,} trials: {out}")
 
@@ -108,7 +130,16 @@ def recover(
 
     with shared.progress() as advance:
         planned = recover(
-            task, study, out, people, studies, seed=seed, **_shared(stated, pilot_fit, workers), progress=advance
+            task,
+            study,
+            out,
+            people=people,
+            studies=studies,
+            seed=seed,
+            set=stated or (),
+            pilot_fit=pilot_fit,
+            workers=workers,
+            progress=advance,
         )
     shared.summarise(planned.summary, planned.report)
 
@@ -119,9 +150,6 @@ def power(
     out: OutDir,
     study: StudyDir = HERE,
     effect: Annotated[float | None, typer.Option(help="On the contrast, in the units of the primary outcome.")] = None,
-    test: Annotated[
-        Literal["mean", "groups"] | None, typer.Option(help="Short for --contrast mean, or --contrast group.")
-    ] = None,
     contrast: Contrast = None,
     dropout: Dropout = 0,
     people: Annotated[str, typer.Option(metavar="N,N,...", help="Sample sizes, all groups together.")] = "",
@@ -135,18 +163,21 @@ def power(
     """Find the power of the primary test, and the sample size."""
     from ...analysis.planning.api import power
 
-    sizes: Any = {"people": _counts("--people", people), "trials": _counts("--trials", trials), "studies": studies}
-    asked: Any = {"groups": None if test is None else test == "groups", "contrast": contrast, "dropout": dropout}
     with shared.progress() as advance:
         planned = power(
             task,
             study,
             out,
             effect,
-            **asked,
-            **sizes,
+            contrast=contrast,
+            dropout=dropout,
+            people=_counts("--people", people),
+            trials=_counts("--trials", trials),
+            studies=studies,
             seed=seed,
-            **_shared(stated, pilot_fit, workers),
+            set=stated or (),
+            pilot_fit=pilot_fit,
+            workers=workers,
             progress=advance,
         )
     shared.summarise(planned.summary, planned.report)
@@ -169,17 +200,6 @@ def export(
     for note in export(study, out, bids, include_pilots, include_excluded):
         say(worded(note), "! ")
     print(f"Exported to {out}")
-
-
-def _shared(stated: list[str] | None, pilot_fit: Path | None, workers: int | None) -> dict[str, Any]:
-    return {"stated": _numbers(stated), "pilot_fit": pilot_fit, "workers": workers}
-
-
-def _numbers(stated: list[str] | None) -> dict[str, float]:
-    try:
-        return {name: float(value) for name, value in shared.pairs("--set", stated).items()}
-    except ValueError:
-        raise UserError("--set needs a number with a decimal point, as sd_A=0.15.") from None
 
 
 def _counts(option: str, given: str) -> list[int]:

@@ -6,14 +6,13 @@ import sys
 import textwrap
 import time
 import webbrowser
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ...stimuli.errors import UserError
 from ...stimuli.tasks import TASK_NAMES, Task
 
 if TYPE_CHECKING:
@@ -42,13 +41,6 @@ def details(age: int | None, sex: str | None, handedness: str | None, notes: lis
 
     given = {"age": age, "sex": sex, "handedness": handedness, "notes": notes or []}
     return Details.model_validate(given) if any(given.values()) else None
-
-
-def pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:
-    """The names and values of an option that is given as NAME=VALUE."""
-    if wrong := [entry for entry in given or () if "=" not in entry]:
-        raise UserError(f"{option} {wrong[0]}: write it as name=value.")
-    return {name.strip(): value.strip() for name, _, value in (entry.partition("=") for entry in given or ())}
 
 
 def tell_the_launcher(name: str, value: str) -> None:

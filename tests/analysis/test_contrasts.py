@@ -96,7 +96,7 @@ def test_pairs_of_three_groups_come_from_one_regression():
 def trial(tmp_path_factory):
     """Two groups whose A differs from the second of three visits on. sim001 misses the last."""
     study = create_study(tmp_path_factory.mktemp("trial"), seed=1, groups=["a", "b"], visits=3).root
-    trials = simulate("belief", 16, 1, study, stated={"sd_A": 0.03, "noise_sd": 2}, contrast="group:visit", effect=0.5)
+    trials = simulate("belief", 16, 1, study, set={"sd_A": 0.03, "noise_sd": 2}, contrast="group:visit", effect=0.5)
     return trials.query("not (participant == 'sim001' and visit == 3)")
 
 

@@ -54,7 +54,7 @@ def test_power_for_a_agrees_with_the_analytic_value(study, tmp_path, size):
         people=[15, 27, 40],
         trials=[80],
         studies=studies,
-        stated=QUIET,
+        set=QUIET,
         workers=size(1, 2),
     ).tables
     print(found["power"], found["sample_size"], sep="\n")
@@ -66,7 +66,18 @@ def test_power_for_a_agrees_with_the_analytic_value(study, tmp_path, size):
 
 def test_power_between_groups_agrees_with_the_analytic_value(study, tmp_path, size):
     studies, expected = size(15, 1000), np.array([analytic_power(1, 22, np.sqrt(6)), 0.05])
-    found = power("belief", study, tmp_path, 0.1, True, [24], [80], studies, stated=QUIET, workers=size(1, 2))
+    found = power(
+        "belief",
+        study,
+        tmp_path,
+        0.1,
+        contrast="group",
+        people=[24],
+        trials=[80],
+        studies=studies,
+        set=QUIET,
+        workers=size(1, 2),
+    )
     print(found.tables["power"])
     assert all(abs(found.tables["power"]["power"] - expected) < 3 * np.sqrt(expected * (1 - expected) / studies))
 
@@ -77,19 +88,31 @@ def test_power_with_dropout_is_that_of_the_people_who_come_back(tmp_path, size):
     returning, d = np.arange(3, 25), 0.06 / (0.1 * np.sqrt(0.6))
     expected = stats.binom.pmf(returning, 24, 0.3) @ analytic_power(d, returning - 1, np.sqrt(returning))
     design = {"contrast": "visit", "dropout": 0.7, "people": [24], "trials": [80], "studies": studies}
-    found = power("belief", study, tmp_path / "out", 0.06, stated=QUIET, workers=size(1, 2), **design).tables["power"]
+    found = power("belief", study, tmp_path / "out", 0.06, set=QUIET, workers=size(1, 2), **design).tables["power"]
     assert found["power"][0] == pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / studies))
 
 
-@pytest.mark.parametrize("groups", [True, False])
-def test_judgement_power_shifts_net_bias_by_the_effect_and_no_more(study, tmp_path, groups, size):
-    found = power("judgement", study, tmp_path, 1.2, groups, [20], [250], size(15, 300), workers=1).tables["power"]
+@pytest.mark.parametrize("contrast", ["group", "mean"])
+def test_judgement_power_shifts_net_bias_by_the_effect_and_no_more(study, tmp_path, contrast, size):
+    found = power(
+        "judgement",
+        study,
+        tmp_path,
+        1.2,
+        contrast=contrast,
+        people=[20],
+        trials=[250],
+        studies=size(15, 300),
+        workers=1,
+    ).tables["power"]
     print(found)
     assert found["power"][0] > size(0.7, 0.8) and found["power"][1] < size(0.2, 0.07)
 
 
 def test_the_result_does_not_depend_on_the_number_of_workers(study, tmp_path):
-    one, two = (recover("belief", study, tmp_path / str(workers), 8, 1, workers=workers) for workers in (1, 2))
+    one, two = (
+        recover("belief", study, tmp_path / str(workers), people=8, studies=1, workers=workers) for workers in (1, 2)
+    )
     assert one.report.read_bytes() == two.report.read_bytes()
     summary = pd.read_csv(tmp_path / "1" / "recovery.csv").set_index(["model", "parameter"])
     assert len(summary) == 22
@@ -97,7 +120,9 @@ def test_the_result_does_not_depend_on_the_number_of_workers(study, tmp_path):
 
 
 def test_recover_finds_the_learning_rates_of_people_who_answer_exactly(study, tmp_path, size):
-    found = recover("belief", study, tmp_path, size(8, 27), size(1, 10), stated=QUIET, workers=1).tables["recovery"]
+    found = recover("belief", study, tmp_path, people=size(8, 27), studies=size(1, 10), set=QUIET, workers=1).tables[
+        "recovery"
+    ]
     assert found.query("model == 'm2_alpha+A'")["r"].min() > 0.95
 
 
@@ -158,16 +183,25 @@ def test_a_stated_value_either_counts_or_is_refused(study, tmp_path):
     command = ["simulate", "belief", "--participants", 1, "--out", tmp_path / "a.csv", "--set", "W=0.2"]
     assert "has no 'W'" in valencelab(*command).stderr and valencelab(*command, "--model", "rl_W").returncode == 0
     narrow, wide = (
-        power("judgement", study, tmp_path, 0.5, False, [10], [250], 10, stated={"sd_net_bias": sd}, workers=1).tables[
-            "power"
-        ]["power"][0]
+        power(
+            "judgement",
+            study,
+            tmp_path,
+            0.5,
+            contrast="mean",
+            people=[10],
+            trials=[250],
+            studies=10,
+            set={"sd_net_bias": sd},
+            workers=1,
+        ).tables["power"]["power"][0]
         for sd in (0.05, 2)
     )
     assert narrow > 0.9 and wide < 0.5
 
 
 def test_power_leaves_the_tables_of_recover_in_a_shared_folder(study, tmp_path):
-    recover("belief", study, tmp_path / "out", 8, 1, workers=1)
+    recover("belief", study, tmp_path / "out", people=8, studies=1, workers=1)
     power("belief", study, tmp_path / "out", people=[8], trials=[80], studies=2, workers=1)
     assert {"recovery.csv", "power.csv"} <= {path.name for path in (tmp_path / "out").iterdir()}
 
@@ -194,7 +228,7 @@ def test_a_simulated_effect_on_any_contrast_comes_back_at_its_size(tmp_path, des
     study, effect = create_study(tmp_path, seed=1, **design).root, 0.2
     alike = QUIET | {"sd_A": 0.01, "alpha": 0.6, "sd_alpha": 0.02}
     trials = simulate(
-        "belief", 12, 1, study, stated=alike, contrast=contrast, effect=effect, dropout=0.1 * ("visits" in design)
+        "belief", 12, 1, study, set=alike, contrast=contrast, effect=effect, dropout=0.1 * ("visits" in design)
     )
     (found,) = fit_belief(trials, contrast=contrast)["primary"].to_dict("records")
     assert found["estimate"] == pytest.approx(effect, abs=0.03) and found["claimed"]
@@ -203,7 +237,7 @@ def test_a_simulated_effect_on_any_contrast_comes_back_at_its_size(tmp_path, des
 def test_an_added_model_can_be_simulated_recovered_and_planned_with(study, tmp_path):
     step = BeliefModel("my_step", lambda trials, size: size + 0 * trials.error, {"size": (8, 8)})
     assert len(simulate("belief", 2, 1, model=step)) == 2 * 86
-    found = recover("belief", study, tmp_path / "a", 8, 1, workers=1, extra_models=[step]).tables
+    found = recover("belief", study, tmp_path / "a", people=8, studies=1, workers=1, extra_models=[step]).tables
     assert found["confusion"].query("model == 'my_step' and winner == 'my_step'")["share"].item() > 0.5
     found = power(
         "belief",

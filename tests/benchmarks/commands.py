@@ -50,7 +50,7 @@ with tempfile.TemporaryDirectory() as folder:
     print(f"  ratio: median {median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}")
     assert not Path(folder, "before", "account.csv").exists(), "today's code ran in its place"
     valencelab(
-        "power belief --study study --out power --test mean --people 27 --trials 80 --studies 200 --effect 0",
+        "power belief --study study --out power --contrast mean --people 27 --trials 80 --studies 200 --effect 0",
         "200 belief studies of 27",
     )
     valencelab(
