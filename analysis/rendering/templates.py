@@ -65,6 +65,8 @@ def load(*folders: str) -> None:
     """Compile these folders' templates now, so that a page which is wanted later follows at once."""
     for folder in folders:
         for path in (_ANALYSIS / folder / "templates").iterdir():
+            if path.suffix not in (".txt", ".html", ".svg") or path.name.startswith("."):  # as macOS's .DS_Store
+                continue
             _environment(escaping=path.suffix != ".txt").get_template(f"{folder}/{path.name}")
 
 

@@ -48,8 +48,13 @@ class TaskPart:
         return account[account["task"] == self.name]
 
     @property
-    def rows_used(self) -> int:
-        return int(self._account["rows"][self._account["used"]].sum())
+    def trials_used(self) -> int:
+        return sum(len(result.cohort.rows) for result in self.result.cohorts)
+
+    @property
+    def further_rows_used(self) -> int:
+        """Rows that hold later answers to those trials."""
+        return int(self._account["rows"][self._account["used"]].sum()) - self.trials_used
 
     @property
     def people_used(self) -> int:

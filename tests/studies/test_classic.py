@@ -143,3 +143,11 @@ def test_bids_gives_an_events_news_in_every_pass(study, trials):
     np.testing.assert_array_equal(events[["news", "estimation_error", "update"]], expected[["news", "ee", "update"]])
     seen = study.seen.query("participant == 'p04' and session != 'practice' and kind in ('e1', 'br', 'e2')")
     np.testing.assert_allclose(events["onset"], seen["onset"], atol=1e-4)
+
+
+def test_a_trials_later_passes_are_not_counted_as_more_trials(study):
+    for page in (study.report, study.manuscript):
+        page.says(
+            f"We analysed {8 * 24} trials from 8 participants. Later answers to those trials stood in {8 * 24 * 3} "
+            f"further rows. The files held {8 * (2 + 24 * 4)} rows."
+        )

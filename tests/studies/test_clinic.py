@@ -153,7 +153,7 @@ def test_every_row_is_accounted_for(study, trials):
         (0, "an answer is missing"): 1,
     }
     for page in (study.report, study.manuscript):
-        page.says("We analysed 703 trials from 12 participants. The files held 782.")
+        page.says("We analysed 703 trials from 12 participants. The files held 782 rows.")
         page.says("practice (44); excluded in study.toml (34); an answer is missing (1).")
     quality = study.table("belief_quality").set_index(["participant", "visit"])
     counted = trials.assign(good=trials["news"] > 0, bad=trials["news"] < 0, used=1)
