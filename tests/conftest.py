@@ -2,7 +2,9 @@ import gc
 import io
 import os
 import sys
+from functools import partial
 
+import pins
 import pytest
 from desk import Desk
 from hypothesis import settings
@@ -15,6 +17,13 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="Run every check at its full size.")
+    parser.addoption("--pin", action="store_true", help="Write tests/pinned/numbers again.")
+
+
+@pytest.fixture
+def pin(request):
+    """pin(name, tables) holds the tables' numbers to what they were."""
+    return partial(pins.check, rewrite=request.config.getoption("--pin"))
 
 
 @pytest.fixture

@@ -151,3 +151,7 @@ def test_a_trials_later_passes_are_not_counted_as_more_trials(study):
             f"We analysed {8 * 24} trials from 8 participants. Later answers to those trials stood in {8 * 24 * 3} "
             f"further rows. The files held {8 * (2 + 24 * 4)} rows."
         )
+
+
+def test_every_stored_number_is_as_it_was(study, pin):
+    pin("classic", study.every_table())

@@ -354,3 +354,7 @@ def test_the_export_holds_the_included_peoples_trials_and_details(study):
     assert people[["participant_id", "group", "age"]].to_numpy().tolist() == [
         [f"sub-p{number:02}", GROUPS[number % 2], 20 + (7 * number) % 31] for number in range(1, 13)
     ]
+
+
+def test_every_stored_number_is_as_it_was(study, pin):
+    pin("clinic", study.every_table())

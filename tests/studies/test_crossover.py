@@ -246,3 +246,7 @@ def test_bids_events_are_the_stakes_the_flash_and_the_key(study, trials):
     theirs, last = trials.query("participant == 'p03' and visit == 2"), keys.query("session == '3'")
     np.testing.assert_allclose(last[["p_rew", "stakes"]].T, [theirs["p_rew"], ndtri(theirs["share"])], atol=1e-4)
     assert keys.query("session in ('practice', '2')")["p_rew"].isna().all()
+
+
+def test_every_stored_number_is_as_it_was(study, pin):
+    pin("crossover", study.every_table())

@@ -10,6 +10,7 @@ from command import valencelab
 from fakes import FakeLab, calibrated, short_study, sit
 from filelock import FileLock
 from pages import Page, save_values
+from pins import tables_in
 from scipy.special import ndtr, ndtri
 
 from valencelab.analysis.formats.records import Details
@@ -204,6 +205,11 @@ class Recorded:
 
     def table(self, name):
         return read(self.results / f"{name}.csv")
+
+    def every_table(self):
+        """The runs' own files, the fit's and the export's."""
+        folders = self.root / "data", self.results, self.export
+        return {f"{folder.name}/{name}": table for folder in folders for name, table in tables_in(folder).items()}
 
     def trials(self):
         """The runs' own files, as one table."""
