@@ -5,7 +5,15 @@ import pytest
 from scipy import stats
 
 from valencelab.analysis.inference.anova import mixed_anova
-from valencelab.analysis.inference.classical import correlation, holm, permutation_test, t_test
+from valencelab.analysis.inference.classical import (
+    correlation,
+    friedman_test,
+    holm,
+    permutation_test,
+    sign_test,
+    spread_test,
+    t_test,
+)
 
 rng = np.random.default_rng(0)
 A, B = rng.normal(0.6, 1, 9), rng.normal(0, 3, 7)
@@ -57,3 +65,29 @@ def test_correlations_and_holms_correction_agree_with_others():
     assert [found.p, found.lower, found.upper] == pytest.approx([expected.pvalue, *expected.confidence_interval()])
     p = np.array([0.01, 0.04, np.nan, 0.03, 0.5])
     np.testing.assert_allclose(holm(p), pingouin.multicomp(p, method="holm")[1])
+
+
+def test_the_sign_test_leaves_out_ties_and_gives_cohens_g():
+    found = sign_test(np.array([2, 2, 2, 2, 2, 2, 0, 0, 1, np.nan]), null=1)
+    lower, upper = stats.beta.ppf(0.025, 6, 3), stats.beta.ppf(0.975, 7, 2)  # Clopper and Pearson's
+    assert [found.n, found.estimate, found.p] == pytest.approx([8, 0.75, 2 * (1 + 8 + 28) / 256])
+    assert [found.effect_size, found.effect_lower, found.effect_upper] == pytest.approx(
+        [0.25, lower - 0.5, upper - 0.5]
+    )
+
+
+def test_friedmans_test_and_the_test_of_spread_agree_with_others():
+    expected, found = pingouin.friedman(pd.DataFrame(MOOD)).iloc[0], friedman_test(MOOD)
+    assert [found.statistic, found.p, found.effect_size] == pytest.approx(expected[["Q", "p_unc", "W"]].tolist())
+    # For two groups of one size, Brown and Forsythe's F is the square of Welch's t.
+    assert spread_test(A[:7], B).statistic ** 2 == pytest.approx(stats.levene(A[:7], B, center="median").statistic)
+
+
+def test_the_permutation_test_holds_for_a_small_group_with_a_wide_spread():
+    wide, narrow = np.array([-4.0, 3, 9, 14]), A / 3
+
+    def welch(a, b, axis):
+        return np.abs(stats.ttest_ind(a, b, equal_var=False, axis=axis).statistic)
+
+    exact = stats.permutation_test((wide, narrow), welch, n_resamples=np.inf, alternative="greater").pvalue
+    assert permutation_test(wide, narrow).p == pytest.approx(exact, abs=0.01)

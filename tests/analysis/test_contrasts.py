@@ -192,3 +192,17 @@ def test_a_mistyped_group_exclusion_or_missing_code_is_refused_or_named(tmp_path
             fit_belief(trials, covariates=pd.DataFrame({"participant": ["sim001", "sim002"], "dose": doses}))
     with pytest.raises(UserError, match="excludes 'sim01', but nobody"):
         fit(path, tmp_path / "out", study=create_study(tmp_path / "other", excluded={"sim01": "asleep"}).root)
+
+
+def test_someone_who_misses_a_visit_does_not_stand_out_by_the_visit_that_they_have():
+    """Everyone's value rises by 10 at the second visit, which a quarter of each group miss."""
+    people = TWO.assign(second=TWO["first"] + 10)
+    visits = [people.assign(visit=1, value=people["first"]), people.assign(visit=2, value=people["second"])]
+    visits[1] = visits[1][visits[1].index % 4 > 0]
+    rows = pd.concat(visits, ignore_index=True).assign(condition="")
+    means = rows.groupby("visit")["value"].mean()
+    level = (rows["value"] - rows["visit"].map(means) + means.mean()).groupby(rows["participant"]).mean().to_numpy()
+    measure = Measure(parameter="x", meaning="x", values=np.empty(0), null=0)
+    (found,) = decide_claim(rows.rename(columns={"value": " value"}), measure, Question("group"))
+    expected = stats.ttest_ind(level[:16], level[16:], equal_var=False)
+    assert (found.result.statistic, found.result.p) == pytest.approx((expected.statistic, expected.pvalue))

@@ -152,3 +152,14 @@ def test_a_backlight_that_pulses_is_recognised(tmp_path, kind, ripple, expected)
         tmp_path / "a.csv", np.column_stack([trace.time_s, light]), "%.5f", ",", header="time_s,light", comments=""
     )
     assert read_sensor(tmp_path / "a.csv", 250, 60).pulse_hz == (expected and pytest.approx(expected, abs=5))
+
+
+def test_a_display_that_was_never_measured_is_taken_as_the_manual_says():
+    display = Display.assumed((1920, 1080))
+    assert display.px_per_deg == pytest.approx(1080 / 27 * 57 * np.tan(np.radians(1)), rel=1e-3)
+    assert display.background == round(255 * 0.5 ** (1 / 2.2))
+
+
+def test_greys_past_the_point_where_a_display_saturates_are_not_used():
+    light = np.minimum(np.arange(256), 200) + 1e-4 * np.arange(256)
+    assert Display(40, 57, (800, 600), light).encode(np.array([0, 0.5, 1])).tolist() == [0, 100, 200]

@@ -2,6 +2,7 @@
 
 import re
 from importlib.metadata import version
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from pages import Page, says, told
 from strangers import believers, observers
 
 from valencelab.analysis import fit
+from valencelab.analysis.study.result import Disagreement
 from valencelab.experiments.study import enrolment
 
 
@@ -93,3 +95,33 @@ def crossover(drug_first):
 def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):
     (caution,) = told(fitted(tmp_path, crossover(drug_first=1), contrast="condition")).cautions
     assert "10 people has only 0.5 degrees of freedom" in caution
+
+
+@pytest.mark.parametrize(
+    ("stakes", "sentence"),
+    [
+        (
+            {},
+            "The primary outcome was the judgement bias (net_bias in the stake_weight model) in session 3, "
+            "in 4 people.",
+        ),
+        (
+            {"win": 5, "loss": 5},
+            "These trials cannot give the planned outcome, net_bias in the stake_weight model. So the outcome was the "
+            "judgement bias (net_bias in the no_lapse model) in session 3, in 4 people.",
+        ),
+    ],
+)
+def test_the_report_says_whether_its_outcome_is_the_planned_one(tmp_path, stakes, sentence):
+    assert told(fitted(tmp_path, observers(np.random.default_rng(1), 4).assign(**stakes))).findings[-1] == sentence
+    Page(tmp_path / "out" / "manuscript.html").says("or answered within 100 ms were left out")
+
+
+@pytest.mark.parametrize(
+    ("ours", "p", "close"), [(0.21, 0.01, True), (0.19, 0.01, False), (0.41, 0.01, False), (0.3, 0.06, False)]
+)
+def test_two_estimates_are_called_close_only_within_a_third_of_the_papers(ours, p, close):
+    def finding(estimate):
+        return SimpleNamespace(result=SimpleNamespace(estimate=estimate), p_corrected=p)
+
+    assert Disagreement(finding(0.3), finding(ours), "").only_in_certainty == close

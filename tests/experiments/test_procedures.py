@@ -7,6 +7,7 @@ from command import valencelab
 from fakes import calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import fit, read_trials
+from valencelab.analysis.questionnaires.scores import as_covariates, scores
 from valencelab.experiments.sitting import run, sequence
 from valencelab.experiments.study.recording import now
 from valencelab.stimuli.study import PRESETS
@@ -99,3 +100,28 @@ def test_after_a_long_gap_a_questionnaire_starts_afresh_and_no_change_of_mood_sp
     assert next(scene.facts["item"] for _, scene in screen.film if scene.kind == "rating") == "Interested"
     found = fit(folder.root, tmp_path / "out")
     assert len(found.tables["mood_scores"]) == 6 and found.tables["mood_correlations"].empty
+
+
+def test_a_questionnaire_that_is_asked_twice_gives_a_covariate_for_each_time(tmp_path):
+    folder = short_study(
+        tmp_path, questionnaires={"sleep": {"file": "sleep.toml", "when": ["before_belief", "after_belief"]}}
+    )
+    (folder.root / "sleep.toml").write_text(SLEEP)
+    moves = [["left"] * 4] * 3 + [["right"] * 4] * 3
+    record, _ = sit(
+        folder, "belief", react=lambda scene, _: [*moves.pop(0), "return"] if scene.kind == "rating" else None
+    )
+    (row,) = as_covariates(scores([record])).to_dict("records")
+    assert row == {"participant": "p1", "visit": 1, "sleep_before_belief": 0 + 3 + 0, "sleep_after_belief": 3 + 0 + 3}
+
+
+def test_a_rate_is_recalled_on_the_whole_scale_and_a_risk_is_given_on_the_studys_own(tmp_path):
+    def to_an_end(scene, _):
+        if scene.kind in ("e1", "recalled") and scene.facts[scene.kind] is None:
+            return ["up" if scene.facts["trial"] % 2 else "down"] * 60 + ["return"]
+        return None
+
+    folder = short_study(tmp_path, belief=CLASSIC | {"ratings": []})
+    saved = rows(folder, sit(folder, "belief", react=to_an_end)[0].stem)
+    assert {row["e1"] for row in saved if row["session"] == "main"} == {"3", "77"}
+    assert {row["recalled"] for row in saved if row["session"] == "recall"} == {"1", "99"}

@@ -1,0 +1,149 @@
+"""Each rule that flags a person, leaves out a trial or fails a display, just on either side of its documented limit."""
+
+from datetime import datetime
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from fakes import facts
+
+from valencelab.analysis.display.checks import TimingPilot, checks
+from valencelab.analysis.display.sensor import Sensed
+from valencelab.analysis.formats.profile import Refresh
+from valencelab.analysis.formats.records import Attempt
+from valencelab.analysis.planning.simulation import cohorts_of
+from valencelab.analysis.study.tasks import TASKS
+
+
+def first(count, value, otherwise, of=100):
+    return [value] * count + [otherwise] * (of - count)
+
+
+def cohort_of(task, **columns):
+    trials = pd.DataFrame(columns)
+    (cohort,) = cohorts_of(TASKS[task], trials.assign(participant="p1", trial=trials.index + 1))
+    return cohort
+
+
+def flags(cohort):
+    return [flag.code.partition(".")[2] for flag in cohort.flags["p1"]]
+
+
+def observer(trials=100, **columns):
+    """Someone who chooses rightly every time, unless `columns` say otherwise."""
+    right = {"ambiguity": np.resize([1.0, -1.0], trials), "choice": np.resize(["REW", "SAFE"], trials)}
+    return cohort_of("judgement", **right | {"session": "3", "win": 5.0, "loss": 5.0, "rt": 0.5} | columns)
+
+
+def agreeing(count):
+    """Choices of which so many of 100 go with the tilt. Their trend has a z of (count - 50) / 5."""
+    return ["REW", "SAFE"] * (count // 2) + ["SAFE", "REW"] * (50 - count // 2)
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"trials": 30}, []),
+        ({"trials": 29}, ["few_trials"]),
+        ({"choice": ["REW", "SAFE"] * 6 + ["REW"] * 88}, []),
+        ({"choice": ["REW", "SAFE"] * 5 + ["REW"] * 90}, ["one_key"]),
+        ({"choice": ["REW", "SAFE"] * 4 + ["SAFE"] * 92}, ["one_key"]),
+        ({"choice": agreeing(62)}, []),
+        ({"choice": agreeing(58)}, ["ignores_the_tilt"]),
+        ({"choice": agreeing(42)}, ["ignores_the_tilt"]),
+        ({"choice": agreeing(38), "sitting": 1}, ["against_the_tilt"]),
+        ({"frames": first(10, 17, 15), "frames_planned": 15}, []),
+        ({"frames": first(11, 17, 15), "frames_planned": 15}, ["many_mistimed"]),
+        ({"rt": first(10, 0.09, 0.5)}, []),
+        ({"rt": first(11, 0.09, 0.5)}, ["many_too_early"]),
+    ],
+)
+def test_the_flags_of_the_judgement_task(columns, expected):
+    assert flags(observer(**columns)) == expected
+
+
+def test_which_flashes_and_choices_are_fitted():
+    counted = [(15, "ok", True), (14, "short", True), (16, "long", True), (13, "short", False), (17, "long", False)]
+    by_clock = [(np.nan, "ok", True), (np.nan, "long", False), (np.nan, "short", False)]
+    frames, flag, fitted = zip(*counted, *by_clock, strict=True)
+    rows = observer(8, frames=frames, frames_planned=15, timing_flag=flag).rows
+    assert rows["trial"].tolist() == [number for number, kept in enumerate(fitted, 1) if kept]
+    assert observer(3, rt=[0.099, 0.1, 0.101]).rows["trial"].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("rounds", "flagged"),
+    [
+        ([("practice", False), ("practice", True)], False),
+        ([("practice", True), ("swap", False)], True),
+        ([("practice", False), ("swap", True)], True),
+        ([("judgement.check_side", False), ("practice", True)], False),
+    ],
+)
+def test_a_practice_whose_last_round_failed_is_flagged(rounds, flagged):
+    run = SimpleNamespace(attempts=[Attempt(check=check, passed=passed, detail="") for check, passed in rounds])
+    assert [flag.code for flag in TASKS["judgement"].flags(run, [run])] == ["judgement.failed_practice"] * flagged
+
+
+@pytest.mark.parametrize(
+    ("good", "updates", "expected"),
+    [
+        (10, [5] * 100, []),
+        (9, [5] * 100, ["few_of_each"]),
+        (91, [5] * 100, ["few_of_each"]),
+        (50, first(80, 0, 5), []),
+        (50, first(81, 0, 5), ["no_update"]),
+        (50, first(15, -1, 5), []),
+        (50, first(16, -1, 5), ["moved_away"]),
+    ],
+)
+def test_the_flags_of_the_belief_task(good, updates, expected):
+    br = np.array(first(good, 30, 50))
+    e2 = 45 + np.sign(br - 40) * updates
+    assert (
+        flags(cohort_of("belief", session="main", ebr=40, e1=45, br=br, e2=e2, scale_low=1, scale_high=99)) == expected
+    )
+
+
+def failed_checks(sensed=None, jitter_ms=0, synced=True, **columns):
+    """Of 100 flashes of 25 frames at 100 Hz, which are perfect unless the arguments say otherwise."""
+    perfect = {"delay_ms": [10.0] * 100, "frames": 25, "dropped_frames": 0, "duration_ms": 250.0, "timing_flag": "ok"}
+    pilot = TimingPilot(
+        made=datetime(2026, 1, 1),
+        display="booth/main",
+        screen=facts(),
+        software={},
+        refresh=Refresh(synced=synced, hz=100, jitter_ms=0, dropped_share=0),
+        flash_ms=250,
+        sensor_patch=bool(sensed),
+        by_hand=False,
+        flashes=pd.DataFrame(perfect | columns).to_dict("records"),
+        intervals_ms=[10 - jitter_ms, 10 + jitter_ms] * 50 + [20],  # a dropped frame is no jitter
+    )
+    return [check.kind for check in checks(pilot, sensed and Sensed(np.array(sensed))) if not check.passed]
+
+
+@pytest.mark.parametrize(
+    ("measured", "expected"),
+    [
+        ({"jitter_ms": 2.45}, []),
+        ({"jitter_ms": 2.55}, ["jitter"]),
+        ({"dropped_frames": first(12, 1, 0)}, []),
+        ({"dropped_frames": first(13, 1, 0)}, ["dropped"]),
+        ({"delay_ms": first(5, 22.1, 21.9)}, []),
+        ({"delay_ms": first(6, 22.1, 21.9)}, ["delay"]),
+        ({"timing_flag": first(1, "long", "ok")}, []),
+        ({"timing_flag": ["short", *first(1, "long", "ok", of=99)]}, ["duration"]),
+        ({"sensed": [250] * 99}, ["seen"]),
+        ({"sensed": [240.1] * 100}, []),
+        ({"sensed": [239.9] * 100}, ["physical"]),
+        ({"sensed": [260.1] * 100}, ["physical"]),
+        ({"sensed": [247.05, 252.95] * 50}, []),
+        ({"sensed": [246.95, 253.05] * 50}, ["physical"]),
+        ({"sensed": [269.9] * 100, "synced": False}, ["sync"]),
+        ({"sensed": [270.1] * 100, "synced": False}, ["sync", "physical"]),
+    ],
+)
+def test_the_checks_of_a_timing_pilot(measured, expected):
+    assert failed_checks(**measured) == expected
