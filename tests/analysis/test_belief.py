@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 from strangers import believers, paper
 
-from valencelab.analysis import BeliefPopulation, UserError, fit_belief, simulate
+from valencelab.analysis import BeliefModel, BeliefPopulation, UserError, fit_belief, simulate
 from valencelab.analysis.inference.selection import select
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -178,3 +178,25 @@ def test_an_asymmetry_that_the_ratings_explain_is_not_claimed():
     trials = trials.assign(e2=np.clip(e2.round(), 1, 99))
     without, rated = (fit_belief(one)["primary"].iloc[0] for one in (trials, trials.assign(vividness=vividness)))
     assert without["claimed"] and not rated["claimed"] and "ratings" in rated["doubt"]
+
+
+def test_an_added_model_is_shrunk_towards_its_own_prior_as_far_as_its_sd_says(trials):
+    """With one constant update, the variational posterior is the fixed point of three lines."""
+    rows = trials.query("participant == 'sim001' and ebr != br")
+    updates = ((rows["e1"] - rows["e2"]) * np.sign(rows["ebr"] - rows["br"])).to_numpy()
+    precision, n = 1, len(updates)
+    for _ in range(200):
+        variance = 1 / (n * precision + 1 / 0.5**2)
+        mean = variance * (precision * updates.sum() + 2 / 0.5**2)
+        precision = (1 + n / 2) / (1 + (((updates - mean) ** 2).sum() + n * variance) / 2)
+    model = BeliefModel("constant", lambda trials, size: size + 0 * trials.error, {"size": (2, 0.5)})
+    fitted = fit_belief(rows, [model])["parameters"].query("model == 'constant'")
+    assert fitted["estimate"].item() == pytest.approx(mean, abs=1e-4)
+
+
+def test_answers_from_a_slider_without_steps_give_the_asymmetry_behind_them():
+    rng = np.random.default_rng(1)
+    rows = believers(rng, "paper", 6)
+    rate = 0.6 + 0.2 * np.sign(rows["ebr"] - rows["br"])
+    rows["e2"] = (paper(rows["ebr"], rows["e1"], rows["br"], rate) + rng.normal(0, 1, len(rows))).clip(1, 99)
+    assert fit_belief(rows)["primary"]["estimate"].item() == pytest.approx(0.2, abs=0.02)

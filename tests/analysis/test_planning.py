@@ -272,3 +272,18 @@ def test_an_added_model_can_be_simulated_recovered_and_planned_with(study, tmp_p
 def test_a_mistake_in_a_model_or_an_argument_is_a_user_error(mistake):
     with pytest.raises(UserError):
         mistake()
+
+
+def test_a_pilot_study_of_the_papers_model_counts_every_habit_as_noise(tmp_path):
+    study = create_study(tmp_path / "study", seed=1, primary={"belief_model": "m2_alpha+A"}).root
+    simulate("belief", 6, 1).to_csv(tmp_path / "pilot.csv", index=False)
+    fitted = fit(tmp_path / "pilot.csv", tmp_path / "fit").tables
+    noise = fitted["belief_evidence"].query("model == 'm2_alpha+A'")["noise_sd"]
+    alpha = fitted["belief_parameters"].query("model == 'm2_alpha+A' and parameter == 'alpha'")
+    expected = {"noise_sd": np.sqrt((noise**2).mean()), "noise_growth": 0, "rounding": 0, "repeats": 0}
+    expected["sd_alpha"] = np.sqrt(alpha["estimate"].var() - (alpha["sd"] ** 2).mean())
+    planned = power(
+        "belief", study, tmp_path / "out", people=[8], trials=[20], studies=1, pilot_fit=tmp_path / "fit", workers=1
+    )
+    values = planned.tables["assumptions"].set_index("name")["value"]
+    assert values[list(expected)].to_dict() == pytest.approx(expected, rel=1e-4)

@@ -96,7 +96,8 @@ def test_after_a_long_gap_a_questionnaire_starts_afresh_and_no_change_of_mood_sp
     sit(folder, "judgement", react=lambda scene, screen: stop(scene, screen) if "Part 1" in screen.texts() else None)
     for module in (sequence, run):
         monkeypatch.setattr(module, "now", lambda: now() + timedelta(days=1))
-    _, screen = sit(folder, "judgement", resume=True)
+    record, screen = sit(folder, "judgement", resume=True)
+    assert (record.long_gaps, record.answers[0].stretch, record.answers[-1].stretch) == (1, 0, 1)
     assert next(scene.facts["item"] for _, scene in screen.film if scene.kind == "rating") == "Interested"
     found = fit(folder.root, tmp_path / "out")
     assert len(found.tables["mood_scores"]) == 6 and found.tables["mood_correlations"].empty

@@ -1,11 +1,14 @@
 from collections import Counter
 from itertools import islice, pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from valencelab.stimuli.assignment import cells, next_place, places
+from valencelab.stimuli.display import Display
+from valencelab.stimuli.judgement import gabor
 from valencelab.stimuli.judgement.design import JudgementDesign
 from valencelab.stimuli.judgement.payment import PaymentRules, pay
 from valencelab.stimuli.judgement.schedule import JudgementTrial, session_schedule
@@ -93,3 +96,15 @@ def test_a_tap_is_one_step_and_a_hold_crosses_the_scale_in_three_seconds(held_s,
     dial.feed(KeyEvent("up", 10))
     dial.feed(KeyEvent("up", 10 + held_s, down=False))
     assert low <= dial.value(60) <= high
+
+
+@pytest.mark.parametrize("size_px", [(800, 600), (801, 601)])
+@pytest.mark.parametrize(("tilt_deg", "contrast"), [(1.4, 1), (-30, 0.4)])
+def test_the_gabor_is_a_cosine_of_half_a_cycle_a_degree_under_a_gaussian_of_two_degrees(size_px, tilt_deg, contrast):
+    greys = gabor.pixels(DESIGN, Display.with_gamma(40, 57, size_px, gamma=1), tilt_deg, contrast)
+    px_per_deg = size_px[0] / 40 * 57 * np.pi / 180
+    assert greys.shape == (320 + size_px[1] % 2, 320 + size_px[0] % 2), "4 SD each way, centred on the screen"
+    down, right = (np.indices(greys.shape).T - (np.array(greys.shape) - 1) / 2).T / px_per_deg
+    across = right * np.cos(np.radians(tilt_deg)) + down * np.sin(np.radians(tilt_deg))
+    light = 0.5 + contrast / 2 * np.cos(np.pi * across) * np.exp(-(right**2 + down**2) / 8)
+    assert np.abs(greys - 255 * light).max() <= 0.5 + 1e-6
