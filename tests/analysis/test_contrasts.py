@@ -206,3 +206,15 @@ def test_someone_who_misses_a_visit_does_not_stand_out_by_the_visit_that_they_ha
     (found,) = decide_claim(rows.rename(columns={"value": " value"}), measure, Question("group"))
     expected = stats.ttest_ind(level[:16], level[16:], equal_var=False)
     assert (found.result.statistic, found.result.p) == pytest.approx((expected.statistic, expected.pvalue))
+
+
+def test_a_covariate_that_is_the_group_under_another_name_leaves_nothing_to_test():
+    (found,) = findings(TWO.assign(site=TWO["group"] + " site"), "group", ("site",))
+    assert np.isnan([found.result.estimate, found.result.p]).all() and not found.claimed
+
+
+def test_each_counterbalanced_side_has_equal_weight_in_the_mean_however_many_people_it_has():
+    rows = TWO.assign(side=TWO["group"], group="", visit=1, condition="", **{" value": TWO["first"]})
+    measure = Measure(parameter="x", meaning="x", values=np.empty(0), null=0, balance=("side",))
+    (found,) = decide_claim(rows, measure, Question("mean"))
+    assert found.result.estimate == pytest.approx((of("a").mean() + of("c").mean()) / 2)

@@ -233,3 +233,20 @@ def test_a_few_missing_trials_do_not_pass_for_swapped_sides_or_varied_stakes(tri
     rows.loc[(rows["participant"] == "sim001") & (rows["session"] == "1"), "win"] = 60
     found = fit_judgement(rows)["individual"]
     assert "vertical" not in set(found["parameter"]) and "c_loss" not in set(found.query("session == '1'")["parameter"])
+
+
+def test_the_bias_is_given_for_each_side_and_display_and_for_each_pair_of_them(tmp_path):
+    rows = observers(np.random.default_rng(1), 12)
+    number = rows["participant"].str[1:].astype(int)
+    rows = rows.assign(win_side=np.where(number % 2, "left", "right"), display=np.where(number < 6, "hall", "booth"))
+    rows.to_csv(tmp_path / "a.csv", index=False)
+    fitted = fit(tmp_path / "a.csv", tmp_path / "out")
+    bias = fitted.tables["judgement_individual"].query("model == 'stake_weight' and parameter == 'net_bias'")[
+        "estimate"
+    ]
+    (result,) = fitted.result.tasks[0].cohorts
+    means = {(place["win_side"], place["display"]): mean.estimate for place, mean in result.bias_by_apparatus}
+    assert len(means) == 2 + 2 + 4
+    assert [means["left", None], means[None, "hall"], means["left", "hall"]] == pytest.approx(
+        [bias.iloc[1::2].mean(), bias.iloc[:6].mean(), bias.iloc[1:6:2].mean()]
+    )

@@ -7,11 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from fakes import facts
+from strangers import observers
 
+from valencelab.analysis import UserError, fit_judgement
 from valencelab.analysis.display.checks import TimingPilot, checks
 from valencelab.analysis.display.sensor import Sensed
 from valencelab.analysis.formats.profile import Refresh
 from valencelab.analysis.formats.records import Attempt
+from valencelab.analysis.judgement.cautions import on_the_outcome
+from valencelab.analysis.judgement.measures import Fits
+from valencelab.analysis.plan import AnalysisPlan
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.study.tasks import TASKS
 
@@ -147,3 +152,25 @@ def failed_checks(sensed=None, jitter_ms=0, synced=True, **columns):
 )
 def test_the_checks_of_a_timing_pilot(measured, expected):
     assert failed_checks(**measured) == expected
+
+
+@pytest.mark.parametrize(("strays", "warned"), [(2, True), (3, False)])
+def test_a_display_coincides_with_the_group_if_it_removes_four_in_five_wrong_guesses(strays, warned):
+    """Without the display, one would guess the larger group and be wrong about 10 people."""
+    trials = observers(np.random.default_rng(1), 24)
+    number = trials["participant"].str[1:].astype(int)
+    trials = trials.assign(
+        group=np.where(number < 10, "a", "b"), display=np.where(number < 10 - strays, "hall", "booth")
+    )
+    (cohort,) = cohorts_of(TASKS["judgement"], trials)
+    codes = [caution.code for caution in on_the_outcome(Fits(cohort, AnalysisPlan.of(None)))]
+    assert ("judgement.group_is_display" in codes) == warned
+
+
+def test_a_trial_may_lack_its_stakes_only_if_it_has_no_choice():
+    trials = observers(np.random.default_rng(1), 1).astype({"win": float})
+    trials.loc[0, "win"] = np.nan
+    with pytest.raises(UserError, match="row 1: win is '', but the trial has a choice"):
+        fit_judgement(trials)
+    trials.loc[0, "choice"] = ""
+    assert fit_judgement(trials)["quality"][["missing", "used"]].to_numpy().tolist() == [[1, 249]]

@@ -80,7 +80,10 @@ def test_without_ebr_learners_who_ignore_valence_are_fitted_and_not_called_asymm
         not found["primary"]["claimed"].any()
         and not found["contrasts"].query("outcome != 'alpha in adjusted'")["claimed"].any()
     )
-    pd.testing.assert_frame_equal(found["primary"], tables("ebr_copied_from_e1.csv")["primary"])
+    copied = tables("ebr_copied_from_e1.csv")
+    assert copied.keys() == found.keys()
+    for name in ("primary", "blind"):
+        pd.testing.assert_frame_equal(found[name], copied[name])
 
 
 def test_a_builder_export_needs_only_options_which_can_live_beside_it(tmp_path):

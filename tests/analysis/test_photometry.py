@@ -163,3 +163,20 @@ def test_a_display_that_was_never_measured_is_taken_as_the_manual_says():
 def test_greys_past_the_point_where_a_display_saturates_are_not_used():
     light = np.minimum(np.arange(256), 200) + 1e-4 * np.arange(256)
     assert Display(40, 57, (800, 600), light).encode(np.array([0, 0.5, 1])).tolist() == [0, 100, 200]
+
+
+def test_a_display_whose_light_falls_smoothly_near_white_is_refused():
+    with pytest.raises(BadReading, match="falls below that of a darker grey"):
+        check_readings(measured(1 + 99 * np.sin(0.65 * np.pi * X) ** 2, 0, 1))
+
+
+def test_a_glint_and_a_long_light_are_not_taken_for_flashes():
+    lengths = durations_ms(trace_of([15, 15, 3, 15, 50, 15, 15], "lcd", 1000, 1), 250)
+    assert lengths == pytest.approx([250] * 5, abs=1)
+
+
+def test_a_timing_box_that_lists_each_pulse_of_a_crt_gives_whole_flashes(tmp_path):
+    onsets = [1000 * flash + 10 * pulse for flash, pulses in enumerate([25, 26, 25]) for pulse in range(pulses)]
+    (tmp_path / "a.csv").write_text("onset_ms,duration_ms\n" + "".join(f"{onset},2\n" for onset in onsets))
+    sensed = read_sensor(tmp_path / "a.csv", 250, 100)
+    assert sensed.durations_ms == pytest.approx([250, 260, 250]) and not sensed.pulse_hz

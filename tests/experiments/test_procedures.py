@@ -1,6 +1,7 @@
 """Comprehension checks, the classic protocol and questionnaires."""
 
 from datetime import timedelta
+from itertools import groupby
 
 import pytest
 from command import valencelab
@@ -126,3 +127,29 @@ def test_a_rate_is_recalled_on_the_whole_scale_and_a_risk_is_given_on_the_studys
     saved = rows(folder, sit(folder, "belief", react=to_an_end)[0].stem)
     assert {row["e1"] for row in saved if row["session"] == "main"} == {"3", "77"}
     assert {row["recalled"] for row in saved if row["session"] == "recall"} == {"1", "99"}
+
+
+def test_a_repeated_practice_pays_and_marks_each_gabor_by_the_way_that_it_leans(tmp_path):
+    calibrated()
+    folder = short_study(tmp_path, comprehension=True, judgement={"practice_trials": 4})
+    record, _ = sit(folder, "judgement", react=lambda scene, _: ["up"] if scene.kind == "choice" else None)
+    further = [row for row in rows(folder, record.stem) if row["session"] == "practice"][4:]
+    shown = sorted((float(row["ambiguity"]), row["leaned"], int(row["outcome"]) > 0) for row in further)
+    assert shown == [(-1, "LOSS", False)] * 6 + [(1, "WIN", True)] * 6
+
+
+def test_each_judgement_session_but_the_practice_waits_for_the_scanner(tmp_path):
+    calibrated()
+    _, screen = sit(short_study(tmp_path, keys={"pulse": "t", "wait_for_pulse": True}), "judgement")
+    steps = [scene.facts.get("session", "pulse") for _, scene in screen.film if scene.kind in ("pulse", "stakes")]
+    assert [step for step, _ in groupby(steps)] == ["practice", "pulse", "1", "pulse", "2", "pulse", "3"]
+
+
+def test_a_long_wait_within_one_sitting_counts_as_a_gap_too(tmp_path, monkeypatch):
+    def overnight(scene, _):
+        if scene.kind == "stakes" and scene.facts["session"] == "1":
+            monkeypatch.setattr(run, "now", lambda: now() + timedelta(days=1))
+
+    calibrated()
+    record, _ = sit(short_study(tmp_path, mood={"affect_grid": True}), "judgement", react=overnight)
+    assert {answer.point: answer.stretch for answer in record.answers} == {"start": 0, "after_1": 1, "after_3": 1}
