@@ -21,11 +21,12 @@ def _of_task(task: TaskResult) -> Topic:
     findings = [*paragraphs(words.answers(task)), words.outcome(task)]
     cautions = [*map(worded, task.left_out), *paragraphs(words.cautions(task))]
     # A caution about the paper's own analyses is told once, with the first section of the report that has it.
-    told = [caution for result in task.primary_cohorts for caution in result.cautions]
+    # Two whose values differ only beyond the printed digits would read alike, so they count as one.
+    told = {worded(caution) for result in task.primary_cohorts for caution in result.cautions}
     for result in task.cohorts:
-        for topic, of_topic in result.paper_cautions.items():
-            for caution in of_topic:
-                if caution not in told:
-                    told.append(caution)
-                    cautions.append(words.with_section(worded(caution), task, result, topic))
+        for topic, records in result.paper_cautions.items():
+            for text in map(worded, records):
+                if text not in told:
+                    told.add(text)
+                    cautions.append(words.with_section(text, task, result, topic))
     return Topic(task.task.title, findings, cautions)

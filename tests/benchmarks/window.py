@@ -11,6 +11,7 @@ from PIL import Image
 
 from valencelab.analysis import fit
 from valencelab.analysis.formats.profile import Refresh
+from valencelab.analysis.rendering import templates
 from valencelab.analysis.study.tasks import TASKS
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.devices.recorders import open_recorder
@@ -90,6 +91,7 @@ def wait_for_the_report(folder):
     study = create_study(folder / "usual", judgement={"flash_ms": 10.0})
     for task in ("belief", "judgement"):
         TASKS[task].analysis()  # as the command does, before the run
+        templates.load("rendering", "study", "report", "questionnaires", task)
         record = run_sitting(Request(task, study, "a", pilot=True, auto=True), Lab(), SCRIPTS)
         fit(study.data / f"{record.stem}.csv", study.reports / record.stem)
         print(

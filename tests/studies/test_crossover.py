@@ -250,3 +250,8 @@ def test_bids_events_are_the_stakes_the_flash_and_the_key(study, trials):
 
 def test_every_stored_number_is_as_it_was(study, pin):
     pin("crossover", study.every_table())
+
+
+def test_a_caution_that_reads_alike_at_each_visit_is_printed_once(study):
+    cautions = [caution.partition("(The paper's analysis")[0] for caution in study.terminal.split(" ! ")[1:]]
+    assert len(cautions) == len(set(cautions)) > 1
