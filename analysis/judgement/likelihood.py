@@ -154,7 +154,7 @@ def design_ridge(model: JudgementModel, choices: Choices, sigma_ratio: float) ->
     """For a typical observer on these trials. Nobody's own choices enter, so no odd fit can hide the ridge."""
     typical = {"sigma": -1.1, "sigma_low": -1.1 + np.log(sigma_ratio), "delta": -0.1, "lapse": -3.3}
     at = np.tile([typical.get(name, 0.0) for name in model.names], (len(choices.sign), 1))
-    information = ChoiceLikelihood(model, choices).curve(at)[2]
+    information = ChoiceLikelihood(model, choices).curve(at).information
     d = model.names.index("delta")
     c = model.names.index("c_loss")
     covariance = np.linalg.inv(information + 1e-6 * np.eye(len(model.names)))

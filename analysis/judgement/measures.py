@@ -39,9 +39,8 @@ class Fits:
     @cached_property
     def lead(self) -> Outcome:
         """The planned outcome, or else net_bias in a model that need not assume ideal use of the stakes."""
-        primary = self.plan.primary
-        planned = Outcome(primary.judgement_model, primary.judgement_parameter)
-        here = self.cohort.session == primary.judgement_session and planned.model in self.models
+        planned = self.plan.outcome("judgement")
+        here = self.cohort.session == self.plan.primary.judgement_session and planned.model in self.models
         if here and planned.parameter in self[planned.model].outcomes:
             return planned
         return Outcome("stake_weight" if self.cohort.stakes_vary else "no_lapse", "net_bias")

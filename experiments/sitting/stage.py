@@ -164,11 +164,12 @@ class Stage:
         for event in self.watch(current):
             if not event.down:
                 continue
-            if event.key in keys and (chosen is None or chosen == count):
-                chosen = first
-            elif event.key in keys and chosen is not None:
-                step = 1 if event.key == keys[1] else -1
-                chosen = min(max(chosen + step, 0), count - 1)
+            if event.key in keys:
+                if chosen is None or chosen == count:
+                    chosen = first
+                else:
+                    step = 1 if event.key == keys[1] else -1
+                    chosen = min(max(chosen + step, 0), count - 1)
             elif event.key == aside:
                 chosen = count
             elif event.key == self.keymap.confirm and chosen is not None:
