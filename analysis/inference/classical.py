@@ -91,7 +91,7 @@ def permutation_p(a: Array, b: Array) -> float:
     means = both[..., 0] / sizes
     errors = np.maximum(both[..., 1] / sizes - means**2, 1e-12) / (sizes - 1)
     t = np.abs(means[0] - means[1]) / np.sqrt(errors.sum(axis=0))
-    return float(np.mean(t >= t[0] * (1 - 1e-9)))
+    return float(np.mean(t >= t[0] * (1 - 1e-9) - 1e-9))  # ties count, however they are rounded
 
 
 def sign_test(values: Array, null: float = 0) -> Result:

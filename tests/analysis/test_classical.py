@@ -91,3 +91,10 @@ def test_the_permutation_test_holds_for_a_small_group_with_a_wide_spread():
 
     exact = stats.permutation_test((wide, narrow), welch, n_resamples=np.inf, alternative="greater").pvalue
     assert permutation_test(wide, narrow).p == pytest.approx(exact, abs=0.01)
+
+
+def test_groups_with_the_same_mean_have_a_permutation_p_of_1_whatever_the_rounding():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        shares = rng.integers(0, 7, 8) / 6
+        assert permutation_test(shares, rng.permutation(shares)).p == 1
