@@ -11,7 +11,6 @@ from ..stimuli.tasks import Task
 from .belief.models import BeliefModel
 from .belief.simulated import BeliefPopulation
 from .formats.options import Options
-from .formats.output import OutputFolder
 from .formats.tables import Table
 from .inference.validation import checked
 from .judgement.models import JudgementModel, Parameter
@@ -19,6 +18,7 @@ from .judgement.simulated import JudgementPopulation
 from .plan import AnalysisPlan, Model
 from .planning.api import power, recover, simulate
 from .report.folder import write
+from .store.output import OutputFolder
 from .study.dataset import LoadOptions, load, of_table
 from .study.fitting import Progress, analyse, silent
 from .study.importing import import_table

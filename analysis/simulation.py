@@ -15,6 +15,7 @@ from ..stimuli.basics import Array, generator
 from ..stimuli.errors import UserError, did_you_mean
 from ..stimuli.study import Materials, Study
 from .cautions import Caution
+from .formats.tables import read_table
 from .plan import AnalysisPlan, Model
 from .task import OwnCohort
 
@@ -201,3 +202,17 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
     def limits(self, setup: SimulationSetup, population: OwnPopulation) -> DesignLimits:
         """What the design itself can tell apart."""
         return DesignLimits()
+
+
+def fitted_table(path: Path, numbers: list[str], **labels: str) -> pd.DataFrame:
+    """These numbers of a table that `fit` wrote, with `parameter`: the first visit's rows that have these labels."""
+    if not path.is_file():
+        raise UserError(
+            f"--pilot-fit: {path} does not exist. Give the folder that `valencelab fit` wrote for this task."
+        )
+    table = read_table(path, [*numbers, *labels, "visit"])
+    table.require([*numbers, *labels, "visit"], "Fit the pilot again.")
+    rows = table.numbers("visit") == table.numbers("visit").min()
+    for column, label in labels.items():
+        rows &= table.words(column) == label.lower()
+    return pd.DataFrame({"parameter": table.text("parameter")} | {name: table.numbers(name) for name in numbers})[rows]

@@ -22,9 +22,9 @@ from ..stimuli.tasks import Task
 from .cautions import Caution
 from .formats.columns import Columns
 from .formats.options import Options
-from .formats.records import RunRecord
 from .formats.tables import Table
 from .plan import AnalysisPlan
+from .store.records import RunRecord
 
 if TYPE_CHECKING:
     from .inference.claims import Measure

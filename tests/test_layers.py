@@ -16,6 +16,7 @@ ORDER = [
     ["stimuli/scenes"],
     ["stimuli/belief", "stimuli/judgement", "stimuli/questionnaires"],
     ["analysis/formats", "analysis/inference"],
+    ["analysis/store"],
     ["analysis/rendering"],
     ["analysis/belief", "analysis/judgement", "analysis/questionnaires", "analysis/display"],
     ["analysis/study"],
@@ -75,7 +76,7 @@ def test_only_a_tasks_own_files_and_the_lists_of_tasks_name_it():
         "stimuli/study.py",
         "analysis/api.py",
         "analysis/study/tasks.py",
-        "analysis/formats/migrations.py",
+        "analysis/store/migrations.py",
         "experiments/tasks/__init__.py",
         "experiments/calibration/timing.py",  # it times the judgement task's own flash
     }

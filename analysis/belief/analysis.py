@@ -6,9 +6,9 @@ import pandas as pd
 
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
-from ..formats.records import RunRecord
 from ..inference.claims import Measure
 from ..plan import AnalysisPlan
+from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
 from .adjusted import ADJUSTED

@@ -11,9 +11,9 @@ from ...stimuli import belief
 from ...stimuli.belief.design import SHIPPED_LISTS, BeliefDesign, Event
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
-from ..formats.records import RunRecord
-from ..formats.settings import FILE_NAME
 from ..formats.tables import Table, read_table
+from ..store.records import RunRecord
+from ..store.settings import FILE_NAME
 
 SHIPPED = Path(belief.__file__).with_name("events")
 _COLUMNS = ("event", "session", "base_rate", "valence", "condition", "lowest", "highest")

@@ -9,7 +9,7 @@ import numpy as np
 from ...stimuli.basics import ChangedSetting
 from ...stimuli.belief.design import SHIPPED_LISTS, BeliefDesign
 from ...stimuli.study import Study
-from ..formats.records import RunRecord
+from ..store.records import RunRecord
 from .adjusted import PRIORS
 from .cohort import OUTLIER_SD, BeliefCohort
 

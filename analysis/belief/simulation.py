@@ -8,9 +8,8 @@ import pandas as pd
 from scipy.special import expit
 
 from ...stimuli.errors import UserError
-from ..formats.output import fitted_table
 from ..plan import AnalysisPlan
-from ..simulation import Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation
+from ..simulation import Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation, fitted_table
 from . import simulated
 from .adjusted import ADJUSTED
 from .cohort import BeliefCohort

@@ -13,9 +13,8 @@ from ...stimuli.errors import UserError
 from ...stimuli.study import Materials, Study
 from ..cautions import Caution
 from ..formats.options import Options
-from ..formats.output import csv_text
-from ..formats.records import RunRecord
-from ..formats.tables import Table
+from ..formats.tables import Table, csv_text
+from ..store.records import RunRecord
 from ..task import USED, Flags, SortedTrials, TaskDefinition
 from . import cohort, columns
 from .events import EventList, events_for

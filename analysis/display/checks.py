@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..cautions import Caution
 from ..formats.profile import Refresh, ScreenFacts
-from ..formats.records import Record, Row
+from ..store.records import Record, Row
 from .sensor import Sensed
 
 MOST_DROPPED = 0.005

@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 
 from ...stimuli.basics import Array
 from ...stimuli.display import GREYS
-from ..formats.output import OutputFolder
 from ..formats.profile import SYNC_REMEDY, UNSTEADY_REMEDY, Profile
 from ..rendering import plots
 from ..rendering.templates import render, sentences
+from ..store.output import OutputFolder
 from .checks import Check, TimingPilot, checks
 from .sensor import Sensed
 

@@ -1,7 +1,6 @@
 """Reading text, TOML and JSON, with errors that name the file and the setting."""
 
 import io
-import json
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -12,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 
 from ...stimuli.errors import UserError, did_you_mean
 from .disk import with_retries
-from .migrations import upgraded
 
 LARGEST_FILE_MB = 100
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be windows-1252 mac-roman windows-1250 iso-8859-2"
@@ -45,21 +43,6 @@ def read_toml(path: Path) -> dict[str, Any]:
             "pasting can bring hidden characters.",
             "settings",
         ) from None
-
-
-def read_json(path: Path, model: type[Model]) -> Model:
-    """One of our own files, from this release or an earlier one."""
-    try:
-        stored = json.loads(read_bytes(path))
-        if stored["format"] > model.model_fields["format"].default:
-            raise UserError(f"{path} was written by a newer valencelab. Upgrade this computer's copy.")
-        return model.model_validate_json(json.dumps(upgraded(model.__name__, stored)))
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
-    except (ValueError, KeyError, TypeError, AttributeError):
-        cause = "it is empty, cut short or not one of our files"
-    raise UserError(f"{path} is damaged ({cause}). Restore it from a backup.")
 
 
 def validate(data: dict[str, Any], model: type[Model], path: Path) -> Model:

@@ -28,6 +28,30 @@ def as_text(value: str) -> str:
     return f"'{value}" if value.startswith(_FORMULA) else value
 
 
+def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with no text that a spreadsheet would run as a formula."""
+    safe = table.rename(columns=lambda name: as_text(str(name)))
+    for name in safe.select_dtypes(["object", "string"]):
+        texts = {value: as_text(value) for value in safe[name].unique() if isinstance(value, str)}
+        if formulas := {value: text for value, text in texts.items() if text != value}:
+            safe[name] = safe[name].replace(formulas)
+    return safe.astype(dict.fromkeys(safe.select_dtypes("bool"), int))
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    return spreadsheet_safe(table).to_csv(index=False, float_format="%.10g", lineterminator="\n")
+
+
+def value_of(cell: str) -> str:
+    """The same for every way in which a spreadsheet or R writes one value."""
+    text = " ".join(cell.split()).lstrip("'").casefold()
+    text = {"true": "1", "false": "0", "na": "", "nan": ""}.get(text, text)
+    try:
+        return f"{float(text.replace(',', '.')) + 0.0:.10g}"
+    except ValueError:
+        return text
+
+
 @dataclass(frozen=True)
 class Table:
     """Cells as stripped text, by the line that their row begins on and the plain name of their column."""

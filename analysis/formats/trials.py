@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.errors import UserError, did_you_mean, nearest
-from .checksums import value_of
 from .columns import Columns, names
 from .options import Options
 from .rows import plain_name
-from .tables import Table
+from .tables import Table, value_of
 
 MOST_PEOPLE = 2000
 MOST_TRIALS_A_PERSON = 12_500

@@ -7,9 +7,9 @@ import pandas as pd
 
 from ...stimuli.judgement.design import MODEL_PARAMETERS
 from ...stimuli.study import Study
-from ..formats.records import RunRecord
 from ..inference.claims import Measure
 from ..plan import AnalysisPlan
+from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
 from .cohort import JudgementCohort, JudgementTrials, exclude_trials

@@ -9,7 +9,7 @@ import pandas as pd
 from ...stimuli.basics import ChangedSetting
 from ...stimuli.judgement.design import EARLIEST_CHOICE_S, JudgementDesign
 from ...stimuli.study import Study
-from ..formats.records import RunRecord, Sitting
+from ..store.records import RunRecord, Sitting
 from .models import Parameter
 from .results import JudgementResults
 from .timing import FlashTiming, flash_timing

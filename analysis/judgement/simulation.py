@@ -10,7 +10,6 @@ import pandas as pd
 from ...stimuli.assignment import cells
 from ...stimuli.errors import UserError
 from ..cautions import Caution
-from ..formats.output import fitted_table
 from ..formats.trials import completed
 from ..plan import AnalysisPlan
 from ..simulation import (
@@ -21,6 +20,7 @@ from ..simulation import (
     SimulationSetup,
     TaskSimulation,
     TiedPair,
+    fitted_table,
 )
 from . import simulated
 from .cautions import on_the_ridge

@@ -10,8 +10,8 @@ import pandas as pd
 from ...stimuli.judgement.schedule import JudgementTrial, schedule
 from ..cautions import Caution
 from ..formats.options import Options
-from ..formats.records import RunRecord
 from ..formats.tables import Table
+from ..store.records import RunRecord
 from ..task import Flags, SortedTrials, TaskDefinition
 from . import cohort, columns
 

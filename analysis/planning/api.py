@@ -9,13 +9,13 @@ from pydantic import InstanceOf
 
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Materials, Study
-from ..formats.output import OutputFolder
-from ..formats.settings import FILE_NAME, read_study
 from ..formats.tables import MOST_ROWS
 from ..formats.trials import MOST_PEOPLE as MOST_SIMULATED
 from ..inference.validation import checked
 from ..plan import AnalysisPlan, Model, Outcome
 from ..simulation import Population, SimulationSetup
+from ..store.output import OutputFolder
+from ..store.settings import FILE_NAME, read_study
 from ..study.fitting import Progress, check_added_models, silent
 from ..study.tasks import task_named
 from ..task import TaskDefinition

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..formats.output import OutputFolder
 from ..inference.classical import LEVEL
 from ..rendering.summary import Summary, Topic
 from ..rendering.templates import paragraphs, render, sentences, worded
+from ..store.output import OutputFolder
 from ..task import Tables
 from . import figures
 from .assumptions import Assumptions

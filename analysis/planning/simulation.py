@@ -14,12 +14,11 @@ from ...stimuli.errors import UserError
 from ...stimuli.study import run_seed
 from ..formats import disk
 from ..formats.columns import names
-from ..formats.folder import StudyFolder
-from ..formats.output import csv_text
-from ..formats.tables import read_table
+from ..formats.tables import csv_text, read_table
 from ..formats.trials import completed
 from ..inference.questions import BASELINE, CONTRASTS, Question
 from ..simulation import Population, SimulatedPeople, SimulationSetup
+from ..store.folder import StudyFolder
 from ..task import Cohort, TaskDefinition
 
 # Columns of a table of simulated people. No covariate's name begins with a space, so none can clash.

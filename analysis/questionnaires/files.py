@@ -8,9 +8,9 @@ from ...stimuli.questionnaires.design import GRID_SCALES, LONGEST_ITEM, MOOD, It
 from ...stimuli.study import Study
 from ...stimuli.wording import Wording
 from ..formats.files import read_toml, validate
-from ..formats.migrations import rated_from_1
-from ..formats.settings import FILE_NAME
 from ..formats.tables import read_table
+from ..store.migrations import rated_from_1
+from ..store.settings import FILE_NAME
 
 PANAS = Path(questionnaires.__file__).with_name("panas.toml")
 

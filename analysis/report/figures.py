@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ..formats.output import file_name
 from ..questionnaires import figures as of_mood
 from ..questionnaires.mood import MoodResult
 from ..rendering.plots import Printable
+from ..store.output import file_name
 from ..study.result import StudyResult, TaskResult
 from ..task import Cohort
 from .outcome_figure import outcome_figure

@@ -1,6 +1,6 @@
 """Writing a result into its output folder."""
 
-from ..formats.output import OutputFolder, person_page
+from ..store.output import OutputFolder, person_page
 from ..study.fitting import Progress
 from ..study.result import StudyResult
 from . import figures, study_pages

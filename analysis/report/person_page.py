@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...stimuli.questionnaires.design import MOOD, MOOD_POINTS
-from ..formats.output import file_name
-from ..formats.records import RunRecord
 from ..questionnaires.mood import by_scale
 from ..questionnaires.scores import scores
 from ..rendering.templates import paragraphs, render, sentences
+from ..store.output import file_name
+from ..store.records import RunRecord
 from ..study.result import StudyResult
 from ..task import PersonFit, TaskDefinition
 from .runs import Mishaps, origins

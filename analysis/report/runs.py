@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..formats.records import LOST_FOCUS, LOST_RECORDER, RunRecord
+from ..store.records import LOST_FOCUS, LOST_RECORDER, RunRecord
 from ..study.dataset import Dataset
 
 

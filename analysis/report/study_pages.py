@@ -7,9 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..cautions import Caution
-from ..formats.output import person_page
 from ..inference.paper_tests import MOST_GROUPS, group_names
 from ..rendering.templates import render
+from ..store.output import person_page
 from ..study import tables
 from ..study.result import StudyResult, TaskResult
 from ..task import CohortResult

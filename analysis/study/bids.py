@@ -10,9 +10,10 @@ import pandas as pd
 
 from ...stimuli.basics import derive_seed
 from ..formats.columns import Columns
-from ..formats.output import OutputFolder, spreadsheet_safe
-from ..formats.records import START_PULSE, RunRecord
+from ..formats.tables import spreadsheet_safe
 from ..rendering.templates import sentences
+from ..store.output import OutputFolder
+from ..store.records import START_PULSE, RunRecord
 from ..task import TaskDefinition
 from .dataset import Dataset
 from .tasks import TASKS

@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from ..cautions import Caution
-from ..formats.records import PlanOfAnalysis
 from ..plan import AnalysisPlan
+from ..store.records import PlanOfAnalysis
 from .dataset import Dataset
 
 

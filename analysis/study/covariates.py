@@ -8,9 +8,8 @@ import pandas as pd
 
 from ...stimuli.errors import UserError, nearest
 from ..cautions import Caution
-from ..formats.checksums import value_of
 from ..formats.columns import names
-from ..formats.tables import Table, read_table
+from ..formats.tables import Table, read_table, value_of
 from ..inference.questions import BASELINE, CONTRASTS
 from ..questionnaires.scores import as_covariates, scores
 from .dataset import Dataset

@@ -12,14 +12,14 @@ from ...stimuli.study import Study
 from ...stimuli.tasks import Task
 from ..cautions import Caution, without_repeats
 from ..formats import trials as generic
-from ..formats.files import read_json
-from ..formats.folder import RUN_NAME, Contents, StudyFolder, owner_of
 from ..formats.options import Options
-from ..formats.records import History, Person, RunRecord
-from ..formats.settings import FILE_NAME
 from ..formats.tables import MOST_ROWS, Table
 from ..plan import AnalysisPlan, Model
 from ..rendering.templates import worded
+from ..store.folder import RUN_NAME, Contents, StudyFolder, owner_of
+from ..store.migrations import read_json
+from ..store.records import History, Person, RunRecord
+from ..store.settings import FILE_NAME
 from ..task import Flags
 from . import protocols
 from .importing import Imported, NoTrials, import_file

@@ -12,10 +12,10 @@ from ...stimuli.study import Materials, Study, placeholders
 from ...stimuli.tasks import Task
 from ...stimuli.wording import PLACEHOLDER, Wording, shipped_texts
 from ..formats.files import flatten, read_toml
-from ..formats.migrations import ABSENT_IN_FORMAT_1
-from ..formats.records import RunRecord
-from ..formats.settings import FILE_NAME
 from ..questionnaires.files import read_questionnaires
+from ..store.migrations import ABSENT_IN_FORMAT_1
+from ..store.records import RunRecord
+from ..store.settings import FILE_NAME
 from .tasks import TASKS
 
 Section = TypeVar("Section", bound=Settings)

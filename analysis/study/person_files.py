@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...stimuli.errors import UserError
-from ..formats.checksums import value_of
 from ..formats.files import decode
-from ..formats.folder import StudyFolder, owner_of
-from ..formats.output import NEW, OLD, OutputFolder, derived_folders, person_page
-from ..formats.settings import FILE_NAME
+from ..formats.tables import value_of
+from ..store.folder import StudyFolder, owner_of
+from ..store.output import NEW, OLD, OutputFolder, derived_folders, person_page
+from ..store.settings import FILE_NAME
 
 # What sync clients and file managers put after a name.
 _COPY = re.compile(r"(?i: \(.+\)| ?- ?(copy|kopie).*| copy.*| \d+|.*(conflict|konflikt).*)|-[A-Z]{3}[A-Z0-9-]*")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...stimuli.study import Materials, Study
 from ...stimuli.tasks import Task
 from ..cautions import Caution
-from ..formats.records import RunRecord
+from ..store.records import RunRecord
 from .tasks import TASKS
 
 # By each setting's dotted name. Materials are named as in "items of phq", and their values are not for showing.

@@ -9,13 +9,13 @@ from ...stimuli.assignment import Cell
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ...stimuli.tasks import Task
-from ..formats.folder import Contents, Problem, StudyFolder, owed_debriefings, total_paid
-from ..formats.records import Person, RunRecord
-from ..formats.settings import read_study
 from ..formats.tables import read_table
 from ..inference.questions import refuse_mistyped
 from ..questionnaires.scores import alerts
 from ..rendering.templates import worded
+from ..store.folder import Contents, Problem, StudyFolder, owed_debriefings, total_paid
+from ..store.records import Person, RunRecord
+from ..store.settings import read_study
 from . import protocols
 from .dataset import flags_from_records, refuse_unknown_exclusions
 from .materials import as_it_began, read_materials

@@ -6,13 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from ...stimuli.errors import UserError
-from ..formats.checksums import LABELS, Checksums, sha256, value_of
 from ..formats.files import read_bytes
-from ..formats.folder import finished_rows
 from ..formats.options import Options
-from ..formats.records import RunRecord
-from ..formats.tables import Table, read_table
+from ..formats.tables import Table, read_table, value_of
 from ..formats.trials import known_names, typed
+from ..store.checksums import LABELS, Checksums, sha256
+from ..store.folder import finished_rows
+from ..store.records import RunRecord
 from .tasks import TASKS
 
 _REMEDY = "Put back the file that the run wrote, from a backup or the folder's version history"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...analysis.display.checks import TimingPilot
-from ...analysis.formats.records import Row
+from ...analysis.store.records import Row
 from ...analysis.study.materials import wording
 from ...stimuli.basics import generator
 from ...stimuli.errors import UserError

@@ -29,7 +29,7 @@ def calibrate(
 ) -> None:
     """Measure this computer's display, step by step."""
     from ...analysis.display.luminance import read_readings
-    from ...analysis.formats.settings import read_study
+    from ...analysis.store.settings import read_study
     from ...stimuli.keys import KeyMap
     from ..calibration import steps
     from ..calibration.photometry import Source
@@ -77,10 +77,10 @@ def timing(
     from ...analysis.display.checks import TimingPilot
     from ...analysis.display.report import remedies, write_timing
     from ...analysis.display.sensor import read_sensor
-    from ...analysis.formats.files import read_json
-    from ...analysis.formats.output import OutputFolder
-    from ...analysis.formats.settings import read_study
     from ...analysis.rendering.templates import sentences
+    from ...analysis.store.migrations import read_json
+    from ...analysis.store.output import OutputFolder
+    from ...analysis.store.settings import read_study
     from ...stimuli.study import Study
     from ..calibration.timing import note_verdict, pilot_timing
     from ..devices.lab import Lab
@@ -116,7 +116,7 @@ def keys(
     screen: ScreenNumber = None,
 ) -> None:
     """Try each response key."""
-    from ...analysis.formats.settings import read_study
+    from ...analysis.store.settings import read_study
     from ...stimuli.keys import KeyMap
     from ..calibration.steps import try_keys
     from ..devices.lab import Lab

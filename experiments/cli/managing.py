@@ -66,7 +66,7 @@ def init(
 @app.command()
 def texts(study: StudyDir = HERE) -> None:
     """Copy the texts and the event list into the study, to edit or translate."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study.creation import copy_texts
 
     print(
@@ -87,7 +87,7 @@ def enrol(
     notes: Notes = None,
 ) -> None:
     """Give someone an ID and a place before they arrive."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
     folder = StudyFolder(study)
@@ -103,7 +103,7 @@ def regroup(
     participant: Id, group: Annotated[str, typer.Argument(metavar="GROUP")], reason: Reason, study: StudyDir = HERE
 ) -> None:
     """Correct someone's group. The report states the change."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
     print(enrolment.regroup(StudyFolder(study), participant, group, reason).described())
@@ -112,7 +112,7 @@ def regroup(
 @app.command()
 def exclude(participant: Id, reason: Reason, study: StudyDir = HERE) -> None:
     """Leave someone out of every fit, and free their place. Their data stay."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
     enrolment.exclude(StudyFolder(study), participant, reason)
@@ -129,7 +129,7 @@ def note(
     handedness: Hand = None,
 ) -> None:
     """Record a note, or someone's age, sex or handedness."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
     if (details := shared.details(age, sex, handedness, [text] if text else None)) is None:
@@ -141,7 +141,7 @@ def note(
 @app.command()
 def no_show(participant: Id, study: StudyDir = HERE) -> None:
     """Give back the place of someone who did not come."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
     enrolment.mark_no_show(StudyFolder(study), participant)
@@ -151,7 +151,7 @@ def no_show(participant: Id, study: StudyDir = HERE) -> None:
 @app.command()
 def status(study: StudyDir = HERE) -> None:
     """Who is complete, partial, flagged or owed a debriefing, and what is wrong with the files."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ...analysis.study.status import overview
 
     whole_study = overview(StudyFolder(study))
@@ -199,8 +199,9 @@ def payments(
     paid: Annotated[str | None, typer.Option(metavar="ID", help="Record that this person has had their money.")] = None,
 ) -> None:
     """What each person earned, for the accounts. It is never part of an export."""
-    from ...analysis.formats.folder import StudyFolder
-    from ...analysis.formats.output import OutputFolder, csv_text
+    from ...analysis.formats.tables import csv_text
+    from ...analysis.store.folder import StudyFolder
+    from ...analysis.store.output import OutputFolder
     from ...analysis.study.export import payments
     from ..study import enrolment
 
@@ -226,7 +227,7 @@ def withdraw(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Delete someone's answers from everything that we wrote, at their request."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study import withdrawal
 
     folder = StudyFolder(study)

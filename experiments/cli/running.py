@@ -38,8 +38,8 @@ def demo(
     no_browser: NoBrowser = False,
 ) -> None:
     """A few minutes of each task, then its report."""
-    from ...analysis.formats.folder import StudyFolder
-    from ...analysis.formats.settings import FILE_NAME
+    from ...analysis.store.folder import StudyFolder
+    from ...analysis.store.settings import FILE_NAME
     from ...stimuli.study import DEMO
     from ..devices.lab import require_psychopy
     from ..study.admission import Request
@@ -79,7 +79,7 @@ def run(
     no_browser: NoBrowser = False,
 ) -> None:
     """Run one person through a task, then fit them."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..study.admission import Request
 
     details = shared.details(age, sex, handedness, notes)
@@ -114,7 +114,7 @@ def debrief(
     screen: ScreenNumber = None,
 ) -> None:
     """Show the debriefing that someone is owed, or show it again."""
-    from ...analysis.formats.folder import StudyFolder
+    from ...analysis.store.folder import StudyFolder
     from ..devices.lab import Lab
     from ..sitting.closing import debrief_apart, print_debriefing
     from ..tasks import SCRIPTS

@@ -16,8 +16,8 @@ import typer
 from ...stimuli.tasks import TASK_NAMES, Task
 
 if TYPE_CHECKING:
-    from ...analysis.formats.records import Details
     from ...analysis.rendering.summary import Summary
+    from ...analysis.store.records import Details
 
 TaskName = Annotated[Task, typer.Argument(case_sensitive=False, metavar="TASK", help=f"{' or '.join(TASK_NAMES)}.")]
 StudyDir = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
@@ -37,7 +37,7 @@ HERE = Path()
 
 def details(age: int | None, sex: str | None, handedness: str | None, notes: list[str] | None) -> "Details | None":
     """What was given about a person, or None if nothing was."""
-    from ...analysis.formats.records import Details
+    from ...analysis.store.records import Details
 
     given = {"age": age, "sex": sex, "handedness": handedness, "notes": notes or []}
     return Details.model_validate(given) if any(given.values()) else None

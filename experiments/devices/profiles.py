@@ -7,9 +7,9 @@ from pathlib import Path
 from platformdirs import user_config_path
 
 from ...analysis.formats import disk
-from ...analysis.formats.checksums import sha256
-from ...analysis.formats.files import read_json
 from ...analysis.formats.profile import Profile
+from ...analysis.store.checksums import sha256
+from ...analysis.store.migrations import read_json
 from ...stimuli.errors import UserError, did_you_mean
 
 

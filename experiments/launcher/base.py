@@ -9,7 +9,7 @@ from PyQt6.QtCore import QEvent, QProcess
 from PyQt6.QtGui import QCloseEvent, QGuiApplication
 
 from ...analysis.formats import disk
-from ...analysis.formats.folder import StudyFolder
+from ...analysis.store.folder import StudyFolder
 from ...analysis.study.status import Overview, ParticipantStatus, overview
 from ...stimuli.errors import UserError
 from ..devices.lab import Lab

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QWidget
 
-from ...analysis.formats.records import Details
+from ...analysis.store.records import Details
 
 DETAILS: dict[str, Sequence[str]] = {
     "Age": ("", *map(str, range(5, 111))),

@@ -7,7 +7,7 @@ from PyQt6.QtCore import QUrl
 from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QFileDialog
 
-from ...analysis.formats.settings import FILE_NAME
+from ...analysis.store.settings import FILE_NAME
 from ...analysis.study.status import ParticipantStatus, Slot
 from ...stimuli.errors import UserError
 from ...stimuli.study import PRESETS

@@ -5,14 +5,14 @@ from contextlib import closing
 from pathlib import Path
 
 from ...analysis.formats import disk
-from ...analysis.formats.folder import StudyFolder, owed_debriefings
-from ...analysis.formats.records import Debriefing, RunRecord
+from ...analysis.store.folder import StudyFolder, owed_debriefings
+from ...analysis.store.locks import person_lock
+from ...analysis.store.records import Debriefing, RunRecord
 from ...analysis.study.materials import wording
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import Task
 from ..devices.lab import Lab
 from ..study import enrolment
-from ..study.locks import person_lock
 from ..study.recording import Recording, now
 from .opening import last_screen, open_stage
 from .run import Run

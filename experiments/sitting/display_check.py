@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ...analysis.formats.profile import SYNC_REMEDY, UNSTEADY_REMEDY, Profile, Refresh, ScreenFacts
-from ...analysis.formats.records import Geometry
+from ...analysis.store.records import Geometry
 from ...stimuli.display import Display
 from ...stimuli.errors import UserError
 from ...stimuli.scenes.elements import DEFAULT_FONT, Corner, Theme

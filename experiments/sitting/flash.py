@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...analysis.formats.profile import Refresh
-from ...analysis.formats.records import Row
+from ...analysis.store.records import Row
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Corner, Element, Scene
 from .stage import BLANK, Stage

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ...analysis.formats.files import read_bytes
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import RunRecord
-from ...analysis.formats.settings import FILE_NAME
+from ...analysis.store.folder import StudyFolder
+from ...analysis.store.records import RunRecord
+from ...analysis.store.settings import FILE_NAME
 from ...analysis.study.materials import wording
 from ...stimuli.errors import UserError
 from ...stimuli.scenes import pages

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ...analysis.formats.records import ItemAnswer, RunRecord
+from ...analysis.store.records import ItemAnswer, RunRecord
 from ...stimuli.keys import Dial
 from ...stimuli.questionnaires.design import GRID, GRID_SCALES, GRID_SIZE, MOOD, MOOD_POINTS, Item, Questionnaire
 from ...stimuli.questionnaires.scenes import affect_grid

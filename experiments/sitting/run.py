@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol, TypeVar
 
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import LONG_GAP_S, LOST_RECORDER, START_PULSE, Note, Row, RunRecord
+from ...analysis.store.folder import StudyFolder
+from ...analysis.store.records import LONG_GAP_S, LOST_RECORDER, START_PULSE, Note, Row, RunRecord
 from ...analysis.study.materials import wording
 from ...stimuli.assignment import Cell
 from ...stimuli.scenes import pages

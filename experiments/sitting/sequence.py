@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import RunRecord, Sitting
 from ...analysis.plan import AnalysisPlan
 from ...analysis.simulation import SimulatedPeople, SimulationSetup
+from ...analysis.store.folder import StudyFolder
+from ...analysis.store.locks import person_lock
+from ...analysis.store.records import RunRecord, Sitting
 from ...analysis.study.materials import wording
 from ...stimuli.errors import UserError
 from ...stimuli.markers import SHARED_CODES, MarkerSettings
@@ -16,7 +17,6 @@ from ..devices.interface import Keys, Screen
 from ..devices.lab import Lab
 from ..study import admission, enrolment
 from ..study.admission import Request
-from ..study.locks import person_lock
 from ..study.recording import Recording, now
 from . import display_check, questionnaires
 from .autopilot import Autopilot

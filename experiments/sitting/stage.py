@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Generic, Literal, TypeVar
 
-from ...analysis.formats.records import LOST_FOCUS, Ending
+from ...analysis.store.records import LOST_FOCUS, Ending
 from ...stimuli.keys import END, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END, Dial, KeyEvent, KeyMap
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene

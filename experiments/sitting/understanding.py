@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from ...analysis.formats.records import Attempt
+from ...analysis.store.records import Attempt
 from ...stimuli.basics import generator
 from .run import Run
 from .script import DebriefingTexts

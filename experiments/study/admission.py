@@ -3,10 +3,10 @@
 import contextlib
 from dataclasses import KW_ONLY, asdict, dataclass
 
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import Details, RunRecord, run_stem
-from ...analysis.formats.settings import FILE_NAME
 from ...analysis.rendering.templates import worded
+from ...analysis.store.folder import StudyFolder
+from ...analysis.store.records import Details, RunRecord, run_stem
+from ...analysis.store.settings import FILE_NAME
 from ...analysis.study import protocols
 from ...analysis.study.materials import as_it_began, read_materials, shipped
 from ...analysis.study.tasks import TASKS

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ...analysis.formats import disk
 from ...analysis.formats.files import validate
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.settings import FILE_NAME, commented_toml
 from ...analysis.inference.questions import refuse_mistyped
+from ...analysis.store.folder import StudyFolder
+from ...analysis.store.settings import FILE_NAME, commented_toml
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ...stimuli.wording import shipped_texts

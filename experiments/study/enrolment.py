@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from datetime import date
 
 from ...analysis.formats import disk
-from ...analysis.formats.files import read_json
-from ...analysis.formats.folder import StudyFolder, total_paid
-from ...analysis.formats.records import Debriefing, Details, Person, Regrouping
 from ...analysis.formats.rows import SUMMARIES
-from ...analysis.formats.settings import FILE_NAME, read_study, with_exclusion
+from ...analysis.store.folder import StudyFolder, total_paid
+from ...analysis.store.locks import enrolment_lock
+from ...analysis.store.migrations import read_json
+from ...analysis.store.records import Debriefing, Details, Person, Regrouping
+from ...analysis.store.settings import FILE_NAME, read_study, with_exclusion
 from ...stimuli.assignment import next_place
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Study
-from .locks import enrolment_lock
 
 # Windows has no files of these names, and our reader takes a summary's name for no person.
 _RESERVED = re.compile("|".join([r"con|prn|aux|nul|com\d|lpt\d", *SUMMARIES]), re.IGNORECASE)

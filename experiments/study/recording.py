@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ...analysis.formats import disk
-from ...analysis.formats.checksums import Checksums, sha256
-from ...analysis.formats.folder import StudyFolder
-from ...analysis.formats.records import Row, RunRecord, Value
 from ...analysis.formats.tables import as_text
+from ...analysis.store.checksums import Checksums, sha256
+from ...analysis.store.folder import StudyFolder
+from ...analysis.store.records import Row, RunRecord, Value
 from ...analysis.study.tasks import TASKS
 from ...analysis.study.verification import read_run
 

@@ -4,15 +4,15 @@ import contextlib
 from datetime import date
 
 from ...analysis.formats import disk
-from ...analysis.formats.files import read_json
-from ...analysis.formats.folder import RUN_NAME, StudyFolder, owed_debriefings, total_paid
-from ...analysis.formats.output import MANIFEST, OutputFolder, forget_folders
-from ...analysis.formats.records import Person, RunRecord
-from ...analysis.formats.settings import read_study
+from ...analysis.store.folder import RUN_NAME, StudyFolder, owed_debriefings, total_paid
+from ...analysis.store.locks import enrolment_lock, lock_file, person_lock
+from ...analysis.store.migrations import read_json
+from ...analysis.store.output import MANIFEST, OutputFolder, forget_folders
+from ...analysis.store.records import Person, RunRecord
+from ...analysis.store.settings import read_study
 from ...analysis.study.person_files import PersonFiles, find_person_files, rows_without
 from ...stimuli.errors import UserError
 from .enrolment import check_spelling, save_person
-from .locks import enrolment_lock, lock_file, person_lock
 
 
 def plan(folder: StudyFolder, participant: str) -> PersonFiles:

@@ -13,11 +13,11 @@ from valencelab.analysis import UserError, fit_judgement
 from valencelab.analysis.display.checks import TimingPilot, checks
 from valencelab.analysis.display.sensor import Sensed
 from valencelab.analysis.formats.profile import Refresh
-from valencelab.analysis.formats.records import Attempt
 from valencelab.analysis.judgement.cautions import on_the_outcome
 from valencelab.analysis.judgement.measures import Fits
 from valencelab.analysis.plan import AnalysisPlan
 from valencelab.analysis.planning.simulation import cohorts_of
+from valencelab.analysis.store.records import Attempt
 from valencelab.analysis.study.tasks import TASKS
 
 

@@ -10,8 +10,8 @@ from valencelab.analysis import UserError
 from valencelab.analysis.display.luminance import BadReading, check_readings, fit_curve, read_readings
 from valencelab.analysis.display.report import write_timing
 from valencelab.analysis.display.sensor import Trace, durations_ms, read_sensor
-from valencelab.analysis.formats.output import OutputFolder
 from valencelab.analysis.formats.profile import Reading
+from valencelab.analysis.store.output import OutputFolder
 from valencelab.experiments.calibration.photometry import PATCHES
 from valencelab.experiments.calibration.timing import pilot_timing
 from valencelab.stimuli.display import Display

@@ -7,8 +7,8 @@ from fakes import short_study, sit
 
 from valencelab.analysis import UserError, fit, read_trials, simulate
 from valencelab.analysis.formats import files, trials
-from valencelab.analysis.formats.folder import StudyFolder
-from valencelab.analysis.formats.settings import commented_toml, read_study
+from valencelab.analysis.store.folder import StudyFolder
+from valencelab.analysis.store.settings import commented_toml, read_study
 from valencelab.analysis.study.materials import read_materials
 from valencelab.stimuli.study import Study
 

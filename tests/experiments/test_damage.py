@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from valencelab.analysis import UserError, fit
-from valencelab.analysis.formats.folder import StudyFolder
 from valencelab.analysis.questionnaires.scores import scores
+from valencelab.analysis.store.folder import StudyFolder
 from valencelab.analysis.study.dataset import LoadOptions, load
 from valencelab.experiments.study import enrolment
 

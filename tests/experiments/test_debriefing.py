@@ -3,7 +3,7 @@ from command import valencelab
 from fakes import FakeLab, calibrated, quit_at, short_study, sit
 
 from valencelab.analysis import UserError
-from valencelab.analysis.formats.folder import owed_debriefings
+from valencelab.analysis.store.folder import owed_debriefings
 from valencelab.experiments.sitting.closing import debrief_apart
 from valencelab.experiments.tasks import SCRIPTS
 from valencelab.stimuli.study import Study

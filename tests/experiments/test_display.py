@@ -8,7 +8,7 @@ from fakes import FakeLab, calibrated, facts, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, fit
 from valencelab.analysis.display.report import write_timing
-from valencelab.analysis.formats.output import OutputFolder
+from valencelab.analysis.store.output import OutputFolder
 from valencelab.experiments.calibration.timing import pilot_timing
 from valencelab.experiments.study import recording
 from valencelab.stimuli.scenes.elements import Corner, Pixels

@@ -8,7 +8,8 @@ from fakes import Crash, FakeLab, calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, read_trials, simulate
 from valencelab.analysis.formats import disk
-from valencelab.experiments.study import enrolment, locks
+from valencelab.analysis.store import locks
+from valencelab.experiments.study import enrolment
 
 BELIEF, ANSWERS = "p1_belief_visit1", ("session", "trial", "event", "ebr", "e1", "br", "e2", "p_good")
 

@@ -10,7 +10,7 @@ from command import valencelab
 from fakes import FakeLab, quit_at, rows, short_study, sit
 
 from valencelab.analysis import fit
-from valencelab.analysis.formats.folder import StudyFolder
+from valencelab.analysis.store.folder import StudyFolder
 from valencelab.experiments.devices import profiles
 from valencelab.experiments.sitting.closing import debrief_apart
 from valencelab.experiments.tasks import SCRIPTS

@@ -13,14 +13,14 @@ from command import valencelab
 from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, fit
-from valencelab.analysis.formats.records import Details
+from valencelab.analysis.store.records import Details
 from valencelab.experiments.study import enrolment
 
 GROUPS = ["pleasant", "unpleasant"]
 ENROL = """
 import sys
 from pathlib import Path
-from valencelab.analysis.formats.folder import StudyFolder
+from valencelab.analysis.store.folder import StudyFolder
 from valencelab.experiments.study.enrolment import enrol
 print("ready", flush=True)
 input()

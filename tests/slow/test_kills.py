@@ -12,7 +12,7 @@ from desk import until
 from fakes import rows, short_study
 
 from valencelab.analysis import simulate
-from valencelab.analysis.formats.folder import finished_rows
+from valencelab.analysis.store.folder import finished_rows
 
 
 @pytest.mark.parametrize("task", ["belief", "judgement"])

@@ -12,7 +12,7 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QComboBox, QDialogButtonBox, QFileDialog, QLabel, QLineEdit
 
-from valencelab.analysis.formats.folder import StudyFolder
+from valencelab.analysis.store.folder import StudyFolder
 from valencelab.experiments.launcher.window import Launcher
 from valencelab.experiments.study.enrolment import enrol
 

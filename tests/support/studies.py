@@ -13,7 +13,7 @@ from pages import Page, save_values
 from pins import tables_in
 from scipy.special import ndtr, ndtri
 
-from valencelab.analysis.formats.records import Details
+from valencelab.analysis.store.records import Details
 from valencelab.experiments.study import enrolment, withdrawal
 from valencelab.stimuli.study import PRESETS
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from valencelab.analysis.formats.folder import StudyFolder
+from valencelab.analysis.store.folder import StudyFolder
 from valencelab.experiments.devices.lab import Lab
 from valencelab.experiments.devices.window import Window
 from valencelab.experiments.sitting.sequence import run_sitting

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.formats.records import Row
+from ....analysis.store.records import Row
 from ....stimuli.belief.base_rates import BaseRates
 from ....stimuli.belief.schedule import BeliefTrial
 from ...sitting.run import Run

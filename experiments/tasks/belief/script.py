@@ -1,7 +1,7 @@
 """What comes before and after the belief task's procedure."""
 
-from ....analysis.formats.records import FunnelAnswer
 from ....analysis.simulation import SimulatedPeople, SimulationSetup
+from ....analysis.store.records import FunnelAnswer
 from ....stimuli.belief import scenes
 from ....stimuli.study import Study
 from ...sitting.autopilot import Answerer

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from ....analysis.formats.records import Row
+from ....analysis.store.records import Row
 from ....stimuli.belief import scenes
 from ....stimuli.belief.design import RATING_STEPS
 from ....stimuli.belief.schedule import BeliefTrial

@@ -3,8 +3,8 @@
 import math
 from itertools import groupby
 
-from ....analysis.formats.records import Attempt, Row
 from ....analysis.judgement.task import JUDGEMENT
+from ....analysis.store.records import Attempt, Row
 from ....stimuli.judgement import gabor, scenes
 from ....stimuli.judgement.design import TEST_SESSIONS, WITH_FEEDBACK, JudgementDesign
 from ....stimuli.judgement.schedule import JudgementTrial, further_practice

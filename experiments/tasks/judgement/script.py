@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ....analysis.formats.records import Payment
 from ....analysis.simulation import SimulatedPeople, SimulationSetup
+from ....analysis.store.records import Payment
 from ....stimuli.display import Display
 from ....stimuli.judgement import gabor, payment, scenes
 from ....stimuli.judgement.design import JudgementDesign

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
+from ..formats.tables import value_of
+
 # A spreadsheet turns 007 into 7. These columns are compared with the record itself, and read from it.
 LABELS = ("participant", "group", "condition")
 
@@ -28,13 +30,3 @@ class Checksums(BaseModel):
 
 def sha256(content: bytes | bytearray) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def value_of(cell: str) -> str:
-    """The same for every way in which a spreadsheet or R writes one value."""
-    text = " ".join(cell.split()).lstrip("'").casefold()
-    text = {"true": "1", "false": "0", "na": "", "nan": ""}.get(text, text)
-    try:
-        return f"{float(text.replace(',', '.')) + 0.0:.10g}"
-    except ValueError:
-        return text

@@ -9,8 +9,8 @@ from ...stimuli.assignment import Cell
 from ...stimuli.basics import Side, Word
 from ...stimuli.study import Materials, Study
 from ...stimuli.tasks import Task
+from ..formats.profile import Profile, Refresh, ScreenFacts
 from .checksums import Checksums, sha256
-from .profile import Profile, Refresh, ScreenFacts
 
 Value = str | int | float | None
 Row = dict[str, Value]

@@ -10,8 +10,9 @@ from pathlib import Path
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ...stimuli.tasks import Task
-from .disk import save_json
-from .files import read_bytes, read_json, read_toml
+from ..formats.disk import save_json
+from ..formats.files import read_bytes, read_toml
+from .migrations import read_json
 from .records import History, Person, PlanOfAnalysis, RunRecord
 from .settings import FILE_NAME, read_study
 

@@ -1,16 +1,38 @@
 """How a file of an earlier release becomes today's. This happens on reading, so a finished run is never rewritten.
 
-A new field that has a default needs no line here. This is the one file in formats/ that names tasks: it describes
+A new field that has a default needs no line here. This is the one file in store/ that names tasks: it describes
 what a release stored, and that will not change.
 """
 
+import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
+
+from ...stimuli.errors import UserError
+from ..formats.files import Model, read_bytes
 
 Stored = dict[str, Any]
 
 # Steps of the procedure that format 1 lacked. A study that began without them goes on without them.
 ABSENT_IN_FORMAT_1 = {("comprehension",): False, ("belief", "typing"): False}
+
+
+def read_json(path: Path, model: type[Model]) -> Model:
+    """One of our own files, from this release or an earlier one."""
+    try:
+        stored = json.loads(read_bytes(path))
+        if stored["format"] > model.model_fields["format"].default:
+            raise UserError(f"{path} was written by a newer valencelab. Upgrade this computer's copy.")
+        return model.model_validate_json(json.dumps(upgraded(model.__name__, stored)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+    except (ValueError, KeyError, TypeError, AttributeError):
+        cause = "it is empty, cut short or not one of our files"
+    raise UserError(f"{path} is damaged ({cause}). Restore it from a backup.")
 
 
 def upgraded(kind: str, stored: Stored) -> Stored:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
-from .files import decode, read_bytes, read_toml, validate
+from ..formats.files import decode, read_bytes, read_toml, validate
 
 FILE_NAME = "study.toml"
 

@@ -9,28 +9,14 @@ import pandas as pd
 
 from ...stimuli.basics import derive_seed
 from ...stimuli.errors import UserError
-from . import disk
+from ..formats import disk
+from ..formats.tables import csv_text
 from .folder import StudyFolder
 from .settings import FILE_NAME
-from .tables import as_text, read_table
 
 MANIFEST = ".valencelab-files"
 NEW = ".valencelab-new"
 OLD = ".valencelab-old"
-
-
-def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with no text that a spreadsheet would run as a formula."""
-    safe = table.rename(columns=lambda name: as_text(str(name)))
-    for name in safe.select_dtypes(["object", "string"]):
-        texts = {value: as_text(value) for value in safe[name].unique() if isinstance(value, str)}
-        if formulas := {value: text for value, text in texts.items() if text != value}:
-            safe[name] = safe[name].replace(formulas)
-    return safe.astype(dict.fromkeys(safe.select_dtypes("bool"), int))
-
-
-def csv_text(table: pd.DataFrame) -> str:
-    return spreadsheet_safe(table).to_csv(index=False, float_format="%.10g", lineterminator="\n")
 
 
 class OutputFolder:
@@ -128,20 +114,6 @@ class OutputFolder:
             place = root.relative_to(study.root).as_posix() if root.is_relative_to(study.root) else root
             with contextlib.suppress(OSError):  # a study in a read-only archive can still be fitted
                 disk.write_synced(study.derived_list, f"\n{place}\n".encode(), "ab")
-
-
-def fitted_table(path: Path, numbers: list[str], **labels: str) -> pd.DataFrame:
-    """These numbers of a table that `fit` wrote, with `parameter`: the first visit's rows that have these labels."""
-    if not path.is_file():
-        raise UserError(
-            f"--pilot-fit: {path} does not exist. Give the folder that `valencelab fit` wrote for this task."
-        )
-    table = read_table(path, [*numbers, *labels, "visit"])
-    table.require([*numbers, *labels, "visit"], "Fit the pilot again.")
-    rows = table.numbers("visit") == table.numbers("visit").min()
-    for column, label in labels.items():
-        rows &= table.words(column) == label.lower()
-    return pd.DataFrame({"parameter": table.text("parameter")} | {name: table.numbers(name) for name in numbers})[rows]
 
 
 def derived_folders(study: StudyFolder) -> list[Path]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock, SoftFileLock, Timeout
 
-from ...analysis.formats import disk
-from ...analysis.formats.folder import StudyFolder
 from ...stimuli.errors import UserError
+from ..formats import disk
+from .folder import StudyFolder
 
 _ENROLMENT_WAIT_S = 20
 
