@@ -1,7 +1,7 @@
 """The functions for a notebook. They take and return DataFrames, and the commands are thin layers over them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ from ..stimuli.errors import UserError
 from ..stimuli.tasks import Task
 from .belief.models import BeliefModel
 from .belief.simulated import BeliefPopulation
+from .cautions import Caution
 from .formats.options import Options
 from .formats.tables import Table
 from .inference.validation import checked
@@ -19,9 +20,9 @@ from .plan import AnalysisPlan, Model
 from .planning.api import power, recover, simulate
 from .report.folder import write
 from .store.output import OutputFolder
-from .study.dataset import LoadOptions, load, of_table
 from .study.fitting import Progress, analyse, silent
 from .study.importing import import_table
+from .study.loading import LoadOptions, keep_records, load, of_table
 from .study.result import StudyResult
 from .study.tasks import TASKS
 from .task import Tables
@@ -88,7 +89,7 @@ def read_trials(
     by_task = load(_listed(paths), LoadOptions(include_pilots, options=options)).trials
     if task is None and len(by_task) == 1:
         (task,) = by_task
-    if task not in by_task:
+    if task is None or task not in by_task:
         raise UserError(f"These files hold trials of: {', '.join(by_task)}. Pass one of those as task.")
     return by_task[task].drop(columns=["file", "row"])
 
@@ -205,12 +206,16 @@ def fit(
     Returns:
         `.report` is the path of report.html, and `.tables` has each table by its file's name, without ".csv".
     """
-    folder = OutputFolder(Path(out))
+    folder = OutputFolder(Path(out), "fit")
     progress("Reading", 0, 1)
     options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
     dataset = load(_listed(paths), LoadOptions(include_pilots, keep_excluded, options), Path(study) if study else None)
     plan = dataset.plan(extra_models).with_options(contrast, adjust, separate_priors)
     result = analyse(dataset, plan, covariates, progress)
+    for source in dataset.sources:
+        keep_records(source.snapshot)
+    if folder.made_from(dataset.named):
+        result = replace(result, cautions=(*result.cautions, Caution("study.read_only")))
     write(result, folder, progress)
     return Fitted(folder.root / "report.html", result)
 

@@ -116,10 +116,6 @@ class TaskDefinition(ABC):
         """The run's trials in their order. Each has a `session` and a `number`."""
 
     @abstractmethod
-    def contradictions(self, run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
-        """For a run without checksums: by column, the cells that contradict its record."""
-
-    @abstractmethod
     def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
         """What the records of a person's runs hold against one of them."""
 

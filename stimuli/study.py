@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from .assignment import Cell, cells
 from .basics import Design, Many, Settings, Word, derive_seed, other_side
 from .belief.design import BeliefDesign, BeliefOutcome, Event
+from .ids import Id
 from .judgement.design import JudgementDesign, JudgementOutcome
 from .judgement.payment import PaymentRules
 from .keys import KeyMap
@@ -116,7 +117,7 @@ class Study(Settings):
 
     def exclusion(self, participant: str) -> str:
         """The reason, or "" for someone who is included."""
-        return {person.casefold(): why for person, why in self.excluded.items()}.get(participant.casefold(), "")
+        return {Id(person): why for person, why in self.excluded.items()}.get(Id(participant), "")
 
     def protocol(self, task: str) -> dict[str, object]:
         """The settings that bear on this task's results, by their dotted names."""
@@ -130,7 +131,7 @@ class Study(Settings):
 
 def run_seed(study_seed: int, participant: str, task: str, visit: int) -> int:
     """The seed of everything that is random in one run."""
-    return derive_seed(study_seed, participant.casefold(), task, visit)
+    return derive_seed(study_seed, Id(participant), task, visit)
 
 
 class Materials(Settings):

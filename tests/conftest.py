@@ -8,6 +8,7 @@ import pins
 import pytest
 from desk import Desk
 from hypothesis import settings
+from small_study import recorded_once, study  # noqa: F401
 
 gc.set_threshold(20_000)  # as the command does
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already fill every core

@@ -76,7 +76,7 @@ def test_only_a_tasks_own_files_and_the_lists_of_tasks_name_it():
         "stimuli/study.py",
         "analysis/api.py",
         "analysis/study/tasks.py",
-        "analysis/store/migrations.py",
+        "analysis/store/format1.py",
         "experiments/tasks/__init__.py",
         "experiments/calibration/timing.py",  # it times the judgement task's own flash
     }

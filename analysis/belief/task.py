@@ -70,20 +70,6 @@ class BeliefTask(TaskDefinition):
         stored: list[Any] = run.schedule
         return [BeliefTrial(**row) for row in stored] or schedule(run.settings.belief, run.materials.events, run.seed)
 
-    def contradictions(self, run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
-        """A column that was sorted alone no longer fits the schedule, the status or the base-rate rule."""
-        design = run.settings.belief
-        planned = self.schedule(run)[: len(trials)]
-        drawn = trials["p_good"].notna() & (design.base_rates == "balanced")
-        error = (trials["br"] - trials["ebr"]).abs()
-        return {
-            "session": trials["session"] != [trial.session for trial in planned],
-            "trial": trials["trial"] != [trial.number for trial in planned],
-            "event": trials["event"] != [trial.event for trial in planned],
-            "e2": trials["e2"].notna() != (trials["status"] == "ok"),
-            "br": drawn & ~error.between(design.error_range[0], design.error_range[1]),
-        }
-
     def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
         flags = []
         if any(answer.suspicious for other in their_runs for answer in other.funnel):

@@ -26,7 +26,7 @@ def write_timing(pilot: TimingPilot, sensed: Sensed | None, out: OutputFolder) -
     out.table("timing", pilot.table)
     if sensor_ms is not None and len(sensor_ms) > 1:
         out.table("sensor", pd.DataFrame({"flash": np.arange(len(sensor_ms)) + 1, "duration_ms": sensor_ms.round(3)}))
-    out.save("timing")
+    out.save()
     return results
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import stat
 import sys
 import time
@@ -26,10 +27,10 @@ def with_retries(action: Callable[[], Done]) -> Done:
 
 
 def make_folder(path: Path) -> None:
-    for folder in reversed([path, *path.parents]):
-        if not folder.is_dir():
-            with_retries(lambda folder=folder: folder.mkdir(exist_ok=True))
-            share(folder)
+    if not path.is_dir() and path != path.parent:
+        make_folder(path.parent)
+        with_retries(lambda: path.mkdir(exist_ok=True))
+        share(path)
 
 
 def share(path: Path) -> None:
@@ -59,6 +60,8 @@ def replace_file(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{path.name}.tmp")
     try:
         write_synced(draft, content, "wb")
+        with contextlib.suppress(OSError):  # a file that was private stays so
+            shutil.copymode(path, draft)
         move(draft, path)
     except OSError:
         with contextlib.suppress(OSError):
@@ -66,8 +69,12 @@ def replace_file(path: Path, content: bytes) -> None:
         raise
 
 
+def as_json(model: BaseModel) -> bytes:
+    return model.model_dump_json(indent=1).encode() + b"\n"
+
+
 def save_json(path: Path, model: BaseModel) -> None:
-    replace_file(path, model.model_dump_json(indent=1).encode() + b"\n")
+    replace_file(path, as_json(model))
 
 
 def move(source: Path, target: Path) -> None:

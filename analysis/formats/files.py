@@ -2,6 +2,7 @@
 
 import io
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 from unicodedata import normalize
@@ -26,10 +27,21 @@ def read_bytes(path: Path) -> bytes:
     return with_retries(path.read_bytes)
 
 
+def encoding_of(content: bytes) -> str:
+    detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())
+    return detected["encoding"] or "utf-8"
+
+
 def decode(content: bytes) -> str:
     """With each accent joined to its letter, so that a name typed on a Mac equals itself typed elsewhere."""
-    detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())
-    return normalize("NFC", content.decode(detected["encoding"] or "utf-8", errors="replace"))
+    return normalize("NFC", content.decode(encoding_of(content), errors="replace"))
+
+
+def edited(path: Path, change: Callable[[str], str]) -> bytes:
+    """What a user's file would hold after a change to its text. Its encoding and its line ends stay as they are."""
+    content = read_bytes(path)
+    encoding = encoding_of(content)
+    return change(content.decode(encoding, "surrogateescape")).encode(encoding, "surrogateescape")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

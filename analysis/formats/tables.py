@@ -1,5 +1,6 @@
 """Tables as people and spreadsheets save them. Every table that a user can edit is read here."""
 
+import io
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -75,6 +76,11 @@ class Table:
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells
+
+    def lines(self) -> list[range]:
+        """The lines of a text file that each row takes up, counted from 1. A cell can have several."""
+        rows = zip(self.cells.index, self.cells.to_numpy(), strict=True)
+        return [range(first, first + 1 + "".join(cells).count("\n")) for first, cells in rows]
 
     def require(self, columns: Iterable[str], remedy: str = "Add it, or correct the header.") -> None:
         """Refuse a table that lacks one of these columns."""
@@ -194,6 +200,12 @@ def read_table(
     if typed_list:
         _refuse_near_misses(table, known)
     return replace(table, cells=table.cells.loc[:, ~table.cells.columns.duplicated()])
+
+
+def without_rows(text: str, rows: Iterable[range]) -> str:
+    """A table's text without these of its `Table.lines`, and all else as it was typed."""
+    gone = {number for lines in rows for number in lines}
+    return "".join(line for number, line in enumerate(io.StringIO(text, newline=""), 1) if number not in gone)
 
 
 def _refuse_near_misses(table: Table, known: Collection[str]) -> None:

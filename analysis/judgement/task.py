@@ -36,16 +36,6 @@ class JudgementTask(TaskDefinition):
             return [JudgementTrial(**row) for row in stored]
         return schedule(run.settings.judgement, run.settings.seed, run.seed)
 
-    def contradictions(self, run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
-        """Everything that was shown follows from the seed, and each outcome from its choice."""
-        rows = []
-        for trial, choice in zip(self.schedule(run), trials["choice"], strict=False):
-            shown = trial.columns(run.settings.judgement, run.win_side, choice)
-            rows.append(shown | {"session": trial.session, "trial": trial.number})
-        expected = pd.DataFrame(rows, index=trials.index)
-        wrong = {column: trials[column] != expected[column] for column in expected.columns}
-        return wrong | {"rt": trials["rt"].notna() != (trials["choice"] != "")}
-
     def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
         last_rounds = {attempt.check: attempt for attempt in run.attempts if attempt.check in ("practice", "swap")}
         if all(attempt.passed for attempt in last_rounds.values()):

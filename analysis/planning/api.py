@@ -125,7 +125,7 @@ def recover(
         `.report` is the path of the report, and `.tables` has each table by its file's name, without ".csv".
     """
     definition = task_named(task)
-    folder = OutputFolder(Path(out))
+    folder = OutputFolder(Path(out), "recover")
     own = definition.simulation()
     setup = _setup(definition, study, seed, extra_models)
     people = people or own.usual_people[len(own.usual_people) // 2]
@@ -189,7 +189,7 @@ def power(
         `.report` is the path of the report, and `.tables` has each table by its file's name, without ".csv".
     """
     definition = task_named(task)
-    folder = OutputFolder(Path(out))
+    folder = OutputFolder(Path(out), "power")
     own = definition.simulation()
     setup = _setup(definition, study, seed, _added(extra_models, model))
     if contrast == "group" and not setup.study.groups:

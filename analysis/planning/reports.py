@@ -42,7 +42,7 @@ def write_recovery(result: Recovery, assumed: Assumptions, out: OutputFolder, **
     cautions = [worded(caution) for caution in (*result.limits.cautions, *assumed.cautions)]
     topic = Topic("Recovery", paragraphs(words.of_recovery(result)), cautions)
     page = render("planning/recovery.html", result=result, topic=topic, tables=tables, figures=drawn, **design)
-    return _save(out, "recover", page, drawn, tables, topic)
+    return _save(out, page, drawn, tables, topic)
 
 
 def write_power(
@@ -60,7 +60,7 @@ def write_power(
     cautions = paragraphs(words.cautions_of_power(result, LEVEL, effect_was_stated))
     topic = Topic("Power", paragraphs(words.of_power(result, LEVEL)), [*cautions, *map(worded, assumed.cautions)])
     page = render("planning/power.html", result=result, topic=topic, tables=tables, figures=drawn, seed=seed)
-    return _save(out, "power", page, drawn, tables, topic)
+    return _save(out, page, drawn, tables, topic)
 
 
 def _table_of(assumed: Assumptions) -> pd.DataFrame:
@@ -68,11 +68,11 @@ def _table_of(assumed: Assumptions) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", "value", "source"])
 
 
-def _save(out: OutputFolder, command: str, page: str, drawn: dict[str, str], tables: Tables, topic: Topic) -> Planned:
+def _save(out: OutputFolder, page: str, drawn: dict[str, str], tables: Tables, topic: Topic) -> Planned:
     out.add("report.html", page)
     for name, svg in drawn.items():
         out.add(f"figures/{name}.svg", svg)
     for name, table in tables.items():
         out.table(name, table)
-    out.save(command)
+    out.save()
     return Planned(out.root / "report.html", tables, Summary([topic]))

@@ -12,13 +12,12 @@ from ...stimuli.assignment import places
 from ...stimuli.basics import Array, generator
 from ...stimuli.errors import UserError
 from ...stimuli.study import run_seed
-from ..formats import disk
 from ..formats.columns import names
-from ..formats.tables import csv_text, read_table
+from ..formats.tables import csv_text
 from ..formats.trials import completed
 from ..inference.questions import BASELINE, CONTRASTS, Question
 from ..simulation import Population, SimulatedPeople, SimulationSetup
-from ..store.folder import StudyFolder
+from ..store.output import save_file
 from ..task import Cohort, TaskDefinition
 
 # Columns of a table of simulated people. No covariate's name begins with a space, so none can clash.
@@ -176,13 +175,7 @@ def as_recorded(
 
 
 def save(trials: pd.DataFrame, path: Path) -> None:
-    """Write a simulation. Only an earlier simulation is ever replaced, and none is put among a study's raw data."""
+    """Write a simulation. Only an earlier, unchanged one is ever replaced."""
     if path.suffix.lower() != ".csv":
         raise UserError(f"--out must name a .csv file, not {path}.")
-    if StudyFolder.holding(path):
-        raise UserError(f"{path} is among the study's raw data, where it would enter every fit. Choose another folder.")
-    if path.exists():
-        table = read_table(path, ("simulated", "pilot"))
-        if "simulated" not in table or not table.switches("simulated").all() or table.switches("pilot").any():
-            raise UserError(f"{path} exists and is no simulation. Choose another name.")
-    disk.replace_file(path, csv_text(trials).encode())
+    save_file(path, csv_text(trials).encode())

@@ -9,7 +9,7 @@ from ...stimuli.study import Study
 from ...stimuli.wording import Wording
 from ..formats.files import read_toml, validate
 from ..formats.tables import read_table
-from ..store.migrations import rated_from_1
+from ..store.format1 import rated_from_1
 from ..store.settings import FILE_NAME
 
 PANAS = Path(questionnaires.__file__).with_name("panas.toml")

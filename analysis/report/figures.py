@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from ..questionnaires import figures as of_mood
 from ..questionnaires.mood import MoodResult
 from ..rendering.plots import Printable
-from ..store.output import file_name
 from ..study.result import StudyResult, TaskResult
 from ..task import Cohort
+from .names import file_name
 from .outcome_figure import outcome_figure
 
 

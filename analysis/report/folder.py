@@ -1,9 +1,10 @@
 """Writing a result into its output folder."""
 
-from ..store.output import OutputFolder, person_page
+from ..store.output import OutputFolder
 from ..study.fitting import Progress
 from ..study.result import StudyResult
 from . import figures, study_pages
+from .names import person_page
 from .person_page import only_persons_files, person_pages
 
 
@@ -24,4 +25,4 @@ def write(result: StudyResult, out: OutputFolder, progress: Progress) -> None:
             out.add(f"figures/{name}", content)
     for name, table in result.tables.items():
         out.table(name, table)
-    out.save("fit", result.dataset.studies)
+    out.save()

@@ -9,10 +9,10 @@ from ...stimuli.questionnaires.design import MOOD, MOOD_POINTS
 from ..questionnaires.mood import by_scale
 from ..questionnaires.scores import scores
 from ..rendering.templates import paragraphs, render, sentences
-from ..store.output import file_name
 from ..store.records import RunRecord
 from ..study.result import StudyResult
 from ..task import PersonFit, TaskDefinition
+from .names import file_name
 from .runs import Mishaps, origins
 
 

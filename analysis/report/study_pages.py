@@ -9,11 +9,11 @@ import pandas as pd
 from ..cautions import Caution
 from ..inference.paper_tests import MOST_GROUPS, group_names
 from ..rendering.templates import render
-from ..store.output import person_page
 from ..study import tables
 from ..study.result import StudyResult, TaskResult
 from ..task import CohortResult
 from .figures import StudyFigures
+from .names import person_page
 from .runs import Mishaps, origins, software
 
 
@@ -39,7 +39,7 @@ class TaskPart:
         """The facts for the task's methods.txt."""
         dataset = self.study.dataset
         runs = dataset.runs_of(self.name)
-        studies = [run.settings for run in runs] or list(dataset.studies.values())
+        studies = [run.settings for run in runs] or dataset.studies
         return self.result.task.analysis().methods(self.result.primary_cohorts, studies, runs)
 
     @property

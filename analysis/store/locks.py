@@ -7,14 +7,15 @@ from pathlib import Path
 from filelock import FileLock, SoftFileLock, Timeout
 
 from ...stimuli.errors import UserError
+from ...stimuli.ids import Id
 from ..formats import disk
 from .folder import StudyFolder
 
-_ENROLMENT_WAIT_S = 20
+_WAIT_S = 20
 
 
 def lock_file(folder: StudyFolder, name: str) -> Path:
-    return folder.root / ".locks" / f"{name.casefold()}.lock"
+    return folder.root / ".locks" / f"{Id(name)}.lock"
 
 
 @contextmanager
@@ -36,13 +37,16 @@ def person_lock(folder: StudyFolder, participant: str) -> Iterator[None]:
 
 
 @contextmanager
-def enrolment_lock(folder: StudyFolder) -> Iterator[None]:
-    """Held for a moment. It is the file's mere existence, which every kind of network folder honours."""
+def study_lock(folder: StudyFolder) -> Iterator[None]:
+    """Held for a moment, to change a file that all computers share.
+
+    It is the lock file's mere existence, which every kind of network folder honours.
+    """
     path = folder.root / ".locks" / ".enrolment"
     disk.make_folder(path.parent)
     try:
-        lock = disk.with_retries(lambda: SoftFileLock(path).acquire(timeout=_ENROLMENT_WAIT_S))
+        lock = disk.with_retries(lambda: SoftFileLock(path).acquire(timeout=_WAIT_S))
     except Timeout:
-        raise UserError(f"Another computer is enrolling someone. Try again; if none is, delete {path}.") from None
+        raise UserError(f"Another computer is changing this study. Try again; if none is, delete {path}.") from None
     with lock:
         yield

@@ -1,145 +1,225 @@
-"""A folder of derived files. Writing it again replaces all that the last writing left, or nothing."""
+"""A folder of derived files. We replace there only what we wrote, for the same study, and nobody has changed."""
+
+from __future__ import annotations
 
 import contextlib
-import re
-from collections.abc import Iterable
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
+from filelock import FileLock, Timeout
 
-from ...stimuli.basics import derive_seed
 from ...stimuli.errors import UserError
+from ...stimuli.ids import Id
 from ..formats import disk
-from ..formats.tables import csv_text
+from .checksums import sha256
 from .folder import StudyFolder
+from .manifest import UNMARKED, Output, read_outputs, write_outputs
+from .register import Register
 from .settings import FILE_NAME
+from .snapshot import Snapshot
 
-MANIFEST = ".valencelab-files"
-NEW = ".valencelab-new"
-OLD = ".valencelab-old"
+if TYPE_CHECKING:
+    import pandas as pd
+
+EXPORT = "export"
+UNFINISHED = "valencelab-UNFINISHED.txt"
+_NEW = ".valencelab-new"
+_OLD = ".valencelab-old"
+_LOCK = ".valencelab.lock"
+_WAIT_S = 120
+_UNFINISHED_TEXT = b"valencelab was stopped while it saved these files, and some are missing. Run the command again.\n"
 
 
 class OutputFolder:
-    """Files are held until `save`, which builds them beside the earlier ones and then swaps the two."""
+    """Files are held until `save`. What would refuse a save is looked for at once too, before any work is done.
 
-    def __init__(self, root: Path) -> None:
-        for folder in (root.resolve(), *root.resolve().parents):
-            if folder.name in ("data", "participants") and (folder.parent / FILE_NAME).is_file():
-                raise UserError(f"{root} is among the study's raw data. Choose another folder for --out.")
+    Args:
+        root: The folder.
+        kind: The command. Two commands can share a folder, and neither removes the other's files.
+        front: One file that it is sure to write.
+        editable: Files that the user is meant to fill in. Once they have, theirs stay.
+    """
+
+    def __init__(self, root: Path, kind: str, front: str = "report.html", editable: Collection[str] = ()) -> None:
+        self.root = root
+        self._place = root.resolve()
+        self._kind = kind
+        self._editable = editable
+        self._files: dict[str, bytes] = {}
+        self._sources: dict[Register, list[Id]] = {}
+        _refuse_among_raw_data(root)
         if root.is_file():
             raise UserError(f"{root} is a file. Give a folder for --out.")
-        self.root = root
-        self._files: dict[str, bytes] = {}
+        with holding(root) if (root / _LOCK).exists() else contextlib.nullcontext():
+            self._check(read_outputs(root), [front])
 
     def add(self, name: str, content: str | bytes) -> None:
         self._files[name] = content.encode() if isinstance(content, str) else content
 
     def table(self, name: str, table: pd.DataFrame) -> None:
+        from ..formats.tables import csv_text
+
         self.add(f"{name}.csv", csv_text(table))
 
-    def owners(self) -> dict[str, str]:
-        """Each of our files here, with the command that wrote it."""
-        manifest = self.root / MANIFEST
-        entries = [line.partition("\t") for line in _lines(manifest)]
-        root = self.root.resolve()
-        if not all(name and (root / name).resolve().is_relative_to(root) for _, _, name in entries):
-            raise UserError(f"{manifest}, the list of our files there, is damaged. Delete that folder, or use another.")
-        return {name: kind for kind, _, name in entries}
+    def made_from(self, people: Mapping[StudyFolder, Iterable[Id]]) -> list[StudyFolder]:
+        """Say whom of which studies this output holds. Returns the studies whose withdrawals will not reach it."""
+        self._sources = {Register(study): sorted(theirs) for study, theirs in people.items()}
+        self._refuse_another_studys(read_outputs(self.root))
+        return [one.study for one, theirs in self._sources.items() if not one.add(self._place) and theirs]
 
-    def save(self, kind: str, sources: Iterable[StudyFolder] = ()) -> None:
-        """`kind` names the command, so that two commands can share a folder without removing each other's files.
+    def save(self) -> list[Path]:
+        """Take the place of what this command last wrote here. Returns the editable files that it left."""
+        disk.make_folder(self.root)
+        with holding(self.root):
+            outputs = read_outputs(self.root)
+            self._refuse_another_studys(outputs)
+            self._refuse_the_withdrawn()
+            left = self._check(outputs, self._files)
+            files = {name: content for name, content in self._files.items() if name not in left}
+            people: dict[str, list[str]] = {one.mark: list(theirs) for one, theirs in self._sources.items()}
+            earlier = [output for output in outputs if output.kind == self._kind]
+            replace_outputs(self.root, earlier, Output(kind=self._kind, people=people), files)
+        return [self.root / name for name in left]
 
-        The studies in `sources` keep a note of this folder.
-        """
-        owners = self.owners()
-        if foreign := [name for name in self._files if name not in owners and (self.root / name).exists()]:
-            raise UserError(f"{self.root / foreign[0]} exists and is not ours to replace. Choose another --out.")
-        earlier = [name for name, owner in owners.items() if owner == kind or name in self._files]
-        for study in sources:
-            self._register(study)
-        try:
-            self._build()
-            self._list(owners | dict.fromkeys(self._files, kind))  # first, so that none of ours looks like another's
-            self._swap([name for name in earlier if (self.root / name).exists()])
-        finally:
-            with contextlib.suppress(OSError):
-                disk.remove(self.root / NEW)
-        self._list(
-            {name: owner for name, owner in owners.items() if name not in earlier} | dict.fromkeys(self._files, kind)
-        )
-        disk.remove(self.root / OLD)
-        self._prune(earlier)
+    def _check(self, outputs: list[Output], names: Iterable[str]) -> list[str]:
+        """Refuse a save of these files that would lose anything. Returns the editable ones that the user has edited."""
+        self._keep_exports_apart(outputs)
+        earlier = [output for output in outputs if output.kind == self._kind]
+        listed = {name for output in earlier for name in output.files}
+        ours = {name for output in earlier for name in output.unchanged(self.root)}
+        in_the_way = [name for name in sorted({*listed, *names} - ours) if os.path.lexists(self.root / name)]
+        for name in in_the_way:
+            if name not in self._editable:
+                cause = "has been changed since we wrote it" if name in listed else "exists and is not ours to replace"
+                raise UserError(f"{self.root / name} {cause}. Rename, move or delete it, or write somewhere else.")
+        return in_the_way
 
-    def forget_missing(self) -> None:
-        owners = self.owners()
-        self._list({name: kind for name, kind in owners.items() if (self.root / name).exists()})
-        self._prune(owners)
+    def _keep_exports_apart(self, outputs: list[Output]) -> None:
+        """An export is published whole, and our other outputs hold notes, payments and reasons for exclusion."""
+        if self._kind == EXPORT:
+            within = [output for folder in self.root.glob("[!.]*/") for output in read_outputs(folder)]
+            others = [output.kind for output in (*outputs, *within) if output.kind != EXPORT and output.files]
+            if others or (self.root / FILE_NAME).exists():
+                what = f"the output of {others[0]}" if others else "a study"
+                raise UserError(f"{self.root} holds {what}, which is not fit to publish. Export to another folder.")
+            return
+        for folder in (self._place, *self._place.parents):
+            if (folder / FILE_NAME).exists():
+                break
+            if any(output.kind == EXPORT for output in read_outputs(folder)):
+                raise UserError(f"{folder} holds an export, which must stay fit to publish. Write somewhere else.")
 
-    def _prune(self, names: Iterable[str]) -> None:
-        """Remove the folders that these files have left empty."""
-        for parent in sorted({parent for name in names for parent in Path(name).parents[:-1]}, reverse=True):
-            with contextlib.suppress(OSError):
-                (self.root / parent).rmdir()
+    def _refuse_another_studys(self, outputs: list[Output]) -> None:
+        for output in outputs:
+            marks = set(output.people) - {UNMARKED}
+            own = any(register.owns(self._place, mark) for register in self._sources for mark in marks)
+            if output.kind == self._kind and marks and not own and output.unchanged(self.root):
+                raise UserError(
+                    f"{self.root} holds the {self._kind} of another study. Choose another folder, or delete that one."
+                )
 
-    def _build(self) -> None:
-        for leftover in (NEW, OLD):
-            disk.remove(self.root / leftover)
-        for name, content in self._files.items():
-            path = self.root / NEW / name
-            disk.make_folder(path.parent)
-            disk.with_retries(lambda path=path, content=content: path.write_bytes(content))
-            disk.share(path)
-
-    def _swap(self, earlier: list[str]) -> None:
-        """All of the old files go before any new one comes, so that even a power cut cannot mix them."""
-        moves = [(self.root / name, self.root / OLD / name) for name in earlier]
-        moves += [(self.root / NEW / name, self.root / name) for name in self._files]
-        made = []
-        try:
-            for source, target in moves:
-                disk.move(source, target)
-                made.append((source, target))
-        except BaseException:
-            for source, target in reversed(made):
-                disk.move(target, source)
-            disk.remove(self.root / OLD)
-            raise
-
-    def _list(self, owners: dict[str, str]) -> None:
-        disk.replace_file(self.root / MANIFEST, "".join(f"{kind}\t{name}\n" for name, kind in owners.items()).encode())
-
-    def _register(self, study: StudyFolder) -> None:
-        root = self.root.resolve()
-        if root not in derived_folders(study):
-            place = root.relative_to(study.root).as_posix() if root.is_relative_to(study.root) else root
-            with contextlib.suppress(OSError):  # a study in a read-only archive can still be fitted
-                disk.write_synced(study.derived_list, f"\n{place}\n".encode(), "ab")
+    def _refuse_the_withdrawn(self) -> None:
+        for register, theirs in self._sources.items():
+            only = theirs[0] if len(theirs) == 1 else None
+            if gone := sorted(Snapshot(register.study, only).withdrawn.intersection(theirs)):
+                raise UserError(f"{gone[0]} has just withdrawn, so nothing was saved. Run the command again.")
 
 
-def derived_folders(study: StudyFolder) -> list[Path]:
-    """Each folder that was written from the study. A line that is damaged names none that exists."""
-    places = (line.partition("\t")[0] for line in _lines(study.derived_list))
-    return list(dict.fromkeys(study.root.resolve() / place for place in places))
+def save_file(path: Path, content: bytes) -> None:
+    """Write one file that the user has named, by the same rule as a folder."""
+    if not (path.is_file() and path.read_bytes() == content):
+        folder = OutputFolder(path.parent, path.name, front=path.name)
+        folder.add(path.name, content)
+        folder.save()
 
 
-def forget_folders(study: StudyFolder, gone: list[Path]) -> None:
-    if gone:
-        places = (line.partition("\t")[0] for line in _lines(study.derived_list))
-        kept = [place for place in places if study.root.resolve() / place not in gone]
-        disk.replace_file(study.derived_list, "".join(f"{place}\n" for place in kept).encode())
+@contextlib.contextmanager
+def holding(root: Path) -> Iterator[None]:
+    """Keep every other process from changing an output folder."""
+    try:
+        lock = FileLock(root / _LOCK, mode=0o666).acquire(timeout=_WAIT_S)
+    except Timeout:
+        raise UserError(f"Another command is still writing to {root}. Try again when it has finished.") from None
+    with lock:
+        yield
 
 
-def _lines(path: Path) -> list[str]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
-    return [line.replace("\0", "") for line in text.splitlines() if line.strip()]
+def replace_outputs(root: Path, earlier: list[Output], new: Output | None, files: Mapping[str, bytes]) -> None:
+    """Put `files` in the place of those of `earlier` that are unchanged. The caller is `holding` the folder.
+
+    They are built beside the old ones first, and any error undoes everything. Then the old ones go, last first, before
+    any new one comes. So even a power cut leaves no mixture, and no report without all of its tables.
+    """
+    outputs = read_outputs(root)
+    added = [new.model_copy(update={"files": {name: sha256(files[name]) for name in files}})] if new else []
+    going = sorted({name for output in earlier for name in output.unchanged(root)}, key=_pages_last)
+    moves = [(root / name, root / _OLD / name) for name in reversed(going)]
+    moves += [(root / _NEW / name, root / name) for name in sorted(files, key=_pages_last)]
+    write_outputs(root, [*outputs, *added])  # first, so that nothing of ours is ever unlisted
+    try:
+        _build(root, files)
+        _move_all(root, moves)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            disk.remove(root / _NEW)
+            if not (root / UNFINISHED).exists():
+                disk.remove(root / _OLD)
+                write_outputs(root, outputs)
+        raise
+    _remove_scaffolding(root, going)
+    write_outputs(root, [output for output in outputs if output not in earlier] + added)
 
 
-def file_name(label: str) -> str:
-    """A user's label as part of a file name: safe on every system, and different for different labels."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", label)[:40]
-    return plain if plain == label else f"{plain}-{derive_seed(label) % 16**6:06x}"
+def remove_if_unused(root: Path) -> None:
+    """Take our lock file from a folder that holds nothing of ours any more."""
+    if not read_outputs(root):
+        disk.remove(root / _LOCK)
 
 
-def person_page(participant: str) -> str:
-    """Where a study's fit puts one person's report."""
-    return f"people/report_{file_name(participant)}.html"
+def _refuse_among_raw_data(root: Path) -> None:
+    for folder in (root.resolve(), *root.resolve().parents):
+        if folder.name in ("data", "participants") and (folder.parent / FILE_NAME).is_file():
+            raise UserError(f"{root} is among the study's raw data. Choose another folder for --out.")
+
+
+def _pages_last(name: str) -> tuple[bool, bool]:
+    return name in ("report.html", "codebook.csv"), name.endswith(".html")
+
+
+def _build(root: Path, files: Mapping[str, bytes]) -> None:
+    disk.remove(root / _NEW)
+    for folder in {(root / _NEW / name).parent for name in files}:
+        disk.make_folder(folder)
+    for name, content in files.items():
+        path = root / _NEW / name
+        disk.with_retries(partial(path.write_bytes, content))
+        disk.share(path)
+
+
+def _move_all(root: Path, moves: list[tuple[Path, Path]]) -> None:
+    was_unfinished = (root / UNFINISHED).exists()
+    (root / UNFINISHED).write_bytes(_UNFINISHED_TEXT)
+    made = []
+    try:
+        for source, target in moves:
+            disk.move(source, target)
+            made.append((source, target))
+    except BaseException:
+        for source, target in reversed(made):
+            disk.move(target, source)
+        if not was_unfinished:
+            disk.remove(root / UNFINISHED)
+        raise
+    disk.remove(root / UNFINISHED)
+
+
+def _remove_scaffolding(root: Path, gone: list[str]) -> None:
+    """Also the folders that the old files have left empty."""
+    disk.remove(root / _NEW)
+    disk.remove(root / _OLD)
+    for parent in sorted({parent for name in gone for parent in Path(name).parents[:-1]}, reverse=True):
+        with contextlib.suppress(OSError):
+            (root / parent).rmdir()

@@ -1,5 +1,6 @@
 """The JSON files of a study: one for each person, one beside each run's CSV, and the study's history."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Literal
 
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...stimuli.assignment import Cell
 from ...stimuli.basics import Side, Word
+from ...stimuli.ids import Id
 from ...stimuli.study import Materials, Study
 from ...stimuli.tasks import Task
 from ..formats.profile import Profile, Refresh, ScreenFacts
@@ -61,8 +63,17 @@ class Person(Record):
     handed_over: int = 0  # of their payment, so far
 
     @property
+    def id(self) -> Id:
+        return Id(self.participant)
+
+    @property
     def cell(self) -> Cell:
         return Cell(self.group, self.win_side, self.order)
+
+    @property
+    def groups(self) -> list[str]:
+        """The present one, and each that they were moved out of."""
+        return [self.group, *(change.before for change in self.regrouped)]
 
     def described(self, blind: bool = False) -> str:
         parts = [f"group {self.group}"] if self.group and not blind else []
@@ -171,6 +182,10 @@ class RunRecord(Record):
     schedule: list[dict[str, Value | bool]] = []
 
     @property
+    def id(self) -> Id:
+        return Id(self.participant)
+
+    @property
     def stem(self) -> str:
         return run_stem(self.participant, self.task, self.visit, self.pilot)
 
@@ -187,7 +202,7 @@ class RunRecord(Record):
 
     @property
     def planned_trials(self) -> int:
-        return len(self.schedule) or sum(self.settings.design(self.task).lengths.values())
+        return len(self.schedule)
 
     @property
     def interruptions(self) -> int:
@@ -224,11 +239,12 @@ class PlanOfAnalysis(Record):
         """Without the reasons for exclusion, which a withdrawal could not take back from here."""
         primary = study.primary.model_dump(mode="json", exclude={"separate_priors"})
         primary["pool"] = list(study.pool)
-        return cls(day=day, primary=primary, excluded=sorted(name.casefold() for name in study.excluded))
+        return cls(day=day, primary=primary, excluded=sorted(map(Id, study.excluded)))
 
 
 class History(Record):
-    format: Literal[2] = 2
+    format: Literal[3] = 3
+    enrolled: list[str] = []  # so that a person is missed even if all of their files go
     plans: list[PlanOfAnalysis] = []  # as it stood at the first real run, and after each change
     withdrawn: list[str] = []  # also here, since a sync can bring back a person's older file
 
@@ -238,3 +254,32 @@ class History(Record):
             return False
         self.plans.append(plan)
         return True
+
+
+class FirstSeen(Record):
+    """A format 1 run, as it was when a later release first read it."""
+
+    last_active: datetime
+    seal: str
+    checksums: Checksums
+
+
+class Format1Checksums(Record):
+    format: Literal[3] = 3
+    runs: dict[str, FirstSeen] = {}  # by the name of their files
+
+
+def total_paid(runs: Iterable[RunRecord]) -> int | None:
+    totals = [run.payment.total for run in runs if run.payment and not run.pilot]
+    return sum(totals) if totals else None
+
+
+def owed_debriefings(runs: list[RunRecord]) -> list[Task]:
+    """The tasks that one person has met since they were last debriefed about them."""
+    owed: list[Task] = []
+    for run in runs:
+        told = [other.debriefed[run.task] for other in runs if run.task in other.debriefed and other is not run]
+        met = run.trials_saved or run.open_trial
+        if met and run.task not in run.debriefed and not any(when > run.sittings[-1].started for when in told):
+            owed.append(run.task)
+    return list(dict.fromkeys(owed))

@@ -1,14 +1,17 @@
 """study.toml: reading it, and the commented file that `init` writes."""
 
+import io
 import json
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from ...stimuli.errors import UserError
+from ...stimuli.ids import Id
 from ...stimuli.study import Study
-from ..formats.files import decode, read_bytes, read_toml, validate
+from ..formats.files import edited, read_toml, validate
 
 FILE_NAME = "study.toml"
 
@@ -41,21 +44,32 @@ def commented_toml(study: Study) -> str:
     return "\n".join(lines) + "\n"
 
 
-def with_exclusion(folder: Path, participant: str, reason: str) -> str:
-    """The text of study.toml with one more line under [excluded], and all else as it was typed."""
-    lines = decode(read_bytes(folder / FILE_NAME)).splitlines()
-    entry = f"{_toml(participant)} = {_toml(reason)}"
-    headings = [line.partition("#")[0].strip() for line in lines]
-    if "[excluded]" in headings:
-        lines.insert(headings.index("[excluded]") + 1, entry)
-    else:
-        lines += ["", "[excluded]", entry]
-    text = "\n".join(lines) + "\n"
-    try:
-        validate(tomllib.loads(text), Study, folder / FILE_NAME)
-    except tomllib.TOMLDecodeError:
-        raise UserError(f"Add {entry} under excluded in {folder / FILE_NAME} yourself.", "settings") from None
-    return text
+def with_exclusion(folder: Path, participant: str, reason: str) -> bytes:
+    """study.toml with one more line under [excluded], and all else as it was typed."""
+    return _with_excluded(folder, lambda excluded: excluded.update({participant: reason}))
+
+
+def without_exclusion(folder: Path, participant: Id) -> bytes:
+    """study.toml without this person's line under [excluded], and all else as it was typed."""
+
+    def remove(excluded: dict[str, str]) -> None:
+        for name in [name for name in excluded if Id(name) == participant]:
+            del excluded[name]
+
+    return _with_excluded(folder, remove)
+
+
+def _with_excluded(folder: Path, change: Callable[[dict[str, str]], None]) -> bytes:
+    import tomlkit
+
+    def change_text(text: str) -> str:
+        document = tomlkit.parse(io.StringIO(text, newline=None).read())
+        change(document.setdefault("excluded", tomlkit.table()))
+        changed = tomlkit.dumps(document)
+        validate(tomllib.loads(changed), Study, folder / FILE_NAME)
+        return changed.replace("\n", "\r\n") if "\r\n" in text else changed
+
+    return edited(folder / FILE_NAME, change_text)
 
 
 def _toml(value: object) -> str:

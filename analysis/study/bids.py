@@ -18,6 +18,7 @@ from ..task import TaskDefinition
 from .dataset import Dataset
 from .tasks import TASKS
 
+TO_FILL_IN = ("dataset_description.json", "README", ".bidsignore")
 _DESCRIPTIONS = {name: task.source for name, task in TASKS.items()} | {
     "mood": "Mood ratings",
     "questionnaires": "Answers to the study's questionnaires",
@@ -76,7 +77,7 @@ def write(
         "stretch of time on one clock, which began with a sitting or a scanner's start pulse. The CSV files hold the "
         "same trials as one table each; codebook.csv describes them.\n",
     )
-    out.add(".bidsignore", "*.csv\n")
+    out.add(".bidsignore", "*.csv\n*.txt\n")
 
 
 def _onsets(task: TaskDefinition, run: RunRecord, trials: pd.DataFrame) -> list[pd.DataFrame]:

@@ -11,21 +11,21 @@ from .dataset import Dataset
 def changes_of_plan(dataset: Dataset, plan: AnalysisPlan) -> tuple[Caution, ...]:
     """Each change that a reader of the results should know of. Nothing is told of someone who withdrew."""
     changes = []
-    for history in dataset.histories:
-        for before, after in pairwise(history.plans):
-            differences = _differences(before, after, dataset.withdrawn)
+    for source in dataset.sources:
+        plans = source.history.plans
+        for before, after in pairwise(plans):
+            differences = _differences(before, after, source.snapshot.withdrawn)
             if any(differences.values()):
-                changes.append(Caution("study.plan_changed", first=history.plans[0].day, by=after.day, **differences))
+                changes.append(Caution("study.plan_changed", first=plans[0].day, by=after.day, **differences))
     stored = dataset.settings.primary
-    if dataset.studies and (plan.primary.contrast, plan.primary.adjust) != (stored.contrast, stored.adjust):
+    if dataset.sources and (plan.primary.contrast, plan.primary.adjust) != (stored.contrast, stored.adjust):
         changes.append(Caution("study.contrast_chosen"))
-    for name, person in dataset.people.items():
-        if name not in dataset.withdrawn:
-            changes += [Caution("study.regrouped", person=person.participant, change=one) for one in person.regrouped]
+    for person in dataset.people.values():
+        changes += [Caution("study.regrouped", person=person.participant, change=one) for one in person.regrouped]
     return tuple(changes)
 
 
-def _differences(before: PlanOfAnalysis, after: PlanOfAnalysis, withdrawn: set[str]) -> dict[str, list]:
+def _differences(before: PlanOfAnalysis, after: PlanOfAnalysis, withdrawn: frozenset[str]) -> dict[str, list]:
     settings = [(name, before.primary.get(name), value) for name, value in after.primary.items()]
     return {
         "settings": [(name, old, new) for name, old, new in settings if old != new],

@@ -1,5 +1,6 @@
 """What is known of each person at each visit: their details, questionnaire scores, and any table of covariates."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...stimuli.errors import UserError, nearest
+from ...stimuli.ids import Id
 from ..cautions import Caution
 from ..formats.columns import names
 from ..formats.tables import Table, read_table, value_of
@@ -43,19 +45,21 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
     sources.append(as_covariates(scores(dataset.runs)))
     sources += [_values(table, strict=False) for table in dataset.covariates if len(table.cells.columns) > len(KEY)]
     cautions = []
-    for table in _tables(dataset, given):
-        values = _matched(table, people, dataset)
+    for table, namesakes in _tables(dataset, given):
+        values = _matched(table, people, dataset, namesakes)
         sources.append(values.dropna(subset="participant"))
         cautions += _unknown_ids(table, values["participant"], set(people["participant"]))
     return Covariates(_merged(people[KEY], sources), cautions)
 
 
-def _tables(dataset: Dataset, given: Path | pd.DataFrame | None) -> list[Table]:
+def _tables(dataset: Dataset, given: Path | pd.DataFrame | None) -> list[tuple[Table, frozenset[Id]]]:
+    """Each with the IDs in it that stand for someone other than the person who is analysed."""
     if isinstance(given, pd.DataFrame):
-        return [Table.from_frame(given)]
+        return [(Table.from_frame(given), frozenset())]
     if given is not None:
-        return [read_table(given, KEY)]
-    return [read_table(folder.covariates, KEY) for folder in dataset.studies if folder.covariates.is_file()]
+        return [(read_table(given, KEY), frozenset())]
+    files = [(source.snapshot.folder.covariates, source.namesakes) for source in dataset.sources]
+    return [(read_table(path, KEY), namesakes) for path, namesakes in files if path.is_file()]
 
 
 def _merged(people: pd.DataFrame, sources: list[pd.DataFrame]) -> pd.DataFrame:
@@ -98,24 +102,17 @@ def _refuse_codes(table: Table, name: str, values: pd.Series) -> None:
     table.refuse(coded & far, name, "which looks like a code for a missing value. Leave the cell empty")
 
 
-def _matched(table: Table, people: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    """The table's values, with each ID as the trials spell it, and none where nobody has it.
-
-    A spreadsheet turns 007 into 7, which is undone if nobody is called 7.
-    """
+def _matched(table: Table, people: pd.DataFrame, dataset: Dataset, namesakes: frozenset[Id]) -> pd.DataFrame:
+    """The table's values, with each ID as the trials spell it. It is empty for a namesake, and None for nobody's."""
     table.require(["participant"])
     table.refuse_summary_rows("participant")
     if clashing := sorted(_RESERVED.intersection(table.cells) - {"group"}):
         raise UserError(f"{table.name}: a covariate cannot be called '{clashing[0]}'. Rename the column.")
     values = _values(table, strict=True)
-    ids = list(people["participant"].unique())
-    enrolled = [*ids, *dataset.excluded, *dataset.people, *dataset.withdrawn]
-    spelled = _unambiguous([(value_of(name), name) for name in ids])
-    spelled |= {name.casefold(): name for name in reversed(enrolled)}
-    values["participant"] = [
-        spelled.get(name.casefold(), spelled.get(value_of(name))) for name in values["participant"]
-    ]
-    known = values["participant"].notna()
+    enrolled = [*people["participant"].unique(), *dataset.excluded, *dataset.people, *dataset.withdrawn]
+    meant = whose_rows(table, enrolled)
+    values["participant"] = ["" if name and Id(name) in namesakes else name for name in meant]
+    known = values["participant"].fillna("") != ""
     doubled = known & values.duplicated([name for name in KEY if name in values])
     table.refuse(doubled, "participant", "who has a row already. Remove one, or add a column visit")
     if "group" in values:
@@ -135,6 +132,11 @@ def _unknown_ids(table: Table, matched: pd.Series, ids: set[str]) -> list[Cautio
     return [Caution("study.unknown_ids", file=Path(table.name).name, likely=likely, more=len(unknown) - len(likely))]
 
 
-def _unambiguous(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
-    keys = pd.Series([key for key, _ in pairs]).value_counts()
-    return {key: name for key, name in pairs if keys[key] == 1}
+def whose_rows(table: Table, ids: Sequence[str]) -> list[str | None]:
+    """Which of these IDs each row means, if any. A spreadsheet turns 007 into 7, which is undone if nobody is 7."""
+    spelled = {Id(name): name for name in reversed(ids)}
+    by_value = defaultdict(list)
+    for name in spelled.values():
+        by_value[value_of(name)].append(name)
+    unambiguous = {value: names[0] for value, names in by_value.items() if len(names) == 1}
+    return [spelled.get(Id(name), unambiguous.get(value_of(name))) for name in table.text("participant")]

@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from ...stimuli.assignment import Cell
-from ...stimuli.basics import Settings
 from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.study import Materials, Study, placeholders
 from ...stimuli.tasks import Task
 from ...stimuli.wording import PLACEHOLDER, Wording, shipped_texts
 from ..formats.files import flatten, read_toml
 from ..questionnaires.files import read_questionnaires
-from ..store.migrations import ABSENT_IN_FORMAT_1
 from ..store.records import RunRecord
 from ..store.settings import FILE_NAME
 from .tasks import TASKS
 
-Section = TypeVar("Section", bound=Settings)
 Texts = dict[str, str | list[str]]
 _LONGEST_PAGE = 1500  # characters that stay readable at 1024 x 768
 # By the last part of their names. Any other list is a question with its options.
@@ -36,24 +32,6 @@ def read_materials(folder: Path, study: Study, task: Task, visit: int, earlier: 
         questionnaires=read_questionnaires(folder, study, Wording(texts), with_mood),
         **TASKS[task].materials(folder, study, visit, [run for run in earlier if run.task == task]),
     )
-
-
-def as_it_began(study: Study, earlier: Sequence[RunRecord]) -> Study:
-    """A step that a later release added, and that study.toml does not mention, stays as the study has had it."""
-    if earlier:
-        for path in ABSENT_IN_FORMAT_1:
-            study = _kept(study, earlier[0].settings, path)
-    return study
-
-
-def _kept(today: Section, then: Section, path: Sequence[str]) -> Section:
-    """Today's settings, with the one at `path` as it was then, unless study.toml states it."""
-    name, *deeper = path
-    if deeper:
-        return today.model_copy(update={name: _kept(getattr(today, name), getattr(then, name), deeper)})
-    if name in today.model_fields_set:
-        return today
-    return today.model_copy(update={name: getattr(then, name)})
 
 
 def wording(texts: Texts, study: Study, cell: Cell | None = None) -> Wording:

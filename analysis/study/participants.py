@@ -23,7 +23,7 @@ def who_took_part(
     with_trials = pd.concat(trials[["participant", "group"]] for trials in dataset.trials.values())
     at_first_visit = covariates.sort_values("visit").drop_duplicates("participant")
     people = with_trials.drop_duplicates("participant").merge(at_first_visit)
-    enrolled = _enrolled(dataset)
+    enrolled = dataset.enrolment
     groups = sorted({*people["group"], *enrolled["group"]})
     columns = {"All": groups}
     if 1 < len(groups) <= _MOST_LEVELS:
@@ -51,18 +51,6 @@ def who_took_part(
         if people[name].isna().any():
             table.append([f"{capital(name)}: not known", *counts(people[people[name].isna()])])
     return pd.DataFrame(table, columns=["People", *columns])
-
-
-def _enrolled(dataset: Dataset) -> pd.DataFrame:
-    rows = []
-    for name, person in dataset.people.items():
-        state = person.state
-        if name in dataset.withdrawn:
-            state = "withdrawn"
-        elif person.participant in dataset.excluded:
-            state = "excluded"
-        rows.append((person.group, state))
-    return pd.DataFrame(rows, columns=["group", "state"])
 
 
 def _counted(enrolled: pd.DataFrame, tasks: Sequence[TaskResult]) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -1,142 +1,240 @@
-"""Every place that holds something of one person: what a withdrawal removes, and what `status` checks is gone."""
+"""Every place that holds something of one person: what a withdrawal removes, and what it must leave and name.
 
+A file is removed only if we wrote it for this study, and its checksums show that nobody has changed it.
+"""
+
+import contextlib
 import csv
 import io
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 from ...stimuli.errors import UserError
-from ..formats.files import decode
-from ..formats.tables import value_of
-from ..store.folder import StudyFolder, owner_of
-from ..store.output import NEW, OLD, OutputFolder, derived_folders, person_page
-from ..store.settings import FILE_NAME
+from ...stimuli.ids import Id
+from ..formats import disk
+from ..formats.files import edited, read_bytes
+from ..formats.tables import read_table, without_rows
+from ..formats.trials import known_names
+from ..store import format1
+from ..store.folder import RUN_NAME, named_owner
+from ..store.manifest import UNMARKED, Output, read_outputs
+from ..store.output import EXPORT, UNFINISHED
+from ..store.register import Register
+from ..store.settings import without_exclusion
+from ..store.snapshot import Snapshot, owner_of
+from .covariates import KEY, whose_rows
+from .dataset import PILOT_SUFFIX
+from .tasks import TASKS
+from .verification import verified_table
 
-# What sync clients and file managers put after a name.
-_COPY = re.compile(r"(?i: \(.+\)| ?- ?(copy|kopie).*| copy.*| \d+|.*(conflict|konflikt).*)|-[A-Z]{3}[A-Z0-9-]*")
+_MOST_NAMED = 10
+_DRAFT = re.compile(rf"\.{RUN_NAME.pattern}\.(csv|json|\d+\.txt)\.tmp")
+_SET_ASIDE = re.compile(rf"{RUN_NAME.pattern}\.\d+\.txt")
 
 
-@dataclass
-class PersonFiles:
-    """Files go in the order of the lists, and those by which a folder is recognised go last."""
+@dataclass(frozen=True)
+class Held:
+    """An output that holds the person. An export loses their rows. A fit goes whole: all its numbers rest on them."""
 
-    deleted: list[Path] = field(default_factory=list)
-    fits: dict[Path, list[Path]] = field(
-        default_factory=dict
-    )  # by folder: everyone's numbers in it rest on the person's
-    tables: list[Path] = field(default_factory=list)  # which lose the person's rows
-    unreachable: list[str] = field(default_factory=list)
-    folders: list[Path] = field(default_factory=list)  # of our output, in which something is to go
+    root: Path
+    outputs: list[Output]  # more than one, if a save was cut short
+    labels: frozenset[Id]  # that stand for the person there
+    marks: frozenset[str]  # of this study
 
     @property
-    def reachable(self) -> bool:
-        return bool(self.deleted or self.fits or self.tables)
+    def goes_whole(self) -> bool:
+        return len(self.outputs) > 1 or self.outputs[0].kind != EXPORT
+
+    def without_them(self) -> tuple[Output, dict[str, bytes]]:
+        """What is left of the output, and its files."""
+        output = self.outputs[-1]
+        people = {
+            mark: [name for name in names if mark not in self.marks or name not in self.labels]
+            for mark, names in output.people.items()
+        }
+        files = {} if self.goes_whole else {name: read_bytes(self.root / name) for name in output.unchanged(self.root)}
+        subjects = set()
+        for name, content in files.items():
+            if name.endswith((".csv", ".tsv")) and (rest := self._rows_of_others(name, content)) != content:
+                files[name] = rest
+                subjects.update(PurePosixPath(name).parts[:-1][:1])  # in BIDS, a folder is one person's
+        kept = {name: content for name, content in files.items() if PurePosixPath(name).parts[0] not in subjects}
+        return Output(kind=output.kind, people=people), kept
+
+    def _rows_of_others(self, name: str, content: bytes) -> bytes:
+        separator = "\t" if name.endswith(".tsv") else ","
+        header, *rows = [*csv.reader(io.StringIO(content.decode(), newline=""), delimiter=separator)] or [[]]
+        if "participant" not in header:
+            return content
+        others = [row for row in rows if Id(row[header.index("participant")]) not in self.labels]
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, lineterminator="\n").writerows([header, *others])
+        return text.getvalue().encode() if len(others) < len(rows) else content
 
 
-def find_person_files(folder: StudyFolder, participant: str) -> PersonFiles:
-    name, found = participant.casefold(), PersonFiles()
-    for place in (folder.data, folder.set_aside):
-        found.deleted += sorted(path for path in place.glob("*") if path.is_file() and owner_of(path) == name)
-    own = folder.person_file(name)
-    for path in sorted(folder.participants.glob("*")):
-        damaged_copy = re.match(rf"\.?{re.escape(name)}(\.| )", path.name, re.IGNORECASE)
-        if path.is_file() and path.name.casefold() != own.name and (owner_of(path) == name or damaged_copy):
-            found.deleted.append(path)
-    reports = [path.resolve() for path in sorted(folder.reports.glob("*/"))]
-    for place in dict.fromkeys([*reports, *derived_folders(folder)]):
+@dataclass(frozen=True)
+class PersonFiles:
+    deleted: list[Path] = field(default_factory=list)  # in this order, so that a record outlasts the CSV it vouches for
+    edits: dict[Path, bytes] = field(default_factory=dict)  # what the study's shared files hold without the person
+    held: list[Held] = field(default_factory=list)
+    changed: list[Path] = field(default_factory=list)  # named after their runs, but not as we wrote them
+    left: list[str] = field(default_factory=list)  # whatever else is beyond us
+
+    @property
+    def any_of_theirs(self) -> bool:
+        return bool(self.deleted or self.edits or self.held or self.changed)
+
+
+class Search:
+    """Looks for people in a whole study, and in the outputs that were made from it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.folder = snapshot.folder
+        self.register = Register(snapshot.folder)
+
+    def find(self, participant: Id) -> PersonFiles:
+        """All that there is of the person, with the files beside it that we leave."""
+        found = self._find(participant)
+        for held in found.held:
+            found.left.extend(self._beside(held))
+        records = [path for path in self._raw_files if path.suffix == ".json" and named_owner(path) != participant]
+        if keeping := [path for path in records if format1.keeps_reason(path, participant)]:
+            found.left.append(
+                f"{len(keeping)} other runs' records, such as {keeping[0].name}, keep the reason for excluding them "
+                "that stood in study.toml then. Finished runs are never rewritten"
+            )
+        return found
+
+    def unfinished(self, participant: Id) -> bool:
+        """Whether anything is left, or back, of someone who withdrew."""
+        person = self.snapshot.people.get(participant)
+        return (person is not None and person.state != "withdrawn") or self._find(participant).any_of_theirs
+
+    def _find(self, participant: Id) -> PersonFiles:
+        found = PersonFiles()
+        self._in_raw_data(participant, found)
+        self._in_shared_files(participant, found)
+        self._in_outputs(participant, found)
+        return found
+
+    @cached_property
+    def _raw_files(self) -> dict[Path, Id]:
+        """With whom each seems to be about."""
+        places = (self.folder.data, self.folder.set_aside, self.folder.participants)
+        return {path: owner_of(path) for place in places for path in sorted(place.glob("*")) if path.is_file()}
+
+    def _in_raw_data(self, participant: Id, found: PersonFiles) -> None:
+        own_file = self.folder.person_file(participant)
+        theirs = [
+            path for path, owner in self._raw_files.items() if owner == participant and path.name != own_file.name
+        ]
+        ours = [path for path in theirs if self._is_as_we_wrote_it(path)]
+        originals = [read_bytes(path) for path in (*ours, own_file) if path.exists()]
+        for path in theirs:
+            if path in ours:
+                continue
+            if _is_a_copy(path, originals):
+                found.deleted.append(path)
+            elif named_owner(path) or (path.parent == own_file.parent and path.suffix == ".json"):
+                found.changed.append(path)
+            else:
+                found.left.append(f"{path} names them, and is not ours")
+        found.deleted.extend(sorted(ours, key=lambda path: path.suffix == ".json"))
+
+    def _is_as_we_wrote_it(self, path: Path) -> bool:
+        """A CSV counts as that if it was only saved again, with the same values and no further column."""
+        if _DRAFT.fullmatch(path.name) or (path.parent == self.folder.set_aside and _SET_ASIDE.fullmatch(path.name)):
+            return True
+        if path.parent != self.folder.data or path.suffix not in (".csv", ".json") or not RUN_NAME.fullmatch(path.stem):
+            return False
+        with contextlib.suppress(UserError):
+            run = self.snapshot.sealed_record(path.with_suffix(".json"))
+            table = verified_table(path, run) if path.suffix == ".csv" else None
+            return table is None or set(table.cells) <= known_names(TASKS[run.task].columns)
+        return not path.stat().st_size
+
+    def _in_shared_files(self, participant: Id, found: PersonFiles) -> None:
+        folder = self.folder
+        if self.snapshot.study.exclusion(participant):
+            found.edits[folder.settings_file] = without_exclusion(folder.root, participant)
         try:
-            if place.is_dir():
-                _search_output(OutputFolder(place), name, found)
-            elif not place.is_relative_to(folder.root.resolve()):
-                found.unreachable.append(
-                    f"{place} was written from this study, and has been moved, deleted or unplugged"
-                )
-        except (UserError, OSError) as error:
-            found.unreachable.append(f"{place} could not be searched ({error})")
-    if folder.covariates.is_file() and _mentions(folder.covariates, name):
-        found.unreachable.append(f"{folder.covariates} is your own file. Remove their row")
-    reason = re.compile(rf'"{re.escape(name)}": "(?!-")'.encode(), re.IGNORECASE)
-    excluded_in = [path for path in folder.files() if path.suffix == ".json" and reason.search(path.read_bytes())]
-    if excluded_in := [path for path in excluded_in if owner_of(path) != name]:
-        found.unreachable.append(
-            f"{len(excluded_in)} other runs' records, such as {excluded_in[0].name}, keep the reason for excluding "
-            f"them that stood in {FILE_NAME} then. Finished runs are never rewritten"
-        )
-    return found
+            if rows := self._rows_in_covariates.get(participant):
+                found.edits[folder.covariates] = edited(folder.covariates, lambda text: without_rows(text, rows))
+        except UserError as error:
+            found.left.append(f"{folder.covariates} could not be searched, so remove any row of theirs ({error})")
+        taken = self.snapshot.format1_checksums
+        others = {stem: seen for stem, seen in taken.runs.items() if named_owner(Path(stem)) != participant}
+        if len(others) < len(taken.runs):
+            found.edits[folder.format1_checksums] = disk.as_json(taken.model_copy(update={"runs": others}))
+
+    @cached_property
+    def _rows_in_covariates(self) -> dict[Id, list[range]]:
+        """The lines of each of a person's rows."""
+        if not self.folder.covariates.is_file():
+            return {}
+        table = read_table(self.folder.covariates, KEY)
+        table.require(["participant"])
+        rows: dict[Id, list[range]] = {}
+        everyone = [*self.snapshot.people, *self.snapshot.withdrawn]
+        for name, lines in zip(whose_rows(table, everyone), table.lines(), strict=True):
+            rows.setdefault(Id(name or ""), []).append(lines)
+        return rows
+
+    @cached_property
+    def _outputs(self) -> dict[Path, list[Output] | str]:
+        """For each folder that was written from the study: what it holds, or why that is not known."""
+        outputs: dict[Path, list[Output] | str] = {}
+        for root in self.register.folders:
+            try:
+                if root.is_dir():
+                    outputs[root] = read_outputs(root)
+                elif not root.is_relative_to(self.register.study.root):
+                    outputs[root] = f"{root} was written from this study, and has been moved, deleted or unplugged"
+            except (UserError, OSError) as error:
+                outputs[root] = f"{root} could not be searched ({error})"
+        return outputs
+
+    def _in_outputs(self, participant: Id, found: PersonFiles) -> None:
+        labels = {participant, Id(participant + PILOT_SUFFIX)}
+        earlier_pilot = Id(f"{participant}-pilot")  # as formats 1 and 2 told a pilot apart, unless it is someone's ID
+        is_an_id = earlier_pilot in self.snapshot.people or earlier_pilot in self._raw_files.values()
+        for root, outputs in self._outputs.items():
+            if isinstance(outputs, str):
+                found.left.append(outputs)
+                continue
+            for kind in dict.fromkeys(output.kind for output in outputs):
+                alike = [output for output in outputs if output.kind == kind]
+                unmarked = any(UNMARKED in output.people for output in alike)
+                here = frozenset(labels | {earlier_pilot} if unmarked and not is_an_id else labels)
+                marks = {mark for output in alike for mark, names in output.people.items() if here.intersection(names)}
+                if own := frozenset(mark for mark in marks if self.register.owns(root, mark)):
+                    found.held.append(Held(root, alike, here, own))
+                elif UNMARKED in marks:
+                    found.left.append(
+                        f"{root} has their ID, but the earlier release that wrote it did not note from which study. If "
+                        f"it was this one, {kind} into it again"
+                    )
+                elif marks and (original := self.register.original(root)):
+                    found.left.append(
+                        f"{root} was made from {original}, of which this is a copy. Withdraw them there too"
+                    )
+
+    def _beside(self, held: Held) -> list[str]:
+        """What lies among an output's files, and is not ours or has been changed."""
+        ours = {held.root / name for output in read_outputs(held.root) for name in output.unchanged(held.root)}
+        folders = {held.root} | {parent for path in ours for parent in path.parents if parent.is_relative_to(held.root)}
+        of_the_study = self.folder.own_files if held.root == self.register.study.root else []
+        entries = {path for folder in folders for path in folder.glob("[!.]*") if path.name not in of_the_study}
+        others = sorted(entries - ours - folders - {held.root / UNFINISHED})
+        lines = [f"{path} is yours, or has been changed. See whether it holds their data" for path in others]
+        more = len(lines) - _MOST_NAMED
+        return lines if more <= 0 else [*lines[:_MOST_NAMED], f"The same goes for {more} more in {held.root}"]
 
 
-def _search_output(output: OutputFolder, name: str, found: PersonFiles) -> None:
-    root, owners = output.root, output.owners()
-    found.deleted += [root / leftover for leftover in (NEW, OLD) if (root / leftover).exists()]
-    listed = {
-        path.relative_to(root).as_posix(): path
-        for parent in {Path(n).parent for n in owners}
-        for path in (root / parent).glob("[!.]*")
-    }
-    files: dict[str, list[Path]] = {"fit": [], "export": []}
-    for relative, path in sorted(listed.items()):
-        original = relative if relative in owners else _original(relative, owners)
-        if original and owners[original] in files and path.is_file():
-            files[owners[original]].append(path)
-        elif not original and path.suffix in (".csv", ".tsv") and _mentions(path, name):
-            found.unreachable.append(f"{path} names them, and is not ours to change")
-
-    naming = [path for path in files["fit"] if path.suffix == ".csv" and rows_without(path, name) is not None]
-    pages = [path for path in files["fit"] if path.name.casefold() == Path(person_page(name)).name]
-    # A format 1 fit names an excluded person in its report alone.
-    report = root / "report.html"
-    cell = f'<td><span class="short">{name}</span></td>'
-    of_format_1 = "account.csv" not in owners and report in files["fit"]
-    if of_format_1 and cell in report.read_text("utf-8", "replace").casefold():
-        pages.append(report)
-    if naming or pages:
-        found.fits[root] = sorted(files["fit"], key=lambda path: (path in pages, path in naming))
-
-    tables = [
-        path for path in files["export"] if path.suffix in (".csv", ".tsv") and rows_without(path, name) is not None
-    ]
-    subjects = {path.relative_to(root).parts[0] for path in tables if path.parent != root}
-    theirs = [path for path in files["export"] if path.relative_to(root).parts[0] in subjects]
-    found.deleted += sorted(theirs, key=lambda path: path in tables)
-    found.tables += [path for path in tables if path not in theirs]
-    if tables or root in found.fits:
-        found.folders.append(root)
-
-
-def _original(relative: str, owners: dict[str, str]) -> str | None:
-    """The file of ours that this one is a copy of, if it is."""
-    suffix = Path(relative).suffix
-    stem = relative.removesuffix(suffix)
-    ends = (end for end in range(len(stem)) if stem[:end] + suffix in owners and _COPY.fullmatch(stem[end:]))
-    return next((stem[:end] + suffix for end in ends), None)
-
-
-def rows_without(path: Path, name: str) -> str | None:
-    """The table's text without this person's rows, or None if it has none. A spreadsheet may have saved it since."""
-    content = path.read_bytes()
-    if b"participant" not in content[:2000] or name.lstrip("0").encode() not in content.lower():
-        return None
-    text = decode(content)
-    separator = max(",;\t", key=text.partition("\n")[0].count)
-    header, *rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-    if "participant" not in header:
-        return None
-    ids = [
-        row[header.index("participant")].casefold() if len(row) > header.index("participant") else "" for row in rows
-    ]
-    theirs = {name, f"{name}-pilot"}
-    if name.isdecimal() and not any(one.startswith("0") for one in ids) and b"\r" in content:
-        theirs.add(value_of(name))
-    if theirs.isdisjoint(ids):
-        return None
-    kept = io.StringIO()
-    others = [row for row, one in zip(rows, ids, strict=True) if one not in theirs]
-    csv.writer(kept, delimiter=separator, lineterminator="\n").writerows([header, *others])
-    return kept.getvalue()
-
-
-def _mentions(path: Path, name: str) -> bool:
-    with path.open("rb") as file:
-        start = decode(file.read(20_000_000))
-    return bool(re.search(rf'(?im)(^|[,;\t])"?{re.escape(name)}"?([,;\t]|\r?$)', start))
+def _is_a_copy(path: Path, originals: list[bytes]) -> bool:
+    """Of one of these, or of its beginning. It then holds nothing of its own."""
+    size = path.stat().st_size
+    return any(size <= len(original) and original.startswith(path.read_bytes()) for original in originals)

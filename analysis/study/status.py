@@ -1,37 +1,41 @@
 """Where a study stands: each person's runs, the balance of the cells, and what is wrong with its files."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import pandas as pd
 
 from ...stimuli.assignment import Cell
 from ...stimuli.errors import UserError
+from ...stimuli.ids import Id
 from ...stimuli.study import Study
 from ...stimuli.tasks import Task
 from ..formats.tables import read_table
 from ..inference.questions import refuse_mistyped
 from ..questionnaires.scores import alerts
 from ..rendering.templates import worded
-from ..store.folder import Contents, Problem, StudyFolder, owed_debriefings, total_paid
-from ..store.records import Person, RunRecord
-from ..store.settings import read_study
+from ..store.folder import StudyFolder, named_owner
+from ..store.format1 import as_it_began
+from ..store.records import Person, RunRecord, owed_debriefings, total_paid
+from ..store.snapshot import NOBODY, Problem, Snapshot, State
 from . import protocols
-from .dataset import flags_from_records, refuse_unknown_exclusions
-from .materials import as_it_began, read_materials
-from .person_files import find_person_files
+from .dataset import flags_from_records
+from .materials import read_materials
+from .person_files import Search
 from .tasks import TASKS
-from .verification import read_run
+from .verification import Saved, read_runs
 
 Slot = tuple[Task, int]
-UNFINISHED_WITHDRAWAL = "withdrawal unfinished"
 
 
 @dataclass(frozen=True)
 class ParticipantStatus:
     participant: str
     cell: Cell
-    state: str  # enrolled, no-show, withdrawn, excluded, pilot or UNFINISHED_WITHDRAWAL
+    state: State | Literal["pilot"]
     runs: dict[Slot, RunRecord]
     person: Person | None = None
 
@@ -58,15 +62,28 @@ class ParticipantStatus:
 
 @dataclass(frozen=True)
 class Overview:
-    folder: StudyFolder
-    study: Study
-    contents: Contents
-    statuses: list[ParticipantStatus] = field(default_factory=list)  # people first, then pilots
+    snapshot: Snapshot
+    statuses: Sequence[ParticipantStatus] = ()  # people first, then pilots
 
     @property
+    def folder(self) -> StudyFolder:
+        return self.snapshot.folder
+
+    @property
+    def study(self) -> Study:
+        return self.snapshot.study
+
+    @cached_property
     def slots(self) -> list[Slot]:
         planned: list[Slot] = [(task, visit) for visit in range(1, self.study.visits + 1) for task in self.study.tasks]
         return list(dict.fromkeys([*planned, *(slot for standing in self.statuses for slot in standing.runs)]))
+
+    def read_again(self, participant: str) -> "Overview":
+        """With the settings and this person's files as they are now. Nobody else's are read."""
+        others = [one for one in self.statuses if Id(one.participant) != Id(participant)]
+        now = overview(self.folder, Id(participant))
+        in_order = sorted([*others, *now.statuses], key=lambda one: (one.person is None, Id(one.participant)))
+        return Overview(now.snapshot, in_order)
 
     def pay(self, standing: ParticipantStatus) -> str:
         return "" if standing.paid is None else self.study.payment.money(standing.paid)
@@ -79,7 +96,7 @@ class Overview:
         held = Counter(standing.cell for standing in holding)
         return {cell: (held[cell], done[cell]) for cell in dict.fromkeys([*self.study.cells, *held])}
 
-    @property
+    @cached_property
     def _counted(self) -> list[RunRecord]:
         return [run for one in self.statuses if one.state == "enrolled" for run in one.runs.values()]
 
@@ -99,39 +116,32 @@ class Overview:
         return list(dict.fromkeys(items))
 
     def inspect(self) -> tuple[list[Problem], dict[str, list[str]]]:
-        """Every problem with the study's files, and what a fit would flag.
-
-        Each run's CSV is read, and nothing fitted.
-        """
-        problems = list(self.contents.problems)
+        """Every problem with the study's files, and what a fit would flag. Each run is read, and nothing fitted."""
+        snapshot = self.snapshot
+        problems = list(snapshot.problems)
         for check in (
             self.folder.settings,
-            lambda: self.folder.note_plan(self.study, self.contents.runs),
-            lambda: refuse_unknown_exclusions(self.folder, self.study, self.contents),
+            lambda: snapshot.history,
+            snapshot.refuse_unknown_exclusions,
             self._refuse_mistyped_contrast,
             lambda: [self._todays_protocol(*slot) for slot in self.slots],
-            lambda: problems.extend(Problem("", change) for change in self.changes()),
+            lambda: problems.extend(Problem(NOBODY, change) for change in self.changes()),
         ):
             try:
                 check()
             except UserError as error:
-                problems.append(Problem("", str(error)))
-        half_withdrawn = [one for one in self.statuses if one.state == UNFINISHED_WITHDRAWAL]
-        for one in half_withdrawn:
-            remedy = f"Nothing of them is fitted or exported. To finish, run: valencelab withdraw {one.participant}"
-            problems.append(
-                Problem("", f"{one.participant} withdrew, but files with their data are still or again there. {remedy}")
-            )
+                problems.append(Problem(NOBODY, str(error)))
+        search = Search(snapshot)
+        for name in sorted(snapshot.withdrawn):
+            if search.unfinished(name):
+                remedy = f"Nothing of them is fitted or exported. To finish, run: valencelab withdraw {name}"
+                text = f"{name} withdrew, but files with their data are still or again there. {remedy}"
+                problems.append(Problem(NOBODY, text))
 
-        frames: dict[Slot, list[pd.DataFrame]] = defaultdict(list)
-        for run in self._counted:
-            try:
-                if saved := read_run(self.folder.trials_file(run), run):
-                    frames[run.task, run.visit].append(saved[1])
-            except UserError as error:
-                problems.append(Problem(run.participant.casefold(), str(error)))
-        to_mend = [one for one in dict.fromkeys(problems) if not self.study.exclusion(one.participant)]
-        return to_mend, self._flags(frames)
+        read = read_runs((self.folder.trials_file(run), run) for run in self._counted)
+        problems += [Problem(named_owner(path), str(fault)) for path, fault in read.faults.items()]
+        to_mend = [one for one in dict.fromkeys(problems) if snapshot.state(one.participant) != "excluded"]
+        return to_mend, self._flags(read.saved)
 
     def _todays_protocol(self, task: Task, visit: int) -> protocols.Protocol:
         """That of a run begun now. A fault in its materials is raised."""
@@ -144,9 +154,13 @@ class Overview:
         known = list(read_table(path, ["participant"]).cells.columns) if path.is_file() else []
         refuse_mistyped(self.study.primary.contrast, known)
 
-    def _flags(self, frames: dict[Slot, list[pd.DataFrame]]) -> dict[str, list[str]]:
+    def _flags(self, saved: Sequence[Saved]) -> dict[str, list[str]]:
+        frames: dict[Slot, list[pd.DataFrame]] = defaultdict(list)
+        for task, _, trials in saved:
+            for visit in trials["visit"].unique():
+                frames[task, int(visit)].append(trials[trials["visit"] == visit])
         flags = defaultdict(list)
-        for (task, visit), some in frames.items():
+        for (task, visit), some in sorted(frames.items()):
             known = flags_from_records(self._counted, task, visit)
             trials = pd.concat(some, ignore_index=True).sort_values("participant", kind="stable")
             try:
@@ -170,22 +184,21 @@ class Overview:
         return flags
 
 
-def overview(folder: StudyFolder) -> Overview:
-    """Where everyone in a study stands, for `status` and the launcher."""
-    whole_study = Overview(folder, read_study(folder.root), folder.contents())
+def overview(folder: StudyFolder, only: Id | None = None) -> Overview:
+    """Where everyone in a study stands, or `only` one person, for `status` and the launcher."""
+    snapshot = Snapshot(folder, only)
+    _ = snapshot.study  # a fault in study.toml is told first
     runs: dict[tuple[str, bool], dict[Slot, RunRecord]] = defaultdict(dict)
-    for run in whole_study.contents.runs:
+    for run in snapshot.runs:
         runs[run.participant, run.pilot][run.task, run.visit] = run
-    for name, person in whole_study.contents.people.items():
-        state = "excluded" if person.state == "enrolled" and whole_study.study.exclusion(name) else person.state
-        if name in whole_study.contents.withdrawn:
-            done = person.state == "withdrawn" and not find_person_files(folder, name).reachable
-            state = "withdrawn" if done else UNFINISHED_WITHDRAWAL
-        whole_study.statuses.append(
-            ParticipantStatus(person.participant, person.cell, state, runs[person.participant, False], person)
+    statuses = [
+        ParticipantStatus(
+            person.participant, person.cell, snapshot.state(name), runs[person.participant, False], person
         )
+        for name, person in snapshot.people.items()
+    ]
     for (participant, pilot), theirs in runs.items():
         if pilot:
             first = next(iter(theirs.values()))
-            whole_study.statuses.append(ParticipantStatus(participant, first.cell, "pilot", theirs))
-    return whole_study
+            statuses.append(ParticipantStatus(participant, first.cell, "pilot", theirs))
+    return Overview(snapshot, statuses)

@@ -1,22 +1,85 @@
-"""Reading a run's CSV against its record. A re-save with the same values passes; any other change is refused."""
+"""Reading runs' CSVs against their records. A re-save with the same values passes; any other change is refused."""
 
-from dataclasses import replace
+import contextlib
+import io
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ...stimuli.errors import UserError
+from ...stimuli.tasks import Task
+from ..formats import disk
 from ..formats.files import read_bytes
 from ..formats.options import Options
 from ..formats.tables import Table, read_table, value_of
 from ..formats.trials import known_names, typed
+from ..store import format1
 from ..store.checksums import LABELS, Checksums, sha256
-from ..store.folder import finished_rows
-from ..store.records import RunRecord
+from ..store.locks import study_lock
+from ..store.records import FirstSeen, RunRecord
+from ..store.snapshot import Snapshot
 from .tasks import TASKS
 
 _REMEDY = "Put back the file that the run wrote, from a backup or the folder's version history"
 _MOST_AHEAD = 2  # rows that a crash can leave in the CSV before the record has them
+
+
+class Saved(NamedTuple):
+    """The rows of one or more runs of a task, as text and as checked trials. Those name their `file` and `row`."""
+
+    task: Task
+    table: Table
+    trials: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class ReadRuns:
+    saved: list[Saved] = field(default_factory=list)
+    faults: dict[Path, UserError] = field(default_factory=dict)
+
+
+def read_runs(runs: Iterable[tuple[Path, RunRecord]]) -> ReadRuns:
+    """Every byte is read and hashed each time. Only a file that is no longer as its run wrote it is examined."""
+    read = ReadRuns()
+    untouched: dict[tuple[Task, bytes], dict[Path, bytes]] = defaultdict(dict)
+    for path, run in runs:
+        try:
+            content = read_bytes(path) if path.exists() else b""
+            if run.trials_saved and run.checksums and run.checksums.file == sha256(content):
+                header, _, rows = content.partition(b"\n")
+                untouched[run.task, header][path] = rows
+            elif saved := read_run(path, run):
+                read.saved.append(saved)
+        except UserError as error:
+            read.faults[path] = error
+    read.saved.extend(_read_together(task, header, rows) for (task, header), rows in untouched.items())
+    return read
+
+
+def _read_together(task: Task, header: bytes, rows: dict[Path, bytes]) -> Saved:
+    """Files that we wrote, with a line for each row. One large table is read far sooner than hundreds of small ones."""
+    content = io.BytesIO(b"".join([header, b"\n", *rows.values()]))
+    table = Table(f"the {task} runs", pd.read_csv(content, dtype=object, na_filter=False))
+    lengths = [own.count(b"\n") for own in rows.values()]
+    places = {"file": np.repeat(list(map(str, rows)), lengths), "row": np.concatenate([*map(np.arange, lengths)]) + 2}
+    return Saved(task, table, _checked(task, table).assign(**places))
+
+
+def _checked(task: Task, table: Table) -> pd.DataFrame:
+    trials = typed(table, TASKS[task].columns, Options(), own=True)
+    TASKS[task].check(table, trials, Options())
+    return trials
+
+
+def finished_rows(content: bytes) -> bytes:
+    """In a run's own CSV a row counts once its newline is on disk: 27 torn to 2 would look valid."""
+    return content[: content.rfind(b"\n") + 1]
 
 
 def verified_table(path: Path, run: RunRecord) -> Table | None:
@@ -40,17 +103,45 @@ def verified_table(path: Path, run: RunRecord) -> Table | None:
     return table
 
 
-def read_run(path: Path, run: RunRecord) -> tuple[Table, pd.DataFrame] | None:
-    table, task = verified_table(path, run), TASKS[run.task]
+def read_run(path: Path, run: RunRecord) -> Saved | None:
+    """One run's trials. None if it has none."""
+    table = verified_table(path, run)
     if table is None or table.cells.empty:
         return None
-    trials = typed(table, task.columns, Options(), own=True)
-    task.check(table, trials, Options())
+    trials = _checked(run.task, table)
     if not run.checksums:
-        same = {"visit": trials["visit"] != run.visit, "pilot": trials["pilot"] != run.pilot}
-        for column, wrong in (same | task.contradictions(run, trials)).items():
+        for column, wrong in format1.contradictions(run, trials).items():
             table.refuse(wrong, column, f"which does not fit the run's record. {_REMEDY}")
-    return table, trials
+    return Saved(run.task, table, trials)
+
+
+def take_format1_checksums(snapshot: Snapshot) -> None:
+    """Once for each run that has none and fits its record. A study in a read-only archive is left as it is."""
+    folder = snapshot.folder
+    taken = {}
+    for run in filter(format1.lacks_checksums, snapshot.runs if os.access(folder.root, os.W_OK) else ()):
+        with contextlib.suppress(UserError):  # whoever reads the run is told
+            if saved := read_run(folder.trials_file(run), run):
+                checksums = _checksums_of(saved.table, run)
+                taken[run.stem] = FirstSeen(
+                    last_active=run.sittings[-1].last_active, seal=run.sealed, checksums=checksums
+                )
+    if taken:
+        with contextlib.suppress(OSError), study_lock(folder):
+            now = Snapshot(folder)
+            still_there = {stem: seen for stem, seen in taken.items() if (folder.data / f"{stem}.json").exists()}
+            now.format1_checksums.runs.update(still_there)
+            disk.save_json(folder.format1_checksums, now.format1_checksums)
+
+
+def _checksums_of(table: Table, run: RunRecord) -> Checksums:
+    """`file` is of these rows as a run writes them, which a spreadsheet's way of saving them will not match."""
+    ours = known_names(TASKS[run.task].columns)
+    cells = table.cells[[name for name in table.cells if name in ours]].head(run.trials_saved)
+    checksums = Checksums(file=sha256(cells.to_csv(index=False, lineterminator="\n").encode()))
+    for row in cells.to_dict("records"):
+        checksums.add({str(name): cell for name, cell in row.items()})
+    return checksums
 
 
 def _in_order(table: Table, run: RunRecord) -> Table:

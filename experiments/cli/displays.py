@@ -85,7 +85,7 @@ def timing(
     from ..calibration.timing import note_verdict, pilot_timing
     from ..devices.lab import Lab
 
-    folder = OutputFolder(out)
+    folder = OutputFolder(out, "timing")
     physical = None
     if trace:
         if not (out / "timing.json").is_file():

@@ -1,5 +1,6 @@
 """The commands that look after a study and its people."""
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -152,6 +153,7 @@ def no_show(participant: Id, study: StudyDir = HERE) -> None:
 def status(study: StudyDir = HERE) -> None:
     """Who is complete, partial, flagged or owed a debriefing, and what is wrong with the files."""
     from ...analysis.store.folder import StudyFolder
+    from ...analysis.study.loading import keep_records
     from ...analysis.study.status import overview
 
     whole_study = overview(StudyFolder(study))
@@ -176,6 +178,8 @@ def status(study: StudyDir = HERE) -> None:
         counts = [[*cell(place), *map(str, numbers)] for place, numbers in whole_study.balance().items()]
         _table(["Group", "WIN side", "Order", "Places held", "Complete"], counts)
     problems, flags = whole_study.inspect()
+    with contextlib.suppress(UserError):  # it is among the problems
+        keep_records(whole_study.snapshot)
     for one in whole_study.statuses:
         lines = [f"is owed a debriefing: {', '.join(one.owed)}"] if one.owed else []
         if one.person:
@@ -186,7 +190,7 @@ def status(study: StudyDir = HERE) -> None:
             lines.append(f"is excluded: {whole_study.study.exclusion(one.participant)}")
         for line in lines:
             say(f"{one.participant} {line}", "- ")
-    for path in whole_study.contents.ignored:
+    for path in whole_study.snapshot.ignored:
         say(f"{path} is a copy, or holds no answers, and is ignored.", "- ")
     for problem in problems:
         say(problem.text, "! ")
@@ -209,11 +213,10 @@ def payments(
     if paid:
         print(f"Recorded: {folder.settings().payment.money(enrolment.note_payment(folder, paid))} to {paid}.")
     elif out:
-        output = OutputFolder(out)
-        if "export" in output.owners().values():
-            raise UserError(f"{out} holds an export, which must stay fit to publish. Choose another folder.")
+        output = OutputFolder(out, "payments", front="payments.csv")
         output.table("payments", payments(study))
-        output.save("payments")
+        output.made_from({folder: ()})  # a withdrawal leaves the accounts as they are
+        output.save()
         print(f"Wrote {out / 'payments.csv'}")
     else:
         earned = payments(study)

@@ -2,7 +2,8 @@
 
 import webbrowser
 from collections.abc import Callable
-from functools import partial
+from concurrent.futures import Future
+from functools import partial, reduce
 from pathlib import Path
 
 from PyQt6.QtCore import QEvent, QProcess
@@ -10,12 +11,14 @@ from PyQt6.QtGui import QCloseEvent, QGuiApplication
 
 from ...analysis.formats import disk
 from ...analysis.store.folder import StudyFolder
+from ...analysis.store.snapshot import NOBODY, Problem, Snapshot
 from ...analysis.study.status import Overview, ParticipantStatus, overview
 from ...stimuli.errors import UserError
 from ..devices.lab import Lab
 from ..devices.profiles import home
 from ..study import enrolment
 from . import day, job
+from .job import Done
 from .view import View
 
 _CRASHED = "That stopped unexpectedly. Every finished trial is saved, and a run can be resumed."
@@ -34,7 +37,10 @@ class Base(View):
         super().__init__(lambda name: self.attempt(getattr(self, name.lower().replace(" ", "_").replace("-", "_"))))
         self.found: Overview | None = None
         self.chosen: tuple[str, bool] | None = None  # an ID, and whether it is a pilot's
-        self.problems: list[str] = []
+        self.problems: list[str] | None = []  # None while the study is being checked
+        self._reading = 0  # how many readings of the whole study have been started
+        self._read_since: set[str] = set()  # the people who have been read again since the last one started
+        self._working = False
         self.keys_tried, self.editing, self.process = False, False, None
         self._keyboard: bool | None = None
         self._told, self._memory, self._computer = ("", ""), home() / "last-study.txt", Lab().computer
@@ -46,7 +52,7 @@ class Base(View):
         self.staff.toggled.connect(lambda _: self._redraw())
         self.table.itemSelectionChanged.connect(self._on_selection)
         self._probe = job.start(self, "valencelab.experiments.devices.key_names", [], self._on_keyboard)
-        self.attempt(partial(self.refresh, thorough=True))
+        self.attempt(self.refresh_all)
 
     @property
     def study(self) -> Overview:
@@ -70,23 +76,71 @@ class Base(View):
         return ["--screen", number] if (number := self.screens.currentData()) else []
 
     def remember(self, root: Path) -> None:
-        self.root, self.chosen = root.resolve(), None
+        self.root = root.resolve()
+        self.chosen = None
+        self.found = None
         disk.replace_file(self._memory, str(self.root).encode())
 
-    def refresh(self, thorough: bool = False) -> None:
-        """Read the folder again. To be `thorough` is to read every run's trials and today's materials too."""
-        self.found, known = None, self.problems
+    def refresh(self) -> None:
+        """Read the settings and the chosen person's files again. This is quick, however large the study is."""
+        before = self.found or Overview(Snapshot(self.folder))
+        name = self.chosen[0] if self.chosen else NOBODY
+        self._read_since.add(name)
         try:
-            if self.root:
-                self.found = found = overview(self.folder)
-                problems = found.inspect()[0] if thorough else found.contents.problems
-                texts = [problem.text for problem in problems if not found.study.exclusion(problem.participant)]
-                self.problems = texts if thorough else list(dict.fromkeys([*known, *texts]))
+            self.found = before.read_again(name)
         except (UserError, OSError) as error:
+            self.found = None
             self.problems = [str(error)]
             raise
         finally:
             self._redraw()
+
+    def refresh_all(self, then: Callable[[], None] = lambda: None) -> None:
+        """The same at once. Everyone else, and then every trial, is read apart from the window's thread."""
+        self._reading += 1
+        if self.root is None:
+            self._redraw()
+            return
+        reading = self._reading
+        self.problems = None
+        self.refresh()
+        self._read_since.clear()
+
+        def show_people(found: Overview) -> None:
+            if reading == self._reading:
+                self.found = reduce(Overview.read_again, self._read_since, found)
+                self._redraw()
+                self._apart(found.inspect, show_problems)
+
+        def show_problems(inspected: tuple[list[Problem], object]) -> None:
+            if reading == self._reading:
+                self.problems = [problem.text for problem in inspected[0]]
+                self._redraw()
+                then()
+
+        self._apart(partial(overview, self.folder), show_people)
+
+    def work(self, action: Callable[[], Done], then: Callable[[Done], None]) -> None:
+        """Do something whose time grows with the study. Nothing else can be clicked meanwhile."""
+
+        def finish(result: Future[Done]) -> None:
+            self._working = False
+            self.setEnabled(True)
+            self.tell("")
+            self.attempt(lambda: then(result.result()))
+
+        self._working = True
+        self.setEnabled(False)
+        self.tell("Working…")
+        job.in_a_thread(self, action, finish)
+
+    def _apart(self, read: Callable[[], Done], then: Callable[[Done], None]) -> None:
+        def finish(result: Future[Done]) -> None:
+            if error := result.exception():
+                self.problems = [str(error)]
+            self.attempt(lambda: then(result.result()))
+
+        job.in_a_thread(self, read, finish)
 
     def tell(self, text: str, action: str = "") -> None:
         self._told = text, _BUTTONS.get(action, "")
@@ -109,7 +163,7 @@ class Base(View):
             self.process = None
             self.setEnabled(True)
             self.showNormal()
-            self.attempt(self.refresh)
+            self.attempt(self.refresh_all)
             if outcome.how == "crashed":
                 self.tell(f"{_CRASHED}\n{outcome.errors[-1500:]}".strip())
             elif outcome.how == "refused":
@@ -135,13 +189,19 @@ class Base(View):
 
     def check_settings(self) -> None:
         """On coming back from the editor. It is checked at every return, until the file is in order."""
-        self.tell("")
-        self.refresh(thorough=True)
-        self.editing = bool(self.problems)
-        self.tell("\n".join(self.problems) or "The settings are in order.", "settings" if self.problems else "")
+
+        def tell_the_problems() -> None:
+            self.editing = bool(self.problems)
+            if self.problems:
+                self.tell("\n".join(self.problems), "settings")
+            else:
+                self.tell("The settings are in order.")
+
+        self.tell("Checking…")
+        self.refresh_all(tell_the_problems)
 
     def closeEvent(self, a0: QCloseEvent | None) -> None:
-        if self.process and a0:  # closing would kill it
+        if (self.process or self._working) and a0:  # closing would kill it
             a0.ignore()
 
     def _redraw(self) -> None:

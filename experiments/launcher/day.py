@@ -84,7 +84,9 @@ def disk_check(found: Overview | None) -> Check:
     return Check("Disk", "ready", f"{free_mb / 1000:.1f} GB free", "Show folder")
 
 
-def study_check(found: Overview | None, problems: list[str]) -> Check:
+def study_check(found: Overview | None, problems: list[str] | None) -> Check:
+    if problems is None:
+        return Check("Study", "doubt", "Checking…", "Settings")
     if problems:
         return Check(
             "Study", "fault", "1 problem" if len(problems) == 1 else f"{len(problems)} problems", "Show problems"

@@ -1,13 +1,17 @@
-"""A command run from the launcher. It has a process of its own, so that a crash cannot reach the launcher."""
+"""Work that must not hold up the window. A command has a process of its own, so that a crash cannot reach it."""
 
 import re
 import sys
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
-from PyQt6.QtCore import QObject, QProcess, QProcessEnvironment
+from PyQt6.QtCore import QObject, QProcess, QProcessEnvironment, QTimer
 
+Done = TypeVar("Done")
+_LOOK_EVERY_MS = 20
 _TOLD = re.compile("\x1f(\\w+)\x1f(.*?)\r?$", re.MULTILINE)
 
 
@@ -43,3 +47,25 @@ def start(parent: QObject, module: str, arguments: Sequence[object], then: Calla
     process.errorOccurred.connect(faulted)
     process.start(sys.executable, ["-m", module, *map(str, arguments)])
     return process
+
+
+def in_a_thread(parent: QObject, action: Callable[[], Done], then: Callable[[Future[Done]], None]) -> None:
+    """`action` must not touch the window. `then` runs on the window's thread, with its result or its error."""
+    result = Future[Done]()
+    timer = QTimer(parent)
+
+    def act() -> None:
+        try:
+            result.set_result(action())
+        except Exception as error:
+            result.set_exception(error)
+
+    def look() -> None:
+        if result.done():
+            timer.stop()
+            timer.deleteLater()
+            then(result)
+
+    timer.timeout.connect(look)
+    timer.start(_LOOK_EVERY_MS)
+    threading.Thread(target=act, daemon=True).start()

@@ -8,6 +8,7 @@ from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QFileDialog
 
 from ...analysis.store.settings import FILE_NAME
+from ...analysis.study.person_files import PersonFiles
 from ...analysis.study.status import ParticipantStatus, Slot
 from ...stimuli.errors import UserError
 from ...stimuli.study import PRESETS
@@ -67,7 +68,7 @@ class Launcher(Base):
 
     def show_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.folder.root)))
-        self.refresh()
+        self.refresh_all()
 
     def study_report(self) -> None:
         if self._alone():
@@ -117,7 +118,7 @@ class Launcher(Base):
     def try_the_keys(self) -> None:
         def passed(_: job.Outcome) -> None:
             self.keys_tried = True
-            self.refresh()
+            self._redraw()
 
         self.keys_tried = False
         self.command(["keys", *self._with_study, *self.on_screen], then=passed)
@@ -127,7 +128,7 @@ class Launcher(Base):
     def new_person(self) -> None:
         self.chosen = None
         self.tell("")
-        self.refresh()
+        self.refresh_all()
 
     def next_step(self) -> None:
         if self.found is None:
@@ -175,7 +176,7 @@ class Launcher(Base):
             self.command(command, then=lambda _: self._say_what_is_next())
 
     def print_debriefing(self) -> None:
-        path = self.folder.root / "debriefing.html"
+        path = self.folder.reports / "debriefing.html"
         print_debriefing(self.folder, self._one.participant, SCRIPTS, path)
         webbrowser.open(path.as_uri())
         self.tell("Print it from the browser. Once they have read it, choose Debrief now, given in another way.")
@@ -216,15 +217,21 @@ class Launcher(Base):
 
     def withdraw(self) -> None:
         name = self._one.participant
-        lines = withdrawal.describe(self.folder, name).replace(str(self.folder.root), "").splitlines()
-        shown = "\n".join(lines if len(lines) < 16 else [*lines[:12], f"  and {len(lines) - 13} more", lines[-1]])
-        if answers := forms.ask(self, f"{shown}\n\nThis cannot be undone.", {"Type the ID to confirm": ()}):
-            if list(answers.values()) != [name]:
-                raise UserError("That was not their ID, so nothing was deleted.")
-            try:
-                self.tell(withdrawal.report(self.folder, name, withdrawal.withdraw(self.folder, name)))
-            finally:
-                self.refresh(thorough=True)
+        folder = self.folder
+
+        def ask(description: str) -> None:
+            lines = description.replace(str(folder.root), "").splitlines()
+            shown = "\n".join(lines if len(lines) < 16 else [*lines[:12], f"  and {len(lines) - 14} more", *lines[-2:]])
+            if answers := forms.ask(self, f"{shown}\n\nThis cannot be undone.", {"Type the ID to confirm": ()}):
+                if list(answers.values()) != [name]:
+                    raise UserError("That was not their ID, so nothing was deleted.")
+                self.work(lambda: withdrawal.withdraw(folder, name), tell)
+
+        def tell(done: PersonFiles) -> None:
+            self.tell(withdrawal.report(folder, name, done))
+            self.refresh_all()
+
+        self.work(lambda: withdrawal.describe(folder, name), ask)
 
     @property
     def _one(self) -> ParticipantStatus:
@@ -239,7 +246,7 @@ class Launcher(Base):
     def _open(self, root: Path) -> None:
         self.remember(root)
         self.tell("")
-        self.refresh(thorough=True)
+        self.refresh_all()
 
     def _alone(self) -> bool:
         shows = " It also shows everyone's group." if self.study.study.blind else ""
@@ -275,7 +282,10 @@ class Launcher(Base):
 
     def _after_run(self, _outcome: job.Outcome) -> None:
         self._say_what_is_next()
-        if self.study.changes():
+        self._apart(self.study.changes, self._tell_of_changes)
+
+    def _tell_of_changes(self, changes: list[str]) -> None:
+        if changes:
             self.tell(f"{self.message.toPlainText()}\nThe settings have changed during the study. Tell the researcher.")
 
     def _say_what_is_next(self) -> None:
@@ -286,4 +296,7 @@ class Launcher(Base):
 
     def _done(self, text: str) -> None:
         self.tell(text)
-        self.refresh(thorough=bool(self.problems))
+        if self.problems:
+            self.refresh_all()
+        else:
+            self.refresh()

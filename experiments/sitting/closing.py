@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ...analysis.formats import disk
-from ...analysis.store.folder import StudyFolder, owed_debriefings
+from ...analysis.store.folder import StudyFolder
 from ...analysis.store.locks import person_lock
-from ...analysis.store.records import Debriefing, RunRecord
+from ...analysis.store.output import save_file
+from ...analysis.store.records import Debriefing, RunRecord, owed_debriefings
+from ...analysis.store.snapshot import runs_of
 from ...analysis.study.materials import wording
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import Task
@@ -99,16 +100,16 @@ def print_debriefing(folder: StudyFolder, participant: str, scripts: Scripts, pa
     for run in {run.task: run for run in runs}.values():
         texts = scripts[run.task].debriefing(run.settings)
         pages += wording(run.materials.texts, run.settings, run.cell).each(texts.pages)
-    if path.suffix.lower() != ".html" or (path.exists() and b'class="debriefing"' not in path.read_bytes()):
-        raise UserError(f"--print needs the name of a new .html file, not {path}.")
+    if path.suffix.lower() != ".html":
+        raise UserError(f"--print needs the name of an .html file, not {path}.")
     paragraphs = [paragraph for page in pages for paragraph in page.split("\n\n")]
     page = render("rendering/debriefing.html", paragraphs=paragraphs, language=runs[-1].settings.language)
-    disk.replace_file(path, page.encode())
+    save_file(path, page.encode())
 
 
 def _runs_of(folder: StudyFolder, participant: str) -> list[RunRecord]:
     enrolment.check_id(folder, participant)
-    if not (runs := folder.real_runs(participant) or folder.runs(participant)):
+    if not (runs := enrolment.real_runs(folder, participant) or runs_of(folder, participant)):
         raise UserError(f"{participant} has no run in {folder.root}. See who has with: valencelab status")
     return sorted(runs, key=lambda run: run.sittings[0].started)
 

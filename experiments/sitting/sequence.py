@@ -7,8 +7,10 @@ from contextlib import ExitStack, closing
 from ...analysis.plan import AnalysisPlan
 from ...analysis.simulation import SimulatedPeople, SimulationSetup
 from ...analysis.store.folder import StudyFolder
+from ...analysis.store.history import update_history
 from ...analysis.store.locks import person_lock
 from ...analysis.store.records import RunRecord, Sitting
+from ...analysis.store.snapshot import Snapshot, person_in, runs_of
 from ...analysis.study.materials import wording
 from ...stimuli.errors import UserError
 from ...stimuli.markers import SHARED_CODES, MarkerSettings
@@ -39,7 +41,7 @@ def run_sitting(
     participant = request.participant
     script = scripts[request.task]
     enrolment.check_id(folder, participant)
-    enrolled = folder.person(participant) is not None
+    enrolled = person_in(folder, participant) is not None
     known = enrolment.is_taken(folder, participant)
     with ExitStack() as stack:
         if known:
@@ -80,7 +82,7 @@ def run_sitting(
         record.sittings.append(_sitting(record, lab, screen, checked))
         codes = SHARED_CODES | dict(script.codes)
         stage.announce = lambda kind: recorder.send(codes.get(kind, codes["page"]))
-        others = [run for run in folder.runs(participant) if run.pilot == record.pilot and run.stem != record.stem]
+        others = [run for run in runs_of(folder, participant) if run.pilot == record.pilot and run.stem != record.stem]
         run = Run(
             stage=stage,
             folder=folder,
@@ -138,7 +140,8 @@ def _tell_the_study(run: Run) -> None:
     folder = run.folder
     with contextlib.suppress(UserError, OSError):
         enrolment.note_run(folder, run.record.participant, run.record.stem)
-        folder.note_plan(folder.settings(), [] if folder.history().plans else folder.contents().runs)
+        folder.settings()
+        update_history(Snapshot(folder))
 
 
 def _assign(request: Request, record: RunRecord, enrolled: bool) -> None:

@@ -5,14 +5,17 @@ from dataclasses import KW_ONLY, asdict, dataclass
 
 from ...analysis.rendering.templates import worded
 from ...analysis.store.folder import StudyFolder
+from ...analysis.store.format1 import as_it_began
 from ...analysis.store.records import Details, RunRecord, run_stem
 from ...analysis.store.settings import FILE_NAME
+from ...analysis.store.snapshot import Snapshot, person_in, runs_of
 from ...analysis.study import protocols
-from ...analysis.study.materials import as_it_began, read_materials, shipped
+from ...analysis.study.materials import read_materials, shipped
 from ...analysis.study.tasks import TASKS
 from ...stimuli.assignment import next_place
 from ...stimuli.basics import derive_seed
 from ...stimuli.errors import UserError
+from ...stimuli.ids import Id
 from ...stimuli.tasks import Task
 from . import enrolment
 
@@ -57,7 +60,7 @@ def new_record(request: Request) -> RunRecord:
     refuse_existing(request)
     _refuse_out_of_order(request, visit)
     pilot_seed = derive_seed(study.seed, "pilot", participant)
-    person = folder.person(participant)
+    person = person_in(folder, participant)
     group = request.group or (person.group if person and person.group in study.groups else None)
     cell = next_place(study.cells, pilot_seed, [], enrolment.known_group(study, group))
     record = RunRecord(
@@ -74,12 +77,8 @@ def new_record(request: Request) -> RunRecord:
         settings=study.model_copy(update={"excluded": dict.fromkeys(study.excluded, "-")}),
         materials=read_materials(folder.root, study, task, visit, earlier),
     )
-    return _with_schedule(record)
-
-
-def _with_schedule(record: RunRecord) -> RunRecord:
-    """Stored, so that no later release can change a run half way."""
-    record.schedule = [asdict(trial) for trial in TASKS[record.task].schedule(record)]
+    # It is stored, so that no later release can change a run half way.
+    record.schedule = [asdict(trial) for trial in TASKS[task].schedule(record)]
     return record
 
 
@@ -89,7 +88,7 @@ def refuse_existing(request: Request) -> None:
     for path in request.folder.files(request.participant):
         if path.stem.casefold() == stem.casefold():
             unfinished = any(
-                run.stem == stem and run.status == "started" for run in request.folder.runs(request.participant)
+                run.stem == stem and run.status == "started" for run in runs_of(request.folder, request.participant)
             )
             remedy = "Continue it with --resume" if unfinished else "For a later visit add --visit"
             raise UserError(
@@ -99,7 +98,7 @@ def refuse_existing(request: Request) -> None:
 
 
 def _refuse_out_of_order(request: Request, visit: int) -> None:
-    runs = [run for run in request.folder.runs(request.participant) if run.pilot == request.pilot]
+    runs = [run for run in runs_of(request.folder, request.participant) if run.pilot == request.pilot]
     for run in runs:
         if run.task == request.task and run.status == "started":
             raise UserError(
@@ -113,11 +112,11 @@ def _refuse_out_of_order(request: Request, visit: int) -> None:
 
 def record_to_resume(request: Request) -> RunRecord:
     """The person's unfinished run of this task, or an error that says why there is none."""
-    if request.participant.casefold() in request.folder.contents(request.participant).withdrawn:
+    if Snapshot(request.folder, Id(request.participant)).withdrawn:
         raise UserError(f"{request.participant} has withdrawn, so nothing of theirs can be resumed.")
     runs = [
         run
-        for run in request.folder.runs(request.participant)
+        for run in runs_of(request.folder, request.participant)
         if run.task == request.task and request.visit in (None, run.visit)
     ]
     alike = [run for run in runs if run.pilot == request.pilot]
@@ -136,10 +135,10 @@ def record_to_resume(request: Request) -> RunRecord:
         raise UserError(f"{whose} {state}, so it cannot be resumed.")
     if request.group is not None and request.group.casefold() != unfinished[0].group.casefold():
         raise UserError("A resumed run keeps its group. Leave out --group.")
-    person = request.folder.person(request.participant)
+    person = person_in(request.folder, request.participant)
     if person and person.state == "no-show" and not request.pilot:
         raise UserError(f"{request.participant} was a no-show, and gave back their place. Enrol them under a new ID.")
-    return _with_schedule(unfinished[0])
+    return unfinished[0]
 
 
 def notices(folder: StudyFolder, record: RunRecord) -> list[str]:

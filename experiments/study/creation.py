@@ -8,6 +8,7 @@ from ...analysis.formats import disk
 from ...analysis.formats.files import validate
 from ...analysis.inference.questions import refuse_mistyped
 from ...analysis.store.folder import StudyFolder
+from ...analysis.store.output import save_file
 from ...analysis.store.settings import FILE_NAME, commented_toml
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
@@ -29,8 +30,7 @@ def create_study(root: Path, **settings: object) -> StudyFolder:
     refuse_mistyped(study.primary.contrast)
     if (root / FILE_NAME).exists():
         raise UserError(f"{root / FILE_NAME} exists already. Edit it, or name a new folder.")
-    disk.make_folder(root)
-    disk.write_synced(root / FILE_NAME, commented_toml(study).encode(), "xb")
+    disk.replace_file(root / FILE_NAME, commented_toml(study).encode())
     return StudyFolder(root)
 
 
@@ -51,7 +51,8 @@ def copy_texts(folder: StudyFolder) -> list[Path]:
     # The byte-order mark makes a spreadsheet read umlauts rightly.
     files |= {name: "\ufeff" + content for name, content in lists.items() if not (target / name).exists()}
     for name, content in files.items():
-        disk.replace_file(target / name, content.encode())
+        write = save_file if name == "ours.toml" else disk.replace_file  # the others are new, and become the study's
+        write(target / name, content.encode())
     return sorted(path for path in target.glob("*.*") if path.name in (*files, *lists, "screens.toml"))
 
 

@@ -1,19 +1,23 @@
 """IDs, and each person's place in the study's assignment."""
 
+import contextlib
 import re
+import string
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import date
 
 from ...analysis.formats import disk
 from ...analysis.formats.rows import SUMMARIES
-from ...analysis.store.folder import StudyFolder, total_paid
-from ...analysis.store.locks import enrolment_lock
+from ...analysis.store.folder import StudyFolder
+from ...analysis.store.history import history_today, update_history
+from ...analysis.store.locks import study_lock
 from ...analysis.store.migrations import read_json
-from ...analysis.store.records import Debriefing, Details, Person, Regrouping
+from ...analysis.store.records import Debriefing, Details, Person, Regrouping, RunRecord, total_paid
 from ...analysis.store.settings import FILE_NAME, read_study, with_exclusion
+from ...analysis.store.snapshot import Snapshot, person_in, runs_of
 from ...stimuli.assignment import next_place
 from ...stimuli.errors import UserError, did_you_mean
+from ...stimuli.ids import Id
 from ...stimuli.study import Study
 
 # Windows has no files of these names, and our reader takes a summary's name for no person.
@@ -31,8 +35,9 @@ def check_spelling(participant: str) -> None:
 def check_id(folder: StudyFolder, participant: str) -> None:
     """It must also differ from the others in more than letter case."""
     check_spelling(participant)
-    person = folder.person(participant)
-    for known in [*([person.participant] if person else []), *(run.participant for run in folder.runs(participant))]:
+    person = person_in(folder, participant)
+    spellings = [run.participant for run in runs_of(folder, participant)]
+    for known in [person.participant, *spellings] if person else spellings:
         if known != participant:
             raise UserError(
                 f"The ID {participant} exists already, as {known}. Type it so for that person, or choose another."
@@ -40,18 +45,25 @@ def check_id(folder: StudyFolder, participant: str) -> None:
 
 
 def is_taken(folder: StudyFolder, participant: str) -> bool:
-    """By a person, even one whose file is damaged, or by a pilot."""
-    return folder.person_file(participant).exists() or bool(folder.files(participant))
+    """By a person, even one whose files are damaged or gone, or by a pilot."""
+    return folder.person_file(participant).exists() or bool(Snapshot(folder, Id(participant)).known)
 
 
 def suggest_id(folder: StudyFolder) -> str:
     """One more than the highest number so far, in the lab's own style."""
-    numbered = filter(None, (re.fullmatch(r"(.*?)(\d+)", person.participant) for person in folder.people().values()))
-    prefix, digits = max((match.groups() for match in numbered), key=lambda parts: int(parts[1]), default=("p", "000"))
+    numbered = [path.stem for path in folder.participants.glob("*.json") if re.fullmatch(r"[\w-]*[0-9]", path.stem)]
+    last = max(numbered, key=lambda name: int(_split(name)[1]), default="p000")
+    person = Snapshot(folder, Id(last)).people.get(Id(last))
+    prefix, digits = _split(person.participant if person else last)
     number = int(digits) + 1
     while is_taken(folder, suggestion := f"{prefix}{number:0{len(digits)}}"):
         number += 1
     return suggestion
+
+
+def _split(participant: str) -> tuple[str, str]:
+    prefix = participant.rstrip(string.digits)
+    return prefix, participant[len(prefix) :]
 
 
 def known_group(study: Study, group: str | None) -> str | None:
@@ -72,32 +84,33 @@ def enrol(
     study = folder.settings()
     group = known_group(study, group)
     _refuse_without_group(study, group)
-    with enrolment_lock(folder):
+    with study_lock(folder):
         participant = suggest_id(folder) if participant is None else participant
         check_id(folder, participant)
-        before = folder.person(participant)
-        if before and (before.state != "no-show" or folder.real_runs(participant)):
+        before = person_in(folder, participant)
+        if before and (before.state != "no-show" or real_runs(folder, participant)):
             raise UserError(f"The ID {participant} exists already. The next free one is {suggest_id(folder)}.")
         return _place(folder, study, participant, group, _merged(before.details if before else Details(), details))
 
 
 def check_admission(folder: StudyFolder, study: Study, participant: str, group: str | None) -> None:
     """Refuse a real run of this person before anything is written."""
-    person = folder.person(participant)
+    person = person_in(folder, participant)
     group = known_group(study, group)
     if person is None:
         _refuse_without_group(study, group)
-    if study.exclusion(participant):
+    state = Snapshot(folder, Id(participant)).state(participant)
+    if state == "excluded":
         raise UserError(f"{participant} is excluded in {FILE_NAME}. Remove that line, or use another ID.")
-    if participant.casefold() in folder.contents(participant).withdrawn:
+    if state == "withdrawn":
         raise UserError(
             f"{participant} has withdrawn, and an ID is never used twice. The next is {suggest_id(folder)}."
         )
-    if person and person.state == "no-show":
+    if state == "no-show":
         raise UserError(
             f"{participant} was a no-show and gave back their place. First: valencelab enrol {participant}", "enrol"
         )
-    if person and group not in (None, person.group) and folder.real_runs(participant):
+    if person and group not in (None, person.group) and real_runs(folder, participant):
         raise UserError(
             f"{participant} has data in another group already. Leave out --group, or use `valencelab regroup`."
         )
@@ -105,7 +118,7 @@ def check_admission(folder: StudyFolder, study: Study, participant: str, group: 
 
 def admit(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details | None) -> Person:
     """Someone who is enrolled already, at the start of a real run."""
-    with enrolment_lock(folder):
+    with study_lock(folder):
         check_id(folder, participant)
         check_admission(folder, study, participant, group)
         person = read_json(folder.person_file(participant), Person)
@@ -119,7 +132,7 @@ def admit(folder: StudyFolder, study: Study, participant: str, group: str | None
 def mark_no_show(folder: StudyFolder, participant: str) -> None:
     """Give back the place of someone who has no data."""
     with _changing(folder, participant) as person:
-        if any(run.trials_saved or run.open_trial or run.answers for run in folder.real_runs(participant)):
+        if any(run.trials_saved or run.open_trial or run.answers for run in real_runs(folder, participant)):
             raise UserError(
                 f"{participant} has data, so was no no-show. Exclude them in {FILE_NAME}, or withdraw them."
             )
@@ -156,9 +169,9 @@ def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
         raise UserError(
             f"{participant} is excluded already. To undo that, remove their line from {FILE_NAME}.", "settings"
         )
-    with enrolment_lock(folder):
-        disk.replace_file(folder.root / FILE_NAME, with_exclusion(folder.root, participant, reason).encode())
-        folder.note_plan(read_study(folder.root), folder.contents().runs)
+    with study_lock(folder):
+        disk.replace_file(folder.settings_file.resolve(), with_exclusion(folder.root, participant, reason))
+    update_history(Snapshot(folder))
 
 
 def note_run(folder: StudyFolder, participant: str, stem: str) -> None:
@@ -177,8 +190,12 @@ def note_payment(folder: StudyFolder, participant: str) -> int:
     """Everything that they have earned so far has been handed over. Returns what that added."""
     with _changing(folder, participant) as person:
         before = person.handed_over
-        person.handed_over = total_paid(folder.runs(participant)) or 0
+        person.handed_over = total_paid(runs_of(folder, participant)) or 0
     return person.handed_over - before
+
+
+def real_runs(folder: StudyFolder, participant: str) -> list[RunRecord]:
+    return [run for run in runs_of(folder, participant) if not run.pilot]
 
 
 def save_person(folder: StudyFolder, person: Person) -> Person:
@@ -186,12 +203,12 @@ def save_person(folder: StudyFolder, person: Person) -> Person:
     return person
 
 
-@contextmanager
+@contextlib.contextmanager
 def _changing(folder: StudyFolder, participant: str) -> Iterator[Person]:
     read_study(folder.root)
-    with enrolment_lock(folder):
+    with study_lock(folder):
         check_id(folder, participant)
-        person = folder.person(participant)
+        person = person_in(folder, participant)
         if person is None or person.state == "withdrawn":
             raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
         yield person
@@ -199,14 +216,20 @@ def _changing(folder: StudyFolder, participant: str) -> Iterator[Person]:
 
 
 def _place(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details) -> Person:
-    others = [person for person in folder.people().values() if person.participant != participant]
-    held = [person.cell for person in others if person.state == "enrolled" and not study.exclusion(person.participant)]
+    snapshot = Snapshot(folder)
+    others = [person for name, person in snapshot.people.items() if name != Id(participant)]
+    held = [person.cell for person in others if snapshot.state(person.id) == "enrolled"]
     cell = next_place(study.cells, study.seed, held, group)
     chosen = bool(group) and study.assignment == "random"
     person = Person(
         participant=participant, since=date.today(), **cell._asdict(), group_overridden=chosen, details=details
     )
-    return save_person(folder, person)
+    save_person(folder, person)
+    with contextlib.suppress(UserError):  # a damaged history is for `status` to tell
+        history = history_today(snapshot)
+        history.enrolled = sorted({*history.enrolled, person.id})
+        disk.save_json(folder.history_file, history)
+    return person
 
 
 def _refuse_without_group(study: Study, group: str | None) -> None:

@@ -34,7 +34,7 @@ class Recording:
         self._columns = [column.name for column in task.columns if not column.optional or column.name in wanted]
         saved: list[Any] = []
         if found := read_run(self.path, record):
-            table, trials = found
+            _, table, trials = found
             # A run keeps the columns that it began with.
             self._columns = [name for name in self._columns if name in table]
             saved = trials.astype(object).where(trials.notna(), None).to_dict("records")

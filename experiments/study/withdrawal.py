@@ -4,33 +4,36 @@ import contextlib
 from datetime import date
 
 from ...analysis.formats import disk
-from ...analysis.store.folder import RUN_NAME, StudyFolder, owed_debriefings, total_paid
-from ...analysis.store.locks import enrolment_lock, lock_file, person_lock
-from ...analysis.store.migrations import read_json
-from ...analysis.store.output import MANIFEST, OutputFolder, forget_folders
-from ...analysis.store.records import Person, RunRecord
+from ...analysis.store import output
+from ...analysis.store.folder import RUN_NAME, StudyFolder
+from ...analysis.store.history import history_today
+from ...analysis.store.locks import lock_file, person_lock, study_lock
+from ...analysis.store.manifest import read_outputs
+from ...analysis.store.migrations import read_record
+from ...analysis.store.records import Person, RunRecord, owed_debriefings, total_paid
+from ...analysis.store.register import Register
 from ...analysis.store.settings import read_study
-from ...analysis.study.person_files import PersonFiles, find_person_files, rows_without
+from ...analysis.store.snapshot import Snapshot
+from ...analysis.study.person_files import Held, PersonFiles, Search
+from ...stimuli.assignment import Cell
 from ...stimuli.errors import UserError
-from .enrolment import check_spelling, save_person
-
-
-def plan(folder: StudyFolder, participant: str) -> PersonFiles:
-    """Goes by files, so that damaged ones, conflicting copies and pilot runs under this ID go too."""
-    read_study(folder.root)
-    check_spelling(participant)
-    found = find_person_files(folder, participant)
-    if not folder.person_file(participant).exists() and not found.reachable:
-        raise UserError(f"Nobody in {folder.root} has the ID {participant}. See who is there with: valencelab status")
-    return found
+from ...stimuli.ids import Id
+from .enrolment import check_spelling, is_taken, save_person
 
 
 def describe(folder: StudyFolder, participant: str) -> str:
     """What a withdrawal would do, for whoever must agree to it."""
-    found = plan(folder, participant)
+    _refuse_a_stranger(folder, participant)
+    found = Search(Snapshot(folder)).find(Id(participant))
     lines = [f"This deletes {participant}'s details and notes, and:", *(f"  {path}" for path in found.deleted)]
-    lines += [f"  the whole fit in {root}, which rests on their answers" for root in found.fits]
-    lines += [f"  their rows in {path}" for path in found.tables]
+    lines += [f"  what stands about them in {path}" for path in found.edits]
+    for held in found.held:
+        if not held.goes_whole:
+            lines.append(f"  their rows and files in the export in {held.root}")
+        elif any(one.files for one in held.outputs):
+            lines.append(f"  our files of the {held.outputs[0].kind} in {held.root}, which rests on their answers")
+    if beyond := len(found.changed) + len(found.left):
+        lines.append(f"{beyond} more cannot be reached, or are not ours to delete. They are listed afterwards.")
     if owed_debriefings(_readable_runs(folder, participant)):
         lines.append(f"{participant} is still owed a debriefing, and nothing will remind you afterwards.")
     return "\n".join(lines)
@@ -38,30 +41,27 @@ def describe(folder: StudyFolder, participant: str) -> str:
 
 def report(folder: StudyFolder, participant: str, done: PersonFiles) -> str:
     """What is left for the researcher to do."""
-    left = [*done.unreachable, "Backups, a synced folder's version history, and copies that you made yourself"]
-    if read_study(folder.root).exclusion(participant):
-        left.append("study.toml still gives a reason for excluding them. Remove that line")
-    again = [f"Fit again: {root}" for root in done.fits if root.parent != folder.reports.resolve()]
-    return "\n".join([f"{participant} is withdrawn.", *again, "Out of our reach:", *(f"  {text}." for text in left)])
-
-
-def _readable_runs(folder: StudyFolder, participant: str) -> list[RunRecord]:
-    runs = []
-    for path in folder.files(participant):
-        if path.suffix == ".json" and RUN_NAME.fullmatch(path.stem):
-            with contextlib.suppress(UserError):
-                runs.append(read_json(path, RunRecord))
-    return runs
+    lines = [f"{participant} is withdrawn."]
+    for held in done.held:
+        if held.goes_whole and held.root.parent != folder.reports.resolve():
+            lines.append(f"Run {held.outputs[0].kind} again for {held.root}")
+    if done.changed:
+        lines.append(
+            "These are named after them, but are not as we wrote them. Look at them, then delete them yourself:"
+        )
+        lines += [f"  {path}" for path in done.changed]
+    left = [*done.left, "Backups, a synced folder's version history, and copies that you made yourself"]
+    return "\n".join([*lines, "Out of our reach:", *(f"  {text}." for text in left)])
 
 
 def withdraw(folder: StudyFolder, participant: str) -> PersonFiles:
     """The person is marked first. If the deleting is cut short, no fit uses what is left, and it can be repeated."""
-    plan(folder, participant)
-    with person_lock(folder, participant), enrolment_lock(folder):
-        found = find_person_files(folder, participant)
+    _refuse_a_stranger(folder, participant)
+    with person_lock(folder, participant), study_lock(folder):
+        found = Search(Snapshot(folder)).find(Id(participant))
         _mark(folder, participant)
         try:
-            _erase(folder, participant, found)
+            _erase(folder, found)
         except OSError as error:
             raise UserError(
                 f"{error.filename} could not be changed ({error.strerror}), so the withdrawal of {participant} is not "
@@ -72,33 +72,58 @@ def withdraw(folder: StudyFolder, participant: str) -> PersonFiles:
     return found
 
 
+def _refuse_a_stranger(folder: StudyFolder, participant: str) -> None:
+    read_study(folder.root)
+    check_spelling(participant)
+    if not is_taken(folder, participant) and not Search(Snapshot(folder)).unfinished(Id(participant)):
+        raise UserError(f"Nobody in {folder.root} has the ID {participant}. See who is there with: valencelab status")
+
+
+def _readable_runs(folder: StudyFolder, participant: str) -> list[RunRecord]:
+    runs = []
+    for path in folder.files(participant):
+        if path.suffix == ".json" and RUN_NAME.fullmatch(path.stem):
+            with contextlib.suppress(UserError):
+                runs.append(read_record(path))
+    return runs
+
+
 def _mark(folder: StudyFolder, participant: str) -> None:
-    runs, path = _readable_runs(folder, participant), folder.person_file(participant)
-    if not path.exists():  # only pilots had this ID
-        return
-    history = folder.history()
-    if participant.casefold() not in history.withdrawn:
-        history.withdrawn.append(participant.casefold())
-        disk.save_json(folder.history_file, history)
-    try:
-        person = read_json(path, Person)
-    except UserError:
-        cell = {"group": runs[0].group, "win_side": runs[0].win_side} if runs else {"group": "", "win_side": "left"}
-        person = Person.model_validate({"participant": participant, "since": date.today(), **cell})
+    snapshot = Snapshot(folder)
+    runs = [run for run in _readable_runs(folder, participant) if not run.pilot]
+    history = history_today(snapshot)
+    if Id(participant) not in history.enrolled and not folder.person_file(participant).exists() and not runs:
+        return  # only pilots had this ID
+    history.withdrawn = sorted({*history.withdrawn, Id(participant)})
+    disk.save_json(folder.history_file, history)
+    person = snapshot.people.get(Id(participant))
+    if person is None:  # their file is damaged or gone
+        cell = runs[0].cell if runs else Cell("", "left")
+        person = Person(participant=participant, since=date.today(), **cell._asdict())
     if person.state != "withdrawn":
         kept = {"participant": person.participant, **person.cell._asdict(), "handed_over": person.handed_over}
         save_person(folder, Person(state="withdrawn", since=date.today(), paid=total_paid(runs), **kept))
 
 
-def _erase(folder: StudyFolder, participant: str, found: PersonFiles) -> None:
-    for path in [*found.deleted, *(path for paths in found.fits.values() for path in paths)]:
+def _erase(folder: StudyFolder, found: PersonFiles) -> None:
+    for path in found.deleted:
         disk.remove(path)
-    for path in found.tables:
-        if (text := rows_without(path, participant.casefold())) is not None:
-            disk.replace_file(path, text.encode())
-    for root in found.folders:
-        output = OutputFolder(root)
-        output.forget_missing()
-        if [path.name for path in root.iterdir()] == [MANIFEST]:
-            disk.remove(root)
-    forget_folders(folder, [root for root in found.folders if not root.exists()])
+    for path, content in found.edits.items():
+        disk.replace_file(path.resolve(), content)
+    for held in found.held:
+        _erase_from_output(held)
+        if held.root.parent == folder.reports.resolve() and not any(held.root.iterdir()):
+            disk.remove(held.root)
+    Register(folder).forget([held.root for held in found.held if not read_outputs(held.root)])
+
+
+def _erase_from_output(held: Held) -> None:
+    """Where files of the user's stay, so does the list of people: the next withdrawal must name them too."""
+    with output.holding(held.root):
+        if not all(one in read_outputs(held.root) for one in held.outputs):
+            raise UserError(f"{held.root} has just been written again, so the withdrawal is not finished. Repeat it.")
+        rest, files = held.without_them()
+        output.replace_outputs(held.root, held.outputs, rest, files)
+        if not files and not (any(held.root.glob("[!.]*")) and any(rest.people.values())):
+            output.replace_outputs(held.root, [rest], None, {})
+    output.remove_if_unused(held.root)

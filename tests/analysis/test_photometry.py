@@ -112,7 +112,7 @@ def test_durations_are_recovered_from_a_sensor_within_one_sample(kind, rate, sig
 
 @pytest.mark.parametrize(("frames", "status"), [([15] * 6, 0), ([15, 15, 17, 15, 15, 15], 1), ([15] * 5, 1)])
 def test_a_trace_adds_physical_durations_to_the_report(tmp_path, frames, status):
-    write_timing(pilot_timing(FakeLab(), Study(seed=1), 6, pilot=True), None, OutputFolder(tmp_path))
+    write_timing(pilot_timing(FakeLab(), Study(seed=1), 6, pilot=True), None, OutputFolder(tmp_path, "timing"))
     trace = trace_of(frames, "lcd", 1000, 1)
     np.savetxt(
         tmp_path / "trace.csv",

@@ -16,8 +16,8 @@ from valencelab.analysis import fit
 from valencelab.analysis.rendering.templates import _environment, paragraphs
 from valencelab.analysis.report import figures, study_pages, terminal
 from valencelab.analysis.report.person_page import person_pages
-from valencelab.analysis.study.dataset import LoadOptions, load
 from valencelab.analysis.study.fitting import analyse
+from valencelab.analysis.study.loading import LoadOptions, load
 
 ANALYSIS = Path(figures.__file__).parents[1]
 RENDERERS = {

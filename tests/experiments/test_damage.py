@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from valencelab.analysis import UserError, fit
 from valencelab.analysis.questionnaires.scores import scores
 from valencelab.analysis.store.folder import StudyFolder
-from valencelab.analysis.study.dataset import LoadOptions, load
+from valencelab.analysis.study.loading import LoadOptions, load
 from valencelab.experiments.study import enrolment
 
 PEOPLE = ("007", "7", "p3")
@@ -200,9 +200,10 @@ def test_a_withdrawal_that_fails_half_way_is_not_called_done_and_can_be_finished
         patch.setattr(Path, "unlink", open_in_excel)
         assert valencelab("withdraw", "p3", "--yes", "--study", folder.root).returncode == 2
     assert "withdraw p3" in valencelab("status", "--study", folder.root).stdout
-    assert "mine.csv names them" in valencelab("withdraw", "p3", "--yes", "--study", folder.root).stdout
+    said = valencelab("withdraw", "p3", "--yes", "--study", folder.root).stdout
+    assert "mine.csv is yours" in said and "belief (conflicted copy).csv is yours" in said
     naming = {path.name for path, content in contents(tmp_path).items() if b"p3" in content or "p3" in str(path)}
-    assert naming == {"p3.json", "history.json", "mine.csv"}
+    assert naming == {"p3.json", "history.json", "mine.csv", "belief (conflicted copy).csv"}
 
     for name, content in kept.items():  # a sync brings them back
         (folder.data / name).write_bytes(content)

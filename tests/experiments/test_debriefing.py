@@ -3,7 +3,8 @@ from command import valencelab
 from fakes import FakeLab, calibrated, quit_at, short_study, sit
 
 from valencelab.analysis import UserError
-from valencelab.analysis.store.folder import owed_debriefings
+from valencelab.analysis.store.records import owed_debriefings
+from valencelab.analysis.store.snapshot import Snapshot
 from valencelab.experiments.sitting.closing import debrief_apart
 from valencelab.experiments.tasks import SCRIPTS
 from valencelab.stimuli.study import Study
@@ -20,7 +21,7 @@ def test_a_pause_gives_no_debriefing_and_an_end_does(tmp_path):
     _, screen = sit(folder, "belief", react=quit_at("ebr", trial=2))
     assert told(screen) == [] and "p1 is owed a debriefing: belief" in valencelab("status", "--study", tmp_path).stdout
     record, screen = sit(folder, "belief", resume=True, react=quit_at("ebr", ["e", "x"], trial=3))
-    assert told(screen) == [BELIEF] and record.status == "ended" and not owed_debriefings(folder.runs())
+    assert told(screen) == [BELIEF] and record.status == "ended" and not owed_debriefings(Snapshot(folder).sound_runs())
     with pytest.raises(UserError, match="ended for good"):
         sit(folder, "belief", resume=True)
 
@@ -28,7 +29,7 @@ def test_a_pause_gives_no_debriefing_and_an_end_does(tmp_path):
 def test_the_debriefing_waits_for_the_last_visit(tmp_path):
     folder = short_study(tmp_path, visits=2)
     assert [told(sit(folder, "belief", visit=visit)[1]) for visit in (1, 2)] == [[], [FUNNEL, BELIEF]]
-    assert not owed_debriefings(folder.runs())
+    assert not owed_debriefings(Snapshot(folder).sound_runs())
 
 
 def test_by_default_the_debriefing_waits_for_the_last_task(tmp_path):
@@ -48,14 +49,18 @@ def test_an_owed_debriefing_can_be_given_later(tmp_path):
     with pytest.raises(UserError, match="unfinished run"):
         debrief_apart(folder, "p1", SCRIPTS, lab, end=False)
     assert debrief_apart(folder, "p1", SCRIPTS, lab, end=True) == ["belief"] and told(lab.screen) == [BELIEF]
-    assert [run.status for run in folder.runs()] == ["ended"] and not owed_debriefings(folder.runs())
+    assert [run.status for run in Snapshot(folder).sound_runs()] == ["ended"] and not owed_debriefings(
+        Snapshot(folder).sound_runs()
+    )
 
 
 def test_a_run_is_ended_before_its_debriefing_can_be_glimpsed(tmp_path):
     folder = short_study(tmp_path)
     sit(folder, "belief", react=quit_at("e2", trial=2))
     assert debrief_apart(folder, "p1", SCRIPTS, FakeLab(folder.settings(), quit_at("page")), end=True) == []
-    assert [run.status for run in folder.runs()] == ["ended"] and owed_debriefings(folder.runs()) == ["belief"]
+    assert [run.status for run in Snapshot(folder).sound_runs()] == ["ended"] and owed_debriefings(
+        Snapshot(folder).sound_runs()
+    ) == ["belief"]
 
 
 def test_ending_one_task_does_not_give_away_another_that_is_on_pause(tmp_path):
@@ -125,10 +130,10 @@ def test_a_debriefing_that_was_not_understood_stays_owed_and_can_be_shown_again_
     folder = short_study(tmp_path / "study")
     record, screen = sit(folder, "belief", react=wrong)
     assert [attempt.passed for attempt in record.attempts] == [False] * 3 and "fetch the experimenter" in screen.texts()
-    assert owed_debriefings(folder.runs()) == ["belief"]
+    assert owed_debriefings(Snapshot(folder).sound_runs()) == ["belief"]
     for _ in range(2):
         lab = FakeLab(folder.settings())
         assert debrief_apart(folder, "p1", SCRIPTS, lab, end=False) == ["belief"] and told(lab.screen) == [BELIEF]
-        assert not owed_debriefings(folder.runs())
+        assert not owed_debriefings(Snapshot(folder).sound_runs())
     assert valencelab("debrief", "p1", "--study", folder.root, "--print", tmp_path / "page.html").returncode == 0
     assert BELIEF in (tmp_path / "page.html").read_text(encoding="utf-8")

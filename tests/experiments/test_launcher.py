@@ -2,6 +2,7 @@ import json
 
 from fakes import calibrated, quit_at, short_study, sit
 
+from valencelab.analysis.store.snapshot import person_in
 from valencelab.analysis.study.status import overview
 from valencelab.experiments.launcher import day
 from valencelab.experiments.study import enrolment
@@ -13,7 +14,7 @@ def test_the_launcher_takes_a_person_through_a_crash_to_their_report(desk, tmp_p
     seen = json.loads(desk.python("drive_launcher.py", folder.root))
 
     assert "Not calibrated" in seen["opened"] and seen["opened"].endswith("[Enrol]")
-    assert folder.person("p002").group in seen["enrolled"] and "came early" in seen["enrolled"]
+    assert person_in(folder, "p002").group in seen["enrolled"] and "came early" in seen["enrolled"]
     assert "could not be started" in seen["not started"]
     assert "stopped unexpectedly" in seen["crashed"] and seen["crashed"].endswith("[Resume Life events]")
     assert "is done" not in seen["finished"] and seen["finished"].endswith("[Start Stripes]")

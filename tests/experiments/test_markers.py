@@ -12,6 +12,7 @@ import pytest
 from fakes import FakeLab, rows, short_study, sit
 
 from valencelab.analysis import UserError
+from valencelab.analysis.store.snapshot import Snapshot
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Needs a pseudo-terminal and X11.")
 # Every address that LSL could send to is this machine's own.
@@ -100,7 +101,7 @@ def test_a_missing_box_is_refused_before_anything_is_written(tmp_path):
     folder = short_study(tmp_path, markers={"device": "serial", "port": str(tmp_path / "none")})
     with pytest.raises(UserError, match="cannot be opened"):
         sit(folder, "belief")
-    assert not folder.people()
+    assert not Snapshot(folder).people
 
 
 def test_a_lost_box_is_logged_and_holds_the_task_between_trials(tmp_path):

@@ -8,6 +8,8 @@ from fakes import rows, short_study
 from PIL import Image
 from scipy.optimize import least_squares
 
+from valencelab.analysis.store.snapshot import Snapshot
+
 
 def with_short_debriefings(folder):
     """Ours stay on the screen for half a minute."""
@@ -128,7 +130,7 @@ def test_judgement_choices_are_the_keys_that_were_pressed(desk, tmp_path):
     desk.tap("Escape")
     assert desk.finish().returncode == 0
 
-    saved, (record,) = rows(folder, "a_judgement_visit1_pilot"), folder.runs()
+    saved, (record,) = rows(folder, "a_judgement_visit1_pilot"), Snapshot(folder).sound_runs()
     assert [(row["choice"], row["paused"]) for row in saved] == [
         ("REW", "0"),
         ("SAFE", "0"),

@@ -213,7 +213,7 @@ def test_on_a_mac_a_write_is_flushed_from_the_drives_own_cache(tmp_path, monkeyp
 
 
 def test_an_enrolment_lock_that_another_computer_left_is_named(folder, monkeypatch):
-    monkeypatch.setattr(locks, "_ENROLMENT_WAIT_S", 0.05)
+    monkeypatch.setattr(locks, "_WAIT_S", 0.05)
     disk.replace_file(left := folder.root / ".locks" / ".enrolment", b"1\nanother-computer\n")
     with pytest.raises(UserError, match=r"delete .*\.enrolment"):
         enrolment.enrol(folder)

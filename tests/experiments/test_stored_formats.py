@@ -1,5 +1,7 @@
-"""What a release stored must open in every later one. Never write format1/ anew: add a folder for a new format."""
+"""What a release stored must open in every later one. Never write these folders anew: add one for a new format."""
 
+import json
+import os
 import shutil
 from pathlib import Path
 
@@ -9,8 +11,9 @@ import pytest
 from command import valencelab
 from fakes import FakeLab, quit_at, rows, short_study, sit
 
-from valencelab.analysis import fit
+from valencelab.analysis import fit, read_trials
 from valencelab.analysis.store.folder import StudyFolder
+from valencelab.analysis.store.snapshot import person_in, runs_of
 from valencelab.experiments.devices import profiles
 from valencelab.experiments.sitting.closing import debrief_apart
 from valencelab.experiments.tasks import SCRIPTS
@@ -20,7 +23,7 @@ def test_a_study_and_a_profile_in_format_1_open_resume_and_fit(tmp_path, monkeyp
     shutil.copytree(Path(__file__).with_name("format1"), tmp_path, dirs_exist_ok=True)
     monkeypatch.setenv("VALENCELAB_HOME", str(tmp_path / "home"))
     folder = StudyFolder(tmp_path / "study")
-    assert profiles.find("booth").width_cm == 40 and folder.person("007").details.age == 30
+    assert profiles.find("booth").width_cm == 40 and person_in(folder, "007").details.age == 30
 
     before = rows(folder, "007_belief_visit1")
     assert sit(folder, "belief", "007", resume=True)[0].status == "complete"
@@ -54,7 +57,7 @@ def test_a_format_1_study_keeps_its_procedure_and_its_finished_runs_are_never_re
     lab = FakeLab(paused.settings())
     assert debrief_apart(paused, "p2", SCRIPTS, lab, end=False) and "One last question" in lab.screen.texts()
     newcomer, screen = sit(paused, "belief", "p3")
-    old = next(run for run in paused.runs("p2") if run.task == "belief")
+    old = next(run for run in runs_of(paused, "p2") if run.task == "belief")
     assert newcomer.materials.events == old.materials.events and "a few questions" not in screen.texts()
     for command in (["fit", paused.root], ["export", "--study", paused.root, "--bids"]):
         assert valencelab(*command, "--out", tmp_path / command[0]).returncode == 0
@@ -75,3 +78,91 @@ def test_a_stored_schedule_outlives_a_change_to_its_generator(tmp_path, monkeypa
     monkeypatch.setattr("valencelab.stimuli.belief.schedule.generator", lambda *_: np.random.default_rng(0))
     sit(folder, "belief", resume=True)
     assert [row["event"] for row in rows(folder, record.stem)] == [trial["event"] for trial in record.schedule]
+
+
+@pytest.mark.parametrize("edited", ["007_belief_visit1.csv", "007_judgement_visit1.json"])
+def test_once_a_format_1_run_has_been_read_a_changed_answer_is_refused(paused, tmp_path, edited):
+    root = tmp_path / "study"
+    before = {path: path.read_bytes() for path in (root / "data").iterdir()}
+    assert "!" not in valencelab("status", "--study", root).stdout
+    assert {path: path.read_bytes() for path in (root / "data").iterdir()} == before
+    path = root / "data" / edited
+    if path.suffix == ".csv":
+        table = pd.read_csv(path, dtype=str)
+        table.loc[3, "e2"] = "77"
+        table.to_csv(path, index=False)
+    else:
+        record = json.loads(path.read_bytes())
+        record["mood"][0]["score"] += 1
+        path.write_text(json.dumps(record))
+    done = valencelab("export", "--study", root, "--out", tmp_path / "out")
+    assert done.returncode == 2 and f"{edited} has been changed" in done.stderr
+
+
+def test_a_format_1_file_that_a_spreadsheet_saved_before_its_checksums_were_taken_keeps_its_id(paused, tmp_path):
+    path = tmp_path / "study" / "data" / "007_belief_visit1.csv"
+    expected = read_trials(path)
+    pd.read_csv(path).to_csv(path, sep=";", index=False)  # 007 becomes 7
+    valencelab("status", "--study", tmp_path / "study")
+    pd.testing.assert_frame_equal(read_trials(path), expected)
+
+
+def test_a_format_1_run_goes_on_and_is_withdrawn_after_its_checksums_were_taken(paused):
+    valencelab("status", "--study", paused.root)
+    assert sit(paused, "judgement", "p1", resume=True)[0].status == "complete"
+    assert valencelab("withdraw", "p2", "--yes", "--study", paused.root).returncode == 0
+    assert sorted(path.name for path in paused.data.iterdir()) == [
+        "p1_judgement_visit1.csv",
+        "p1_judgement_visit1.json",
+    ]
+    assert list(json.loads(paused.format1_checksums.read_bytes())["runs"]) == ["p1_judgement_visit1"]
+    assert "!" not in valencelab("status", "--study", paused.root).stdout
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """Git keeps no times, so the outputs get those that release 0.2.0 gave them: its list came last."""
+    shutil.copytree(Path(__file__).with_name("format2"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("VALENCELAB_HOME", str(tmp_path / "home"))
+    for path in tmp_path.rglob("*"):
+        os.utime(path, (0, 1e9 + (path.name == ".valencelab-files")))
+    return StudyFolder(tmp_path / "study")
+
+
+def test_a_format_2_study_gives_its_releases_numbers_resumes_and_exports(released, tmp_path):
+    finished = {path: path.read_bytes() for path in released.data.iterdir() if "p2_judgement" not in path.name}
+    tables = fit(released.root, tmp_path / "out").tables
+    estimates = tables["belief_parameters"].query("model == 'm2_alpha+A' and parameter == 'A'")
+    assert estimates["estimate"].tolist() == pytest.approx([0.05555886205, 0.03103205918, -0.1441497852])
+    assert estimates[["participant", "group"]].to_numpy().tolist() == [["007", "a"], ["p2", "b"], ["p3", "b"]]
+
+    exported = (released.root / "export" / "belief.csv").read_bytes()
+    assert sit(released, "judgement", "p2", resume=True)[0].status == "complete"
+    assert valencelab("export", "--study", released.root, "--out", released.root / "export").returncode == 0
+    assert (released.root / "export" / "belief.csv").read_bytes() == exported
+    assert pd.read_csv(released.root / "export" / "judgement.csv")["participant"].value_counts().tolist() == [17, 17]
+    assert {path: path.read_bytes() for path in finished} == finished
+
+
+def test_a_withdrawal_reaches_what_format_2_wrote_and_leaves_what_was_edited_since(released):
+    report = released.reports / "007_belief_visit1" / "report.html"
+    report.write_text("My remarks")
+    said = valencelab("withdraw", "007", "--yes", "--study", released.root).stdout
+    assert f"{report} is yours" in said and list(report.parent.iterdir()) == [report]
+    assert set(pd.read_csv(released.root / "export" / "belief.csv")["participant"]) == {"p2", "p3"}
+    assert not released.files("007") and "007" not in released.register_file.read_text()
+    # Release 0.2.0 left p4's row there.
+    assert "withdraw p4" in valencelab("status", "--study", released.root).stdout
+    valencelab("withdraw", "p4", "--yes", "--study", released.root)
+    assert released.covariates.read_text() == "participant,bdi\np2,11\np3,20\n"
+
+
+def test_a_format_2_output_outside_the_study_could_be_another_studys_and_is_only_named(released, tmp_path):
+    outside = Path(shutil.move(released.root / "export", tmp_path / "archive"))
+    released.register_file.write_text(f"{outside}\n")
+    before = (outside / "belief.csv").read_bytes()
+    assert f"{outside} has their ID" in valencelab("withdraw", "p2", "--yes", "--study", released.root).stdout
+    assert (outside / "belief.csv").read_bytes() == before
+    assert valencelab("export", "--study", released.root, "--out", outside).returncode == 0
+    valencelab("withdraw", "p3", "--yes", "--study", released.root)
+    assert set(pd.read_csv(outside / "belief.csv", dtype=str)["participant"]) == {"007"}

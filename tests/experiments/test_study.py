@@ -14,6 +14,7 @@ from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError, fit
 from valencelab.analysis.store.records import Details
+from valencelab.analysis.store.snapshot import Snapshot, person_in, runs_of
 from valencelab.experiments.study import enrolment
 
 GROUPS = ["pleasant", "unpleasant"]
@@ -64,7 +65,7 @@ def test_every_cell_ends_with_as_many_people_whatever_happens(tmp_path, size):
             ).returncode
             == 0
         )
-    paid = folder.runs("p007")[0].payment.total
+    paid = runs_of(folder, "p007")[0].payment.total
     enrolment.add_details(folder, "p007", Details(age=77, notes=["left in tears"]))
     assert valencelab("withdraw", "p007", *study, typed="n\n").returncode == 2 and folder.files("p007")
     for name in ("p007", "p011"):
@@ -73,7 +74,7 @@ def test_every_cell_ends_with_as_many_people_whatever_happens(tmp_path, size):
     for _ in range(5):
         run(enrolment.enrol(folder).participant)
 
-    assert list(Counter((run.group, run.win_side) for run in folder.runs()).values()) == [each] * 4
+    assert list(Counter((run.group, run.win_side) for run in Snapshot(folder).sound_runs()).values()) == [each] * 4
     assert valencelab("status", *study).stdout.count(f" {each} {each}") == 4
     kept = json.loads(folder.person_file("p007").read_text())
     assert kept["paid"] == paid and kept["details"] == {"age": None, "sex": None, "handedness": None, "notes": []}
@@ -98,13 +99,13 @@ def test_an_id_that_clashes_or_could_escape_is_refused(tmp_path, name):
     for attempt in (lambda: sit(folder, "belief", name), lambda: enrolment.enrol(folder, name)):
         with pytest.raises(UserError, match=r"cannot be an ID|exists already, as p1"):
             attempt()
-    assert list(folder.people()) == ["p1"] and not folder.data.exists()
+    assert list(Snapshot(folder).people) == ["p1"] and not folder.data.exists()
 
 
 def test_a_place_survives_visits_and_a_pilot_takes_none(tmp_path):
     folder = short_study(tmp_path, groups=GROUPS, visits=2)
     sit(folder, "belief", "try", pilot=True)
-    assert not folder.people()
+    assert not Snapshot(folder).people
     person = enrolment.enrol(folder)
     assert {(run.group, run.win_side) for run in (sit(folder, "belief", "p001", visit=v)[0] for v in (1, 2))} == {
         person.cell[:2]
@@ -131,7 +132,7 @@ def test_a_mistyped_id_without_answers_can_give_its_place_back(tmp_path):
         sit(folder, "belief", "p0001", resume=True)
 
 
-def test_withdrawal_finds_pilots_copies_damaged_files_and_fits_in_a_moved_study(tmp_path):
+def test_withdrawal_finds_pilots_copies_and_fits_in_a_moved_study(tmp_path):
     folder = short_study(tmp_path / "before")
     for name, pilot in (("gone", False), ("gone", True), ("stays", False)):
         sit(folder, "belief", name, pilot=pilot)
@@ -144,7 +145,6 @@ def test_withdrawal_finds_pilots_copies_damaged_files_and_fits_in_a_moved_study(
         assert valencelab("fit", source, "--out", out).returncode == 0
     (tmp_path / "alone" / "notes.txt").write_text("mine")
     shutil.copy(own, folder.data / "gone_belief_visit1 - Copy.csv")
-    own.with_suffix(".json").write_text("")
     root = folder.root.rename(tmp_path / "after")
 
     assert str(root / "results") in valencelab("withdraw", "gone", "--study", root, "--yes").stdout
@@ -172,15 +172,15 @@ def test_an_exclusion_gives_its_place_back_and_shows_in_the_report(tmp_path):
     assert enrolment.enrol(folder).cell[:2] == (first.group, first.win_side)
     valencelab("fit", folder.root, "--out", tmp_path / "out")
     assert "fell asleep" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    valencelab("export", "--study", folder.root, "--out", tmp_path / "out")
-    for name in ("belief_parameters", "belief"):
-        assert set(pd.read_csv(tmp_path / "out" / f"{name}.csv")["participant"]) == {"p2", "p3"}
+    valencelab("export", "--study", folder.root, "--out", tmp_path / "export")
+    for name in ("out/belief_parameters", "export/belief"):
+        assert set(pd.read_csv(tmp_path / f"{name}.csv")["participant"]) == {"p2", "p3"}
 
 
 def test_choosing_the_group_is_recorded_and_final(tmp_path):
     folder = short_study(tmp_path, groups=GROUPS)
     record, _ = sit(folder, "belief", group="Unpleasant", details=Details(age=30, sex="female"))
-    assert (record.group, record.group_overridden, folder.person("p1").details.age) == ("unpleasant", True, 30)
+    assert (record.group, record.group_overridden, person_in(folder, "p1").details.age) == ("unpleasant", True, 30)
     for group, message in (("pleasant", "another group"), ("plesant", "Did you mean 'pleasant'")):
         with pytest.raises(UserError, match=message):
             sit(folder, "judgement", group=group)
@@ -232,9 +232,9 @@ def test_the_export_is_valid_bids_and_text_stays_text(tmp_path):
     assert "private" not in everything_in(out) and "try" not in set(pd.read_csv(out / "belief.csv")["participant"])
 
     assert valencelab("fit", out, "--out", tmp_path / "refit").returncode == 0
-    valencelab("fit", folder.root, "--out", out / "fit")
+    valencelab("fit", folder.root, "--out", tmp_path / "fit")
     for task in ("belief", "judgement"):
-        assert (out / "fit" / f"{task}_parameters.csv").read_text() == (
+        assert (tmp_path / "fit" / f"{task}_parameters.csv").read_text() == (
             tmp_path / "refit" / f"{task}_parameters.csv"
         ).read_text()
     for path in [*out.rglob("*.?sv"), *folder.data.glob("*.csv")]:
@@ -248,11 +248,11 @@ def test_a_given_group_is_asked_for_balanced_within_and_can_be_corrected(tmp_pat
     folder = short_study(tmp_path / "study", groups=["patient", "control"], assignment="given", tasks=["belief"])
     study = "--study", folder.root
     refused = valencelab("enrol", *study)
-    assert refused.returncode == 2 and "--group" in refused.stderr and not folder.people()
+    assert refused.returncode == 2 and "--group" in refused.stderr and not Snapshot(folder).people
     for group in ["patient"] * 4 + ["control"] * 2:
         assert valencelab("enrol", "--group", group, *study).returncode == 0
-    assert sorted(Counter(person.cell for person in folder.people().values()).values()) == [1, 1, 2, 2]
-    for name in folder.people():
+    assert sorted(Counter(person.cell for person in Snapshot(folder).people.values()).values()) == [1, 1, 2, 2]
+    for name in Snapshot(folder).people:
         sit(folder, "belief", name)
     before = everything_in(folder.data)
     assert valencelab("regroup", "p001", "control", "--reason", "misread the list", *study).returncode == 0

@@ -12,7 +12,8 @@ from desk import until
 from fakes import rows, short_study
 
 from valencelab.analysis import simulate
-from valencelab.analysis.store.folder import finished_rows
+from valencelab.analysis.store.snapshot import Snapshot
+from valencelab.analysis.study.verification import finished_rows
 
 
 @pytest.mark.parametrize("task", ["belief", "judgement"])
@@ -42,7 +43,7 @@ def test_a_run_that_is_killed_again_and_again_ends_complete(desk, tmp_path, size
     print(f"{task}: {kills} kills")
     assert kills >= size(1, 5) and desk.run(*command, "--resume").returncode == 0
 
-    saved, (record,), expected = rows(folder, stem), folder.runs(), simulate(task, 1, 5, folder.root)
+    saved, (record,), expected = rows(folder, stem), Snapshot(folder).sound_runs(), simulate(task, 1, 5, folder.root)
     assert path.read_bytes().startswith(finished) and (record.status, len(record.sittings)) == ("complete", kills + 1)
     for column in ("session", "trial", *(("event", "ebr", "e1") if task == "belief" else ("win", "loss", "choice"))):
         assert [row[column] for row in saved] == expected[column].astype(str).tolist()

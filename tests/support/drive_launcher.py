@@ -13,6 +13,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QComboBox, QDialogButtonBox, QFileDialog, QLabel, QLineEdit
 
 from valencelab.analysis.store.folder import StudyFolder
+from valencelab.analysis.store.snapshot import Snapshot
 from valencelab.experiments.launcher.window import Launcher
 from valencelab.experiments.study.enrolment import enrol
 
@@ -29,9 +30,12 @@ def click(button, *typed):
 
     def fill_in():
         dialog = application.activeModalWidget()
+        if dialog is None:
+            return QTimer.singleShot(50, fill_in)
         for field, text in zip(dialog.findChildren((QComboBox, QLineEdit)), typed, strict=False):
             QTest.keyClicks(field, text)
         dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
+        return None
 
     if typed:
         QTimer.singleShot(50, fill_in)
@@ -42,7 +46,7 @@ def click(button, *typed):
 
 
 def look(moment):
-    QTest.qWait(50)
+    until(lambda: idle() and launcher.problems is not None)
     table = launcher.table
     cells = [table.item(row, column).text() for row in range(table.rowCount()) for column in range(table.columnCount())]
     labels = [label.text() for label in launcher.findChildren(QLabel)]
@@ -79,12 +83,12 @@ look("not started")
 sys.executable = python
 
 click(launcher.next)
-tap_until(lambda: folder.runs() and folder.runs()[0].trials_saved, "Return")
+tap_until(lambda: Snapshot(folder).sound_runs() and Snapshot(folder).sound_runs()[0].trials_saved, "Return")
 launcher.process.kill()
 until(idle)
 look("crashed")
 click(launcher.next)
-tap_until(lambda: folder.runs()[0].status == "complete", "Down", "Return")
+tap_until(lambda: Snapshot(folder).sound_runs()[0].status == "complete", "Down", "Return")
 tap_until(idle, "Escape")
 look("finished")
 click(launcher.next)
@@ -95,5 +99,6 @@ click("Open report", "")
 click("Exclude", "fell asleep")
 look("excluded")
 click("Withdraw", "p002")
+until(lambda: idle() and "is withdrawn" in launcher.message.toPlainText())
 look("withdrawn")
 print(json.dumps(seen | {"browser": opened}))

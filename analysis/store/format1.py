@@ -1,0 +1,135 @@
+"""All that a study of format 1 (release 0.1.0) needs. It had no stored schedule, no checksums and no seal.
+
+This is the one file in store/ that names tasks: it describes what a release stored, and that will not change.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ...stimuli.basics import Settings
+from ...stimuli.belief import schedule as belief
+from ...stimuli.ids import Id
+from ...stimuli.judgement import schedule as judgement
+from ...stimuli.study import Study
+from .records import LONG_GAP_S, Format1Checksums, RunRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Stored = dict[str, Any]
+Section = TypeVar("Section", bound=Settings)
+
+# Steps of the procedure that format 1 lacked. A study that began without them goes on without them.
+_ABSENT = {("comprehension",): False, ("belief", "typing"): False}
+
+
+def as_format_2(run: Stored) -> Stored:
+    """A stored run record, in the next format."""
+    for (*sections, name), value in _ABSENT.items():
+        settings = run["settings"]
+        for section in sections:
+            settings = settings[section]
+        settings[name] = value
+    materials, texts = run["materials"], run["materials"]["texts"]
+    if items := materials.pop("mood_items"):
+        materials["questionnaires"] = {
+            "mood": {
+                "instructions": _first(texts["mood.items_intro"]),
+                "question": _first(texts["mood.ask_item"]),
+                "options": rated_from_1(texts["mood.ratings"]),
+                "items": items,
+                "skippable": False,
+            }
+        }
+    answers = [answer | {"questionnaire": "mood", "stretch": None} for answer in run.pop("mood")]
+    return run | {"answers": answers, "began_in": 1}
+
+
+def _first(entry: str | list[str]) -> str:
+    return entry if isinstance(entry, str) else entry[0]
+
+
+def rated_from_1(labels: list[str]) -> dict[str, float]:
+    """Labels could be doubled or empty, and trailing spaces tell those apart."""
+    return {label + " " * labels[:index].count(label): index + 1 for index, label in enumerate(labels)}
+
+
+def as_it_began(study: Study, earlier: Sequence[RunRecord]) -> Study:
+    """A step that a later release added, and that study.toml does not mention, stays as the study has had it."""
+    if earlier:
+        for path in _ABSENT:
+            study = _kept(study, earlier[0].settings, path)
+    return study
+
+
+def _kept(today: Section, then: Section, path: Sequence[str]) -> Section:
+    """Today's settings, with the one at `path` as it was then, unless study.toml states it."""
+    name, *deeper = path
+    if deeper:
+        return today.model_copy(update={name: _kept(getattr(today, name), getattr(then, name), deeper)})
+    if name in today.model_fields_set:
+        return today
+    return today.model_copy(update={name: getattr(then, name)})
+
+
+def schedule(run: RunRecord) -> Sequence[Any]:
+    """The run's trials, made again from its seed."""
+    if run.task == "belief":
+        return belief.schedule(run.settings.belief, run.materials.events, run.seed)
+    return judgement.schedule(run.settings.judgement, run.settings.seed, run.seed)
+
+
+def stretch_at(run: RunRecord, point: str) -> str:
+    """In which sitting an answer was given is not known. So in a run with a long gap, no two points share a stretch."""
+    had_gap = any((sitting.gap_s or 0) > LONG_GAP_S for sitting in run.sittings)
+    return f"before {point}" if had_gap else "0"
+
+
+def lacks_checksums(run: RunRecord) -> bool:
+    return run.began_in == 1 and not run.seal
+
+
+def with_checksums(run: RunRecord, taken: Format1Checksums) -> RunRecord:
+    """With the seal and the checksums that were taken of it, unless release 0.1.0 has gone on with it since."""
+    seen = taken.runs.get(run.stem)
+    if seen is None or not run.sittings or seen.last_active != run.sittings[-1].last_active:
+        return run
+    return run.model_copy(update={"seal": seen.seal, "checksums": seen.checksums})
+
+
+def contradictions(run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
+    """Until checksums have been taken: by column, the cells that do not fit the record."""
+    wrong = {"visit": trials["visit"] != run.visit, "pilot": trials["pilot"] != run.pilot}
+    of_task = _in_belief if run.task == "belief" else _in_judgement
+    return wrong | of_task(run, trials)
+
+
+def _in_belief(run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
+    """A column that was sorted alone no longer fits the schedule, the status or the base-rate rule."""
+    design = run.settings.belief
+    drawn = trials["p_good"].notna() & (design.base_rates == "balanced")
+    error = (trials["br"] - trials["ebr"]).abs()
+    return {
+        "event": trials["event"] != [trial["event"] for trial in run.schedule[: len(trials)]],
+        "e2": trials["e2"].notna() != (trials["status"] == "ok"),
+        "br": drawn & ~error.between(design.error_range[0], design.error_range[1]),
+    }
+
+
+def _in_judgement(run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
+    """Everything that was shown follows from the seed, and each outcome from its choice."""
+    pairs = zip(schedule(run), trials["choice"], strict=False)
+    shown = [trial.columns(run.settings.judgement, run.win_side, choice) for trial, choice in pairs]
+    wrong = {column: trials[column] != [row[column] for row in shown] for column in shown[0]}
+    return wrong | {"rt": trials["rt"].notna() != (trials["choice"] != "")}
+
+
+def keeps_reason(record: Path, participant: Id) -> bool:
+    """Whether another run's record holds the reason for excluding this person, as study.toml gave it then."""
+    excluded = re.search(rb'"excluded": {(}|.*?\n *})', record.read_bytes(), re.DOTALL)
+    reason = rf'"{re.escape(participant)}": "(?!-")'.encode()
+    return bool(excluded and re.search(reason, excluded[0], re.IGNORECASE))

@@ -1,0 +1,30 @@
+"""Keeping history.json up to date: who has been enrolled, and each change to the plan of analysis."""
+
+import contextlib
+import os
+from datetime import date
+
+from ..formats.disk import save_json
+from .locks import study_lock
+from .records import History, PlanOfAnalysis
+from .snapshot import Snapshot
+
+
+def history_today(snapshot: Snapshot) -> History:
+    """The stored history with whatever it lacks. One that has no plan yet gets it from the real runs."""
+    history = snapshot.history.model_copy(deep=True)
+    history.enrolled = sorted({*history.enrolled, *snapshot.people})
+    if not history.plans:
+        for run in sorted((run for run in snapshot.runs if not run.pilot), key=lambda run: run.sittings[0].started):
+            history.note(PlanOfAnalysis.of(run.settings, run.sittings[0].started.date()))
+    if history.plans:
+        history.note(PlanOfAnalysis.of(snapshot.study, date.today()))
+    return history
+
+
+def update_history(snapshot: Snapshot) -> None:
+    """Write what has changed in a whole study. One in a read-only archive is left as it is."""
+    folder = snapshot.folder
+    if history_today(snapshot) != snapshot.history and os.access(folder.root, os.W_OK):
+        with contextlib.suppress(OSError), study_lock(folder):
+            save_json(folder.history_file, history_today(Snapshot(folder)))  # another computer may have written since

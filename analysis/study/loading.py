@@ -1,0 +1,342 @@
+"""From studies and files to a dataset. A study's records apply to its people, however their files were named."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from ...stimuli.errors import UserError, did_you_mean
+from ...stimuli.ids import Id
+from ...stimuli.tasks import Task
+from ..cautions import Caution, without_repeats
+from ..formats import trials as generic
+from ..formats.options import Options
+from ..formats.tables import MOST_ROWS
+from ..rendering.templates import worded
+from ..store.folder import RUN_NAME
+from ..store.history import history_today, update_history
+from ..store.migrations import read_record
+from ..store.records import History, RunRecord
+from ..store.settings import FILE_NAME
+from ..store.snapshot import Snapshot
+from . import protocols
+from .dataset import PILOT_SUFFIX, Dataset, Source
+from .importing import Imported, NoTrials, import_file
+from .naming import Named, NamedStudy, sort_paths
+from .tasks import TASKS
+from .verification import read_runs, take_format1_checksums
+
+_PILOT = "study.pilot_run"
+_EXCLUDED = "study.excluded"
+_WITHDREW = "study.withdrew"
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    pilots: bool = False
+    excluded: bool = False
+    options: Options = field(default_factory=Options)
+    pooled: bool = True  # so the runs' protocols must agree
+
+
+class _Run(NamedTuple):
+    path: Path
+    record: RunRecord
+    home: Snapshot | None  # None for a copy that lies outside any study
+
+
+def load(paths: Sequence[Path], wanted: LoadOptions, study: Path | None = None) -> Dataset:
+    """Read and check these studies and files. Nothing is written. `study` lends its plan and its records."""
+    named = sort_paths(paths, study)
+    for snapshot in named.snapshots:
+        snapshot.folder.settings()
+    loader = _Loader(named, wanted)
+    for one in named.studies:
+        loader.add_study(one)
+    for path, by_itself in named.files.items():
+        loader.add_file(path, by_itself)
+    return loader.dataset(", ".join(map(str, paths)))
+
+
+def of_table(imported: Imported) -> Dataset:
+    """A notebook's trials are all wanted, pilots too."""
+    loader = _Loader(Named(), LoadOptions(pilots=True))
+    loader.add_imported(imported)
+    return loader.dataset("the DataFrame")
+
+
+def keep_records(snapshot: Snapshot) -> None:
+    """What `fit`, `export` and `status` write into a study: its history, and any checksums that format 1 lacks."""
+    if snapshot.only is None:
+        update_history(snapshot)
+    take_format1_checksums(snapshot)
+
+
+class _Loader:
+    """First it collects what there is. Then `dataset` decides who counts, and reads their runs."""
+
+    def __init__(self, named: Named, wanted: LoadOptions) -> None:
+        self.named = named
+        self.wanted = wanted
+        self.runs: list[_Run] = []
+        self.imported: list[Imported] = []
+        self.passed_over: list[str] = []
+        self.remarks: list[Caution] = []
+        self.rows_in_files = Counter[str]()
+        self.set_aside = Counter[tuple[str, str, str]]()
+        self.excluded: dict[str, str] = {}
+
+    def add_study(self, study: NamedStudy) -> None:
+        snapshot = study.snapshot
+        for problem in snapshot.problems:
+            left_out = snapshot.state(problem.participant) == "excluded" and not self.wanted.excluded
+            if not left_out and (not problem.pilot or self.wanted.pilots or self.named.only_files):
+                raise _with_way_round(problem.text, problem.participant)
+        self.passed_over += [path.name for path in snapshot.ignored if study.has(path.stem)]
+        self.runs += [
+            _Run(snapshot.folder.trials_file(run), run, snapshot) for run in snapshot.runs if study.has(run.stem)
+        ]
+
+    def add_file(self, path: Path, by_itself: bool) -> None:
+        if RUN_NAME.fullmatch(path.stem) and path.with_suffix(".json").is_file():
+            self.runs.append(_Run(path, read_record(path.with_suffix(".json")), None))
+            return
+        options = self.wanted.options.beside(path)
+        try:
+            self.add_imported(import_file(path, options))
+        except NoTrials:
+            if by_itself:
+                raise
+            self.passed_over.append(path.name)
+            return
+        if str(options):
+            self.remarks.append(Caution("study.read_with", options=str(options)))
+
+    def add_imported(self, imported: Imported) -> None:
+        self.imported.append(imported)
+        _refuse_too_many(sum(len(one.trials) for one in self.imported if one.task is imported.task))
+
+    def dataset(self, source: str) -> Dataset:
+        in_data = {run.record.id for run in self.runs}
+        in_data |= {Id(name) for one in self.imported for name in one.trials["participant"].unique()}
+        for snapshot in self.named.snapshots:
+            if snapshot.only is None:
+                snapshot.refuse_unknown_exclusions(frozenset(in_data if snapshot is self.named.lender else ()))
+        with_pilots = self.wanted.pilots or (self.named.only_files and not self._has_real_trials())
+
+        kept = [run for run in self.runs if self._counts(run, with_pilots)]
+        _refuse_namesakes(kept)
+        records, frames = self._read(kept)
+        for imported in self.imported:
+            frames[imported.task.name].append(self._counted_rows(imported, with_pilots))
+        joined: dict[Task, pd.DataFrame] = {
+            task: pd.concat(frames[task], ignore_index=True) for task in TASKS if frames[task]
+        }
+        _set_pilots_apart(list(joined.values()), records)
+        trials: dict[Task, pd.DataFrame] = {
+            task: generic.combine(rows, TASKS[task].item) for task, rows in joined.items() if len(rows)
+        }
+        sources = [self._source(snapshot, kept, in_data) for snapshot in self.named.snapshots]
+
+        if self.passed_over:
+            self.remarks.append(Caution("study.passed_over", files=self.passed_over))
+        if pilots := {(task, person) for task, person, reason in self.set_aside if reason == _PILOT}:
+            self.remarks.append(Caution("study.pilots_left_out", count=len(pilots)))
+        if not trials:
+            why = [worded(remark) for remark in without_repeats(self.remarks)]
+            why += [f"{name} is excluded in {FILE_NAME}." for name in self.excluded]
+            raise UserError(" ".join([f"There are no trials to use in {source}.", *why]))
+        self._refuse_needless_options()
+        self._check_protocols(records)
+        if self.named.lender:
+            _spell_groups_as_in(self.named.lender, list(trials.values()))
+        return Dataset(
+            trials=trials,
+            runs=records,
+            sources=sources,
+            excluded=self.excluded,
+            covariates=[one.covariates for one in self.imported],
+            rows_in_files=self.rows_in_files,
+            set_aside=self.set_aside,
+            notes=without_repeats(
+                [Caution("study.unused_columns", columns=one.unused) for one in self.imported if one.unused]
+            ),
+            remarks=without_repeats(self.remarks),
+        )
+
+    def _studies_over(self, participant: str, home: Snapshot | None) -> list[Snapshot]:
+        """Whose records apply to someone. Another study's person of the same ID is someone else."""
+        lender = self.named.lender
+        if home is None:
+            return [lender] if lender else self.named.snapshots
+        return [home, lender] if lender and Id(participant) not in lender.known else [home]
+
+    def _left_out(self, participant: str, home: Snapshot | None) -> tuple[str, str]:
+        """Whether the person is left out: the code of the reason, if so, and how the account names them."""
+        for study in self._studies_over(participant, home):
+            state = study.state(participant)
+            if state == "withdrawn":
+                return _WITHDREW, ""
+            if state == "excluded":
+                label = self._note_exclusion(participant, study)
+                return ("" if self.wanted.excluded else _EXCLUDED), label
+        return "", participant
+
+    def _note_exclusion(self, participant: str, study: Snapshot) -> str:
+        """Where several studies have the ID, the folder's name tells whose it is."""
+        having = [one for one in self.named.snapshots if Id(participant) in one.known]
+        label = f"{participant} ({study.folder.root.name})" if len(having) > 1 else participant
+        self.excluded[label] = study.study.exclusion(participant)
+        return label
+
+    def _group_now(self, participant: str, group: str, home: Snapshot | None) -> str:
+        for study in self._studies_over(participant, home):
+            person = study.people.get(Id(participant))
+            if person and group.casefold() in map(str.casefold, person.groups):
+                return person.group
+        return group
+
+    def _has_real_trials(self) -> bool:
+        real_runs = any(run.record.trials_saved and not run.record.pilot for run in self.runs)
+        return real_runs or not all(one.trials["pilot"].all() for one in self.imported)
+
+    def _counts(self, run: _Run, with_pilots: bool) -> bool:
+        """A run that does not count is entered in the account, and never read."""
+        record = run.record
+        reason, label = self._left_out(record.participant, run.home)
+        if not reason and record.pilot and not with_pilots:
+            reason = _PILOT
+        if reason:
+            self.rows_in_files[record.task] += record.trials_saved
+            self.set_aside[record.task, label, reason] += record.trials_saved
+        return not reason
+
+    def _read(self, runs: list[_Run]) -> tuple[list[RunRecord], dict[Task, list[pd.DataFrame]]]:
+        """Copies of the records, and each task's trials. Both have the group that the person is in now."""
+        for task in TASKS:
+            _refuse_too_many(sum(run.record.trials_saved for run in runs if run.record.task == task))
+        read = read_runs((run.path, run.record) for run in runs)
+        rows_in = Counter(file for saved in read.saved for file in saved.trials["file"].to_numpy())
+        records = {}
+        for path, record, home in runs:
+            if path in read.faults:
+                raise _with_way_round(str(read.faults[path]), record.participant)
+            group = record.group if record.pilot else self._group_now(record.participant, record.group, home)
+            records[str(path)] = record.model_copy(update={"group": group, "trials_saved": rows_in[str(path)]})
+        groups = {file: record.group for file, record in records.items()}
+        frames = defaultdict(list)
+        for task, table, trials in read.saved:
+            picked = trials.loc[generic.picked(table, self.wanted.options).cells.index]
+            self._count(task, len(trials), len(picked))
+            frames[task].append(picked.assign(group=picked["file"].map(groups)))
+        return list(records.values()), frames
+
+    def _counted_rows(self, imported: Imported, with_pilots: bool) -> pd.DataFrame:
+        """The rows of a file without a record that count, with the group that each person is in now."""
+        task = imported.task.name
+        trials = imported.trials.copy()
+        self._count(task, imported.rows_in_file, len(trials))
+        counts = pd.Series(True, trials.index)
+        for rows in trials.groupby(["participant", "group", "pilot"]).groups.values():
+            name, group, pilot = (trials.at[rows[0], column] for column in ("participant", "group", "pilot"))
+            reason, label = self._left_out(str(name), None)
+            if not reason and pilot and not with_pilots:
+                reason = _PILOT
+            if reason:
+                self.set_aside[task, label, reason] += len(rows)
+                counts[rows] = False
+            elif not pilot and (now := self._group_now(str(name), str(group), None)) != group:
+                trials.loc[rows, "group"] = now
+        return trials[counts]
+
+    def _count(self, task: Task, in_file: int, picked: int) -> None:
+        self.rows_in_files[task] += in_file
+        if in_file > picked:
+            self.set_aside[task, "", "study.not_picked"] += in_file - picked
+
+    def _source(self, snapshot: Snapshot, kept: list[_Run], in_data: set[Id]) -> Source:
+        is_home = any(study.snapshot is snapshot for study in self.named.studies)
+        elsewhere = {run.record.id for run in kept if run.home not in (None, snapshot)}
+        own = {run.record.id for run in kept if run.home is snapshot}
+        namesakes = (snapshot.known & elsewhere) - own
+        present = (snapshot.known & in_data) - namesakes
+        history = history_today(snapshot) if snapshot.only is None else History()
+        if is_home or present:
+            for name in sorted(snapshot.known):
+                if snapshot.state(name) == "excluded" and (name in snapshot.people or name not in in_data):
+                    self._note_exclusion(
+                        snapshot.people[name].participant if name in snapshot.people else name, snapshot
+                    )
+            present |= {name for name, person in snapshot.people.items() if person.regrouped}
+        named = present | {Id(name) for plan in history.plans for name in plan.excluded}
+        return Source(snapshot, history, named - snapshot.withdrawn, namesakes, not is_home and not present)
+
+    def _refuse_needless_options(self) -> None:
+        options = self.wanted.options
+        if not self.imported and (options.column or options.value or options.missing or options.scale):
+            raise UserError(
+                "--column, --value, --missing and --scale are for other programs' files, not a study's runs."
+            )
+
+    def _check_protocols(self, runs: list[RunRecord]) -> None:
+        allowed = {name for snapshot in self.named.snapshots for name in snapshot.study.pool}
+        for task in TASKS:
+            for difference in protocols.differences(protocols.of_runs([run for run in runs if run.task == task])):
+                if self.wanted.pooled and difference.name not in allowed:
+                    raise UserError(
+                        f"{worded(difference.caution)} To fit these runs together all the same, "
+                        f'add "{difference.name}" to pool in {FILE_NAME}. Or exclude the people who differ.',
+                        "settings",
+                    )
+                self.remarks.append(difference.caution)
+
+
+def _with_way_round(fault: str, participant: str) -> UserError:
+    way_round = f" To go on without {participant}, exclude them in {FILE_NAME}." if participant else ""
+    return UserError(fault + way_round)
+
+
+def _refuse_too_many(trials: int) -> None:
+    if trials > MOST_ROWS:
+        raise UserError(f"The data hold more than the limit of {MOST_ROWS:,} trials of a task. Fit them in parts.")
+
+
+def _refuse_namesakes(runs: list[_Run]) -> None:
+    """They would become one person."""
+    homes: dict[tuple[Id, bool], Snapshot] = {}
+    for _, record, home in runs:
+        if home and (first := homes.setdefault((record.id, record.pilot), home)) is not home:
+            raise UserError(
+                f"{record.participant} has data in both {first.folder.root} and {home.folder.root}. If these are two "
+                "people, export each study, give one of them another ID there, and fit the exports. If it is one "
+                "person, fit the studies apart."
+            )
+
+
+def _set_pilots_apart(frames: list[pd.DataFrame], runs: list[RunRecord]) -> None:
+    """A pilot may share an ID with a participant, but is someone else."""
+    real = {Id(name) for trials in frames for name in trials["participant"][~trials["pilot"]].unique()}
+    for trials in frames:
+        sharing = [name for name in trials["participant"][trials["pilot"]].unique() if Id(name) in real]
+        trials.loc[trials["pilot"] & trials["participant"].isin(sharing), "participant"] += PILOT_SUFFIX
+    for run in runs:
+        if run.pilot and run.id in real:
+            run.participant += PILOT_SUFFIX
+
+
+def _spell_groups_as_in(lender: Snapshot, frames: list[pd.DataFrame]) -> None:
+    """Files that borrow a study's plan must have its groups."""
+    known = lender.study.groups
+    spelled = {"": ""} | {group.casefold(): group for group in known}
+    for trials in frames if known else ():
+        groups = trials["group"].str.casefold().map(spelled)
+        if groups.isna().any():
+            row = trials[groups.isna()].iloc[0]
+            raise UserError(
+                f"{row['file']}, row {row['row']}: {lender.folder.settings_file} has no group '{row['group']}'. "
+                f"{did_you_mean(row['group'], known)}"
+            )
+        trials["group"] = groups

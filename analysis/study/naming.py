@@ -1,0 +1,67 @@
+"""What the paths of a command stand for: which studies, which of their runs, and which other files."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..store.folder import StudyFolder
+from ..store.settings import FILE_NAME
+from ..store.snapshot import Snapshot, owner_of
+
+_TABLES = (".csv", ".tsv", ".xlsx")
+
+
+@dataclass(frozen=True)
+class NamedStudy:
+    snapshot: Snapshot
+    stems: frozenset[str] | None  # of the files that were named; None for all of them
+
+    def has(self, stem: str) -> bool:
+        return self.stems is None or stem in self.stems
+
+
+@dataclass(frozen=True)
+class Named:
+    """A file in a study's data folder is read as part of that study, however it was named."""
+
+    studies: list[NamedStudy] = field(default_factory=list)
+    lender: Snapshot | None = None  # the study of --study
+    files: dict[Path, bool] = field(default_factory=dict)  # of no study, with whether each was named by itself
+    only_files: bool = True
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """Each study once. The one whose plan is followed comes first."""
+        own = [study.snapshot for study in self.studies]
+        return list(dict.fromkeys([self.lender, *own] if self.lender else own))
+
+
+def sort_paths(paths: Sequence[Path], lender: Path | None) -> Named:
+    whole = set()
+    named_files: dict[StudyFolder, list[Path]] = defaultdict(list)
+    others: dict[Path, tuple[Path, bool]] = {}
+    for path in (path.parent if path.name == FILE_NAME else path for path in paths):
+        study = StudyFolder(path.resolve())
+        if not study.settings_file.is_file():
+            study = StudyFolder.holding(path / "any" if path.is_dir() else path) if path.exists() else None
+        if study and path.is_dir():
+            whole.add(study)
+            named_files.setdefault(study, [])
+        elif study:
+            named_files[study].append(path.resolve())
+        elif path.is_dir():
+            for file in sorted(file for file in path.glob("[!.~]*") if file.suffix.lower() in _TABLES):
+                others.setdefault(file.resolve(), (file, False))
+        else:
+            others[path.resolve()] = path, True
+
+    lent = Snapshot(StudyFolder(lender.resolve())) if lender else None
+    studies = []
+    for study, files in named_files.items():
+        owners = set(map(owner_of, files))
+        alone = len(owners) == 1 and study not in whole and len(named_files) == 1 and not others
+        snapshot = lent if lent and lent.folder == study else Snapshot(study, owners.pop() if alone else None)
+        studies.append(NamedStudy(snapshot, None if study in whole else frozenset(file.stem for file in files)))
+    only_files = not any(path.is_dir() or path.name == FILE_NAME for path in paths)
+    return Named(studies, lent, dict(others.values()), only_files)
