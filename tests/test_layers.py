@@ -99,7 +99,8 @@ def test_commands_that_fit_nothing_import_nothing_heavy(tmp_path):
 
     assert "typer" in (names := loaded("--help")) and not names & {"numpy", "pydantic", *WINDOWS}
     for command in (["init", "."], ["enrol"], ["note", "p001", "late"], ["status"]):
-        assert not loaded(*command) & {"scipy", "matplotlib", *WINDOWS}, command
+        needless = {"scipy", "matplotlib", *WINDOWS} | (set() if command == ["status"] else {"pandas"})
+        assert not loaded(*command) & needless, command
 
 
 def test_the_committed_requirements_hold_every_dependency_at_an_exact_version():

@@ -43,16 +43,6 @@ def csv_text(table: pd.DataFrame) -> str:
     return spreadsheet_safe(table).to_csv(index=False, float_format="%.10g", lineterminator="\n")
 
 
-def value_of(cell: str) -> str:
-    """The same for every way in which a spreadsheet or R writes one value."""
-    text = " ".join(cell.split()).lstrip("'").casefold()
-    text = {"true": "1", "false": "0", "na": "", "nan": ""}.get(text, text)
-    try:
-        return f"{float(text.replace(',', '.')) + 0.0:.10g}"
-    except ValueError:
-        return text
-
-
 @dataclass(frozen=True)
 class Table:
     """Cells as stripped text, by the line that their row begins on and the plain name of their column."""

@@ -11,7 +11,8 @@ from ...stimuli.errors import UserError, did_you_mean, nearest
 from .columns import Columns, names
 from .options import Options
 from .rows import plain_name
-from .tables import Table, value_of
+from .tables import Table
+from .values import value_of
 
 MOST_PEOPLE = 2000
 MOST_TRIALS_A_PERSON = 12_500

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
-from ..formats.tables import value_of
+from ..formats.values import value_of
 
 # A spreadsheet turns 007 into 7. These columns are compared with the record itself, and read from it.
 LABELS = ("participant", "group", "condition")

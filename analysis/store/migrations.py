@@ -4,6 +4,7 @@ A file becomes today's as it is read, so a finished run is never rewritten. A ne
 step of its own.
 """
 
+import contextlib
 import json
 from collections.abc import Callable
 from dataclasses import asdict
@@ -27,8 +28,10 @@ _STEPS: dict[tuple[str, int], Callable[[Stored], Stored]] = {
 
 def read_json(path: Path, model: type[Model]) -> Model:
     """One of our own files, or an error that names it."""
+    content = read_bytes(path)
+    with contextlib.suppress(ValidationError):  # as a rule it is in today's format, and is read in one step
+        return model.model_validate_json(content)
     try:
-        content = read_bytes(path)
         stored = json.loads(content)
         if stored["format"] > model.model_fields["format"].default:
             raise UserError(f"{path} was written by a newer valencelab. Upgrade this computer's copy.")

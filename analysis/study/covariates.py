@@ -11,7 +11,8 @@ from ...stimuli.errors import UserError, nearest
 from ...stimuli.ids import Id
 from ..cautions import Caution
 from ..formats.columns import names
-from ..formats.tables import Table, read_table, value_of
+from ..formats.tables import Table, read_table
+from ..formats.values import value_of
 from ..inference.questions import BASELINE, CONTRASTS
 from ..questionnaires.scores import as_covariates, scores
 from .dataset import Dataset

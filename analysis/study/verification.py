@@ -17,8 +17,9 @@ from ...stimuli.tasks import Task
 from ..formats import disk
 from ..formats.files import read_bytes
 from ..formats.options import Options
-from ..formats.tables import Table, read_table, value_of
+from ..formats.tables import Table, read_table
 from ..formats.trials import known_names, typed
+from ..formats.values import value_of
 from ..store import format1
 from ..store.checksums import LABELS, Checksums, sha256
 from ..store.locks import study_lock
