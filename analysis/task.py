@@ -261,4 +261,4 @@ class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
 
     @abstractmethod
     def onsets(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """For BIDS: a row for each onset of one run, with the regressors that the task's names.txt describes."""
+        """For BIDS: a row for each onset of one visit, with `participant` and the regressors of names.txt."""

@@ -63,19 +63,19 @@ class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
         regressors = []
         for _, rows in trials.groupby("condition"):
             regressors += [_regressors(cohort) for cohort in exclude_trials(rows, {}).cohorts]
-        return steps.join(pd.concat(regressors), on="event") if regressors else steps
+        return steps.join(pd.concat(regressors), on=["participant", "event"]) if regressors else steps
 
 
 def _onsets_of(step: str, trials: pd.DataFrame) -> pd.DataFrame:
     rows = trials[trials[f"{step}_onset"].notna()]
     # An estimate lasts until it is confirmed, and the rate stands alone until the next step.
     duration = (rows["e2_onset"] - rows["br_onset"]).round(4) if step == "br" else rows[f"{step}_rt"]
-    place = rows[["session", "sitting", "trial", "event"]]
+    place = rows[["participant", "session", "sitting", "trial", "event"]]
     return place.assign(onset=rows[f"{step}_onset"], duration=duration, trial_type=step, value=rows[step])
 
 
 def _regressors(cohort: BeliefCohort) -> pd.DataFrame:
-    """One person's, by event."""
+    """By person and event."""
     fits = Fits(cohort)
     updates = cohort.updates
     columns = {
@@ -88,4 +88,5 @@ def _regressors(cohort: BeliefCohort) -> pd.DataFrame:
         columns["personal_knowledge"] = updates.trials.personal
         columns["bayesian_update"] = updates.trials.bayes_update
         columns["m2_update"] = fits.predicted(M2)
-    return pd.DataFrame({name: values[updates.answered] for name, values in columns.items()}, cohort.rows["event"])
+    index = pd.MultiIndex.from_frame(cohort.rows[["participant", "event"]])
+    return pd.DataFrame({name: values[updates.answered] for name, values in columns.items()}, index)

@@ -30,6 +30,8 @@ class EventList:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, EventList) or len(self.events) != len(other.events):
             return False
+        if list(map(vars, self.events)) == list(map(vars, other.events)):  # as a rule; and this is quick
+            return True
         only_ours = set(self.events) - set(other.events)
         only_theirs = set(other.events) - set(self.events)
         return all(any(_reworded(event, candidate) for candidate in only_theirs) for event in only_ours)

@@ -13,7 +13,8 @@ from ...stimuli.errors import UserError
 from ...stimuli.study import Materials, Study
 from ..cautions import Caution
 from ..formats.options import Options
-from ..formats.tables import Table, csv_text
+from ..formats.tables import Table
+from ..formats.writing import csv_text
 from ..store.records import RunRecord
 from ..task import USED, Flags, SortedTrials, TaskDefinition
 from . import cohort, columns

@@ -29,20 +29,6 @@ def as_text(value: str) -> str:
     return f"'{value}" if value.startswith(_FORMULA) else value
 
 
-def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with no text that a spreadsheet would run as a formula."""
-    safe = table.rename(columns=lambda name: as_text(str(name)))
-    for name in safe.select_dtypes(["object", "string"]):
-        texts = {value: as_text(value) for value in safe[name].unique() if isinstance(value, str)}
-        if formulas := {value: text for value, text in texts.items() if text != value}:
-            safe[name] = safe[name].replace(formulas)
-    return safe.astype(dict.fromkeys(safe.select_dtypes("bool"), int))
-
-
-def csv_text(table: pd.DataFrame) -> str:
-    return spreadsheet_safe(table).to_csv(index=False, float_format="%.10g", lineterminator="\n")
-
-
 @dataclass(frozen=True)
 class Table:
     """Cells as stripped text, by the line that their row begins on and the plain name of their column."""
@@ -131,6 +117,8 @@ class Table:
 
     def numbers(self, column: str, low: float = -np.inf, high: float = np.inf, percent: bool = False) -> pd.Series:
         """Each cell as a number from `low` to `high`, or NaN where it is missing. `percent` allows a % sign."""
+        if column in self and self.cells[column].dtype == float:  # a run's own numbers, as it wrote them
+            return self.cells[column]
         commas = self._each(column, lambda cell: "," in cell, bool)
         if high >= 1000 and commas.any():
             grouped = self._each(column, lambda cell: bool(re.fullmatch(r"[-−–]?[1-9]\d{0,2},\d{3}", cell)), bool)
@@ -146,10 +134,10 @@ class Table:
 
     def _each(self, column: str, read: Callable[[str], object], kind: type) -> Array:
         """Each different cell is read once. A column that is not there is empty."""
-        codes, cells = pd.factorize(
-            self.cells[column].to_numpy() if column in self else np.full(len(self.cells), "", object)
-        )
-        return np.array([read(cell) for cell in cells], kind)[codes]
+        if column not in self:
+            return np.array([read("")], kind).repeat(len(self.cells))
+        codes, cells = pd.factorize(self.cells[column])
+        return np.array([read(cell) for cell in cells.tolist()], kind)[codes]
 
 
 def _text(cell: str) -> str:

@@ -33,11 +33,11 @@ def picked(table: Table, options: Options) -> Table:
     cells = table.cells
     for given, values in options.wanted.items():
         column = _column(table, given, options, "--where")
-        matching = cells[column].map(value_of).isin([value_of(value) for value in values])
+        matching = cells[column].map(str).map(value_of).isin([value_of(value) for value in values])
         if len(cells) and not matching.any():
             raise UserError(
                 f"--where: no row of {table.name} has {given} = {values[0]}. "
-                f"{did_you_mean(values[0], cells[column].unique())}"
+                f"{did_you_mean(values[0], map(str, cells[column].unique()))}"
             )
         cells = cells[matching]
     return replace(table, cells=cells)

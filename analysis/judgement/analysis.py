@@ -12,7 +12,7 @@ from ..plan import AnalysisPlan
 from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
-from .cohort import JudgementCohort, JudgementTrials, exclude_trials
+from .cohort import JudgementCohort, exclude_trials
 from .measures import Fits
 from .methods import JudgementMethods
 from .models import JudgementModel, probit_of_share
@@ -52,11 +52,12 @@ class JudgementAnalysis(TaskAnalysis[JudgementCohort, JudgementResults]):
 
     def onsets(self, trials: pd.DataFrame) -> pd.DataFrame:
         rows = trials[trials["flash_onset"].notna()].assign(p_rew=np.nan)
-        for cohort in exclude_trials(rows, {}).cohorts:
+        cohorts = [one for _, alike in rows.groupby("condition") for one in exclude_trials(alike, {}).cohorts]
+        for cohort in cohorts:
             fits = Fits(cohort, AnalysisPlan.of(None))
             fit = fits[fits.lead.model]
-            rows.loc[cohort.rows.index, "p_rew"] = fit.model.p_rew(JudgementTrials.of(cohort.rows), fit.fit.mode)[:, 0]
-        shown = rows[["session", "sitting", "trial", "ambiguity", "win", "loss", "choice", "p_rew"]]
+            rows.loc[cohort.rows.index, "p_rew"] = fit.predicted(cohort)
+        shown = rows[["participant", "session", "sitting", "trial", "ambiguity", "win", "loss", "choice", "p_rew"]]
         shown = shown.assign(stakes=probit_of_share(*np.maximum(rows[["win", "loss"]].to_numpy().T, 0.5)))
         flash = rows["flash_onset"]
         steps = [

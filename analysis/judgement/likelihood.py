@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from ...stimuli.basics import Array
 from ..inference import evidence, hierarchical
 from ..inference.validation import check_finite
-from .cohort import Choices
+from .cohort import Choices, JudgementCohort, JudgementTrials
 from .models import PARAMETERS, JudgementModel, Parameter, probit_of_share, whiteley_sahani
 
 FEWEST_FOR_HIERARCHY = 8
@@ -78,6 +78,10 @@ class ModelFit:
         if self.model.probit is whiteley_sahani and "c_loss" not in values:
             values["net_bias"] = values["net_bias"] + probit_of_share(trials.win[:, 0], trials.loss[:, 0])
         return values
+
+    def predicted(self, cohort: JudgementCohort) -> Array:
+        """P(REW) for each row of the cohort that was fitted."""
+        return self.model.p_rew(JudgementTrials.of(cohort.rows), self.fit.mode[cohort.person_of_row])[:, 0]
 
     def parameter(self, name: str) -> Parameter:
         """The declaration of one of the outcomes, which may be a net_bias that only follows from the others."""

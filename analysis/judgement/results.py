@@ -17,7 +17,7 @@ from ..inference.classical import Result, t_test
 from ..inference.paper_tests import MOST_GROUPS, group_names
 from ..task import CohortResult, PersonFit, Tables
 from . import cautions
-from .cohort import JudgementCohort, JudgementTrials
+from .cohort import JudgementCohort
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, fit_together
 from .measures import Fits
 from .paper_tests import paper_tests
@@ -78,8 +78,7 @@ class JudgementResults(CohortResult):
     @cached_property
     def predicted(self) -> Array:
         """The lead model's P(REW) for each of the cohort's rows."""
-        trials = JudgementTrials.of(self.cohort.rows)
-        return self.lead.model.p_rew(trials, self.lead.fit.mode[self.cohort.person_of_row])[:, 0]
+        return self.lead.predicted(self.cohort)
 
     @property
     def gambles_at_vertical(self) -> float:

@@ -13,8 +13,8 @@ from ...stimuli.basics import Array, generator
 from ...stimuli.errors import UserError
 from ...stimuli.study import run_seed
 from ..formats.columns import names
-from ..formats.tables import csv_text
 from ..formats.trials import completed
+from ..formats.writing import csv_text
 from ..inference.questions import BASELINE, CONTRASTS, Question
 from ..simulation import Population, SimulatedPeople, SimulationSetup
 from ..store.output import save_file

@@ -60,7 +60,7 @@ class OutputFolder:
         self._files[name] = content.encode() if isinstance(content, str) else content
 
     def table(self, name: str, table: pd.DataFrame) -> None:
-        from ..formats.tables import csv_text
+        from ..formats.writing import csv_text
 
         self.add(f"{name}.csv", csv_text(table))
 

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import accumulate
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import derive_seed
 from ..formats.columns import Columns
-from ..formats.tables import spreadsheet_safe
+from ..formats.writing import table_lines
 from ..rendering.templates import sentences
 from ..store.output import OutputFolder
 from ..store.records import START_PULSE, RunRecord
@@ -46,23 +49,27 @@ def write(
     for task in tasks:
         about = {"TaskName": task, "TaskDescription": _DESCRIPTIONS[task]}
         out.add(f"task-{task}_beh.json", _json(about | _described(declared[task])))
-        for (person, visit), rows in tables[task].groupby(["participant", "visit"]):
-            out.add(f"{stem(person, visit, task)}_beh.tsv", _tsv(rows))
+        table = tables[task]
+        for (person, visit), text in _dealt_out(table, [table["participant"], table["visit"]]):
+            out.add(f"{stem(person, visit, task)}_beh.tsv", text)
     for task in dataset.trials:
         meanings = _TIMING | sentences(f"{task}/names").regressors
         columns = _described(declared[task]) | {name: {"Description": text} for name, text in meanings.items()}
         out.add(f"task-{task}_events.json", _json({"TaskName": task} | columns))
-    for run in dataset.runs:
-        if run.trials_saved:
-            trials = dataset.trials[run.task]
-            theirs = trials[(trials["participant"] == run.participant) & (trials["visit"] == run.visit)]
-            for number, onsets in enumerate(_onsets(TASKS[run.task], run, theirs), 1):
-                out.add(f"{stem(run.participant, run.visit, run.task)}_run-{number}_events.tsv", _tsv(onsets))
+    for runs in _alike(dataset.runs):
+        task = TASKS[runs[0].task]
+        visit = runs[0].visit
+        trials = dataset.trials[task.name]
+        theirs = trials[trials["participant"].isin([run.participant for run in runs]) & (trials["visit"] == visit)]
+        numbers = Counter[str]()
+        for person, text in _events(task, runs, theirs) if len(theirs) else ():
+            numbers[person] += 1
+            out.add(f"{stem(person, visit, task.name)}_run-{numbers[person]}_events.tsv", text)
 
     people = pd.DataFrame(
         {"participant_id": [f"sub-{label}" for label in labels.values()], "participant": list(labels)}
     )
-    out.add("participants.tsv", _tsv(people.merge(tables["participants"], how="left")))
+    out.add("participants.tsv", "".join(table_lines(people.merge(tables["participants"], how="left"), "\t", "n/a")))
     out.add("participants.json", _json(_described(declared["participants"])))
     made_by = [{"Name": "valencelab", "Version": version("valencelab")}]
     name = f"valencelab study: {', '.join(task for task in tasks if task in TASKS)}"
@@ -80,26 +87,51 @@ def write(
     out.add(".bidsignore", "*.csv\n*.txt\n")
 
 
-def _onsets(task: TaskDefinition, run: RunRecord, trials: pd.DataFrame) -> list[pd.DataFrame]:
-    """A table for each stretch whose onsets share a clock."""
+def _alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
+    """Runs of one task, visit and design, whose regressors can be worked out side by side."""
+    alike = defaultdict(list)
+    for run in runs:
+        if run.trials_saved:
+            alike[run.task, run.visit, run.settings.design(run.task).model_dump_json()].append(run)
+    return list(alike.values())
+
+
+def _events(task: TaskDefinition, runs: Sequence[RunRecord], trials: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """For each stretch of a run whose onsets share a clock: the person, and the text of its file."""
     onsets = task.analysis().onsets(trials)
     pulses = [
-        {"onset": time, "duration": 0, "trial_type": "pulse", "session": session, "sitting": number}
+        (run.participant, time, 0, "pulse", session, number)
+        for run in runs
         for number, sitting in enumerate(run.sittings, 1)
         for session, times in sitting.pulses.items()
         for time in times
     ]
-    if pulses:
-        onsets = pd.concat([onsets, pd.DataFrame(pulses)])
-    sessions = list(trials.sort_values("row")["session"].unique())
-    onsets = onsets[onsets["session"].isin(sessions)]
-    # The clock starts again with each sitting, and with each session that waited for a pulse.
-    notes = {note.what for sitting in run.sittings for note in sitting.log}
-    restarts = accumulate(START_PULSE + session in notes for session in sessions)
-    clock = onsets["session"].map(dict(zip(sessions, restarts, strict=True)))
     first = ["onset", "duration", "trial_type"]
-    stretches = onsets[[*first, *onsets.columns.drop(first)]].groupby([onsets["sitting"].to_numpy(), clock.to_numpy()])
-    return [rows.sort_values("onset", kind="stable") for _, rows in stretches]
+    if pulses:
+        onsets = pd.concat([onsets, pd.DataFrame(pulses, columns=["participant", *first, "session", "sitting"])])
+
+    # The clock starts again with each sitting, and with each session that waited for a pulse.
+    sessions = trials.sort_values("row").groupby("participant")["session"].unique()
+    clocks = []
+    for run in runs:
+        notes = {note.what for sitting in run.sittings for note in sitting.log}
+        own = sessions.get(run.participant, [])
+        restarts = accumulate(int(START_PULSE + session in notes) for session in own)
+        clocks += [(run.participant, session, clock) for session, clock in zip(own, restarts, strict=True)]
+    onsets = onsets.merge(pd.DataFrame(clocks, columns=["participant", "session", "clock"]))
+    onsets = onsets.sort_values("onset", kind="stable")
+    shown = onsets[[*first, *onsets.columns.drop([*first, "participant", "clock"])]]
+    for (person, _, _), text in _dealt_out(shown, [onsets[name] for name in ("participant", "sitting", "clock")]):
+        yield person, text
+
+
+def _dealt_out(table: pd.DataFrame, keys: list[pd.Series]) -> Iterator[tuple[Any, str]]:
+    """Each combination of the keys, in order, with the text of a file that holds its rows."""
+    header, *rows = table_lines(table, "\t", "n/a")
+    lines = np.array(rows, object)
+    places: Any = table.groupby([key.to_numpy() for key in keys]).indices
+    for key in sorted(places):
+        yield key, header + "".join(lines[places[key]])
 
 
 def _labels(people: list[str]) -> dict[str, str]:
@@ -118,11 +150,6 @@ def _described(columns: Columns) -> dict[str, dict[str, str]]:
     return {
         c.name: {"Description": c.meaning} | ({"Units": units.get(c.unit, c.unit)} if c.unit else {}) for c in columns
     }
-
-
-def _tsv(table: pd.DataFrame) -> str:
-    safe = spreadsheet_safe(table).replace("", None)
-    return safe.to_csv(sep="\t", index=False, na_rep="n/a", float_format="%.10g", lineterminator="\n")
 
 
 def _json(content: object) -> str:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ import pandas as pd
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import Task
 from ..formats import disk
+from ..formats.columns import names
 from ..formats.files import read_bytes
 from ..formats.options import Options
 from ..formats.tables import Table, read_table
@@ -66,7 +67,11 @@ def read_runs(runs: Iterable[tuple[Path, RunRecord]]) -> ReadRuns:
 def _read_together(task: Task, header: bytes, rows: dict[Path, bytes]) -> Saved:
     """Files that we wrote, with a line for each row. One large table is read far sooner than hundreds of small ones."""
     content = io.BytesIO(b"".join([header, b"\n", *rows.values()]))
-    table = Table(f"the {task} runs", pd.read_csv(content, dtype=object, na_filter=False))
+    numbers = names(column for column in TASKS[task].columns if column.kind == "number")
+    kinds: Any = defaultdict(lambda: object, dict.fromkeys(numbers, float))
+    empty = {name: [""] for name in numbers}
+    cells = pd.read_csv(content, dtype=kinds, keep_default_na=False, na_values=empty, float_precision="round_trip")
+    table = Table(f"the {task} runs", cells)
     lengths = [own.count(b"\n") for own in rows.values()]
     places = {"file": np.repeat(list(map(str, rows)), lengths), "row": np.concatenate([*map(np.arange, lengths)]) + 2}
     return Saved(task, table, _checked(task, table).assign(**places))

@@ -203,7 +203,7 @@ def payments(
     paid: Annotated[str | None, typer.Option(metavar="ID", help="Record that this person has had their money.")] = None,
 ) -> None:
     """What each person earned, for the accounts. It is never part of an export."""
-    from ...analysis.formats.tables import csv_text
+    from ...analysis.formats.writing import csv_text
     from ...analysis.store.folder import StudyFolder
     from ...analysis.store.output import OutputFolder
     from ...analysis.study.export import payments
