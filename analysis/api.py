@@ -1,6 +1,7 @@
 """The functions for a notebook. They take and return DataFrames, and the commands are thin layers over them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,12 +21,14 @@ from .plan import AnalysisPlan, Model
 from .planning.api import power, recover, simulate
 from .report.folder import write
 from .store.output import OutputFolder
-from .study.fitting import Progress, analyse, silent
+from .study.dataset import Dataset
+from .study.fitting import analyse
 from .study.importing import import_table
 from .study.loading import LoadOptions, keep_records, load, of_table
 from .study.result import StudyResult
 from .study.tasks import TASKS
 from .task import Tables
+from .workers import MOST_FOR_A_FIT, Progress, processes, silent
 
 __all__ = [
     "BeliefModel",
@@ -43,6 +46,7 @@ __all__ = [
     "simulate",
 ]
 
+_TRIALS_WORTH_A_HELPER = 10_000
 Paths = str | Path | list[str | Path] | Iterable[str | Path]
 Covariates = str | Path | pd.DataFrame | None
 
@@ -211,12 +215,13 @@ def fit(
     options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
     dataset = load(_listed(paths), LoadOptions(include_pilots, keep_excluded, options), Path(study) if study else None)
     plan = dataset.plan(extra_models).with_options(contrast, adjust, separate_priors)
-    result = analyse(dataset, plan, covariates, progress)
-    for source in dataset.sources:
-        keep_records(source.snapshot)
-    if folder.made_from(dataset.named):
-        result = replace(result, cautions=(*result.cautions, Caution("study.read_only")))
-    write(result, folder, progress)
+    with _processes_for(dataset, plan):
+        result = analyse(dataset, plan, covariates, progress)
+        for source in dataset.sources:
+            keep_records(source.snapshot)
+        if folder.made_from(dataset.named):
+            result = replace(result, cautions=(*result.cautions, Caution("study.read_only")))
+        write(result, folder, progress)
     return Fitted(folder.root / "report.html", result)
 
 
@@ -225,8 +230,15 @@ def _tables(task: Task, trials: pd.DataFrame, options: Options, plan: AnalysisPl
     if not all(isinstance(model, kind) for model in plan.added):
         raise UserError(f"extra_models must be a list of {kind.__name__}, for the {task} task.")
     dataset = of_table(import_table(Table.from_frame(trials), options, TASKS[task]))
-    result = analyse(dataset, plan, covariates)
+    with _processes_for(dataset, plan):
+        result = analyse(dataset, plan, covariates)
     return {name.removeprefix(f"{task}_"): table for name, table in result.tables.items()}
+
+
+def _processes_for(dataset: Dataset, plan: AnalysisPlan) -> AbstractContextManager[None]:
+    """A small fit is over before a helper is ready. A user's own model may not survive the trip to one."""
+    large = sum(map(len, dataset.trials.values())) > _TRIALS_WORTH_A_HELPER
+    return processes(None if large and not plan.added else 1, MOST_FOR_A_FIT)
 
 
 def _listed(paths: Paths) -> list[Path]:

@@ -185,6 +185,15 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
     ) -> pd.DataFrame:
         """One session's trials, person by person, in the columns of a real run."""
 
+    def cohort(
+        self, setup: SimulationSetup, population: OwnPopulation, people: SimulatedPeople, session: str
+    ) -> OwnCohort | None:
+        """For `power`, where a task has a short cut: these people of one condition as `fit` would get them.
+
+        Only the leading outcome is asked of it, so its `rows` need not be trials, and nobody is flagged.
+        """
+        return None
+
     @abstractmethod
     def recoverable(self, setup: SimulationSetup) -> Sequence[Model]:
         """The models that `recover` tries on this design."""

@@ -60,7 +60,11 @@ class Cohort:
 
     def labels(self, column: str) -> Array:
         """A column of `quality`, for the people who are fitted."""
-        return self.quality[column][self.people].to_numpy()
+        return self.quality[column].to_numpy()[self._in_quality]
+
+    @cached_property
+    def _in_quality(self) -> Array:
+        return self.quality.index.get_indexer(pd.Index(self.people))
 
     @property
     def groups(self) -> Array:

@@ -10,8 +10,9 @@ from desk import Desk
 from hypothesis import settings
 from small_study import recorded_once, study  # noqa: F401
 
-gc.set_threshold(20_000)  # as the command does
+gc.set_threshold(50_000)  # as the command does
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already fill every core
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")  # and a helper process would not have their mocks
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

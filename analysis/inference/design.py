@@ -77,7 +77,7 @@ def _factors_of_the_design(table: PeopleTable, question: Question) -> dict[str, 
     if question.of_a_covariate:  # or else any score on which the groups differ would seem to go with the outcome
         columns["group"] = _covariate(table.people, "group")
     for name in question.balance:
-        levels = pd.get_dummies(table.people[name]).to_numpy(float)
+        levels = _marks(table.people[name])
         if name != table.between and levels.size and levels.sum(axis=0).min() >= 2:
             columns[name] = levels[:, 1:] - levels[:, :1]
     if table.partners is not None and len(table.partners):
@@ -89,6 +89,12 @@ def _factors_of_the_design(table: PeopleTable, question: Question) -> dict[str, 
 def _covariate(people: pd.DataFrame, name: str) -> Array:
     """Centred, so that the intercept is the outcome of an average person."""
     return _centred(pd.get_dummies(people[[name]], drop_first=True).to_numpy(float))
+
+
+def _marks(labels: pd.Series) -> Array:
+    """People x levels, in the order of the levels: 1 where the person has it."""
+    codes, levels = pd.factorize(labels, sort=True)
+    return (codes[:, None] == np.arange(len(levels))).astype(float)
 
 
 def _centred(columns: Array) -> Array:

@@ -5,10 +5,9 @@ Sampling from the prior, as Iigaya et al. do, has an SD as large as the differen
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import stats
 
 from ...stimuli.basics import Array
@@ -38,7 +37,7 @@ class Draws:
     log_likelihood: Array  # people x draws
     log_density: Array  # of the distribution that they were drawn from
 
-    def __getitem__(self, who: Array) -> "Draws":
+    def __getitem__(self, who: Array | slice) -> "Draws":
         return Draws(self.at[who], self.log_likelihood[who], self.log_density[who])
 
     def followed_by(self, more: "Draws") -> "Draws":
@@ -70,8 +69,7 @@ def _draw(likelihood: Integrable, fit: Fit, who: Array, round_: int) -> Draws:
     roots = np.linalg.cholesky(fit.covariance[who])
     at = fit.mode[who, None] + standard[who % _SETS] @ roots.transpose(0, 2, 1)
     log_density = standard_density[who % _SETS] - np.linalg.slogdet(roots)[1][:, None]
-    done: Any = Parallel(n_jobs=-1, prefer="threads")(map(delayed(likelihood.of_person), who, at))
-    return Draws(at, np.array(done), log_density)
+    return Draws(at, np.array(list(map(likelihood.of_person, who, at))), log_density)
 
 
 def _weigh(fit: Fit, who: Array, draws: Draws) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ An occasion is a visit and a condition. The estimates come with `participant`, `
 covariates. One factor may be compared `between` people, and one `within` them; either can be "".
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -38,6 +39,8 @@ class PeopleTable:
 
     def of_people(self, kept: Array) -> Self:
         """Only the people whom this mask marks."""
+        if kept.all():
+            return self
         partners = None if self.partners is None else self.partners[kept]
         return replace(self, people=self.people[kept], values=self.values[kept], partners=partners)
 
@@ -74,14 +77,20 @@ def covariates_of(question: Question, between: str) -> list[str]:
 def usable_rows(estimates: pd.DataFrame, columns: Sequence[str], question: Question, between: str) -> pd.DataFrame:
     """The rows that have every value that the question needs, in a level with enough people."""
     covariates = covariates_of(question, between)
-    rows = estimates.assign(visit=estimates["visit"].astype(int))
+    rows = estimates
     if covariates and not changes_within_people(rows, between):
         rows = _as_at_first_visit(rows, covariates)
-    rows = rows.dropna(subset=[*columns, *covariates, *filter(None, [between])])
+    needed = [*columns, *covariates, *filter(None, [between])]
+    rows = _where(rows, ~np.any([pd.isna(rows[name].to_numpy()) for name in needed], axis=0))
     if has_levels(rows, between):
-        rows = rows[rows[between] != ""]
-        rows = rows[_in_testable_level(rows, between)]
+        rows = _where(rows, rows[between].to_numpy() != "")
+        rows = _where(rows, _in_testable_level(rows, between))
     return rows
+
+
+def _where(rows: pd.DataFrame, kept: Array) -> pd.DataFrame:
+    """As a rule every row is kept, and copying them would be much of the time that `power` takes."""
+    return rows if kept.all() else rows[kept]
 
 
 def table_of_people(rows: pd.DataFrame, columns: Sequence[str], between: str, within: str) -> PeopleTable:
@@ -93,23 +102,22 @@ def table_of_people(rows: pd.DataFrame, columns: Sequence[str], between: str, wi
     place, levels = pd.factorize(rows[within] if within else np.zeros(len(rows), int), sort=True)
     cell = person * len(levels) + place
     shape = (person.max() + 1, len(levels))
-    varying = [name for name in OCCASION if rows[name].nunique() > 1]
+    varying = [name for name in OCCASION if len(set(rows[name].tolist())) > 1]
 
-    values = rows[list(columns)].astype(float)
+    values = np.column_stack([rows[name].to_numpy(float) for name in columns])
     if not within or _repeats(rows["participant"], place):  # else it is a crossover, or one factor alone
         values = _without_effects_of(values, rows, [name for name in varying if name not in (within, between)])
-    means = values.groupby(cell).mean().reindex(range(shape[0] * shape[1]))
 
     partners = None
     if within and "condition" in varying and not _repeats(person, place) and not _repeats(person, rows["visit"]):
         other = rows["visit" if within == "condition" else "condition"].astype(str)
-        partners = other.set_axis(cell).reindex(means.index).to_numpy().reshape(shape)
+        partners = other.set_axis(cell).reindex(range(shape[0] * shape[1])).to_numpy().reshape(shape)
     return PeopleTable(
         between=between,
         within=within,
         people=rows.iloc[np.unique(person, return_index=True)[1]],
         levels=list(levels),
-        values=means.to_numpy().reshape(*shape, len(columns)),
+        values=_means(values, cell, shape[0] * shape[1]).reshape(*shape, len(columns)),
         partners=partners,
         averaged=tuple(name for name in varying if rows[name].groupby(cell).nunique().max() > 1),
     )
@@ -135,20 +143,28 @@ def _as_at_first_visit(rows: pd.DataFrame, covariates: list[str]) -> pd.DataFram
 
 def _in_testable_level(rows: pd.DataFrame, factor: str) -> Array:
     """A level with one person must not stop the test of two or more others."""
-    enough = rows.groupby(factor)["participant"].transform("nunique") >= FEWEST
-    if rows[factor][enough].nunique() > 1:
-        return enough.to_numpy()
-    return np.ones(len(rows), bool)
+    levels = rows[factor].tolist()
+    sizes = Counter(level for level, _ in set(zip(levels, rows["participant"].tolist(), strict=True)))
+    enough = {level for level, size in sizes.items() if size >= FEWEST}
+    return np.array([level in enough or len(enough) < 2 for level in levels], bool)
 
 
 def _repeats(people: Array | pd.Series, levels: Array | pd.Series) -> bool:
     """Whether anyone has a level twice."""
-    return pd.MultiIndex.from_arrays([people, levels]).has_duplicates
+    return len(set(zip(people.tolist(), levels.tolist(), strict=True))) < len(people)
 
 
-def _without_effects_of(values: pd.DataFrame, rows: pd.DataFrame, averaged: list[str]) -> pd.DataFrame:
+def _without_effects_of(values: Array, rows: pd.DataFrame, averaged: list[str]) -> Array:
     """Otherwise someone who lacks an occasion would stand out by those that they have."""
     for factor in averaged:
-        means = values.groupby(rows[factor]).mean()
-        values = values - (means - means.mean()).loc[rows[factor]].to_numpy()
+        level, levels = pd.factorize(rows[factor])
+        means = _means(values, level, len(levels))
+        values = values - (means - means.mean(axis=0))[level]
     return values
+
+
+def _means(values: Array, cell: Array, cells: int) -> Array:
+    """The mean of the rows in each cell, and NaN for one that has none."""
+    counts = np.bincount(cell, minlength=cells)
+    sums = np.column_stack([np.bincount(cell, column, cells) for column in values.T])
+    return sums / np.where(counts, counts, np.nan)[:, None]

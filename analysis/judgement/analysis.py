@@ -15,8 +15,9 @@ from . import figures
 from .cohort import JudgementCohort, exclude_trials
 from .measures import Fits
 from .methods import JudgementMethods
-from .models import JudgementModel, probit_of_share
+from .models import JudgementModel
 from .results import JudgementPerson, JudgementResults, fit_cohort
+from .stakes import probit_of_share
 
 
 class JudgementAnalysis(TaskAnalysis[JudgementCohort, JudgementResults]):

@@ -35,6 +35,13 @@ class JudgementTrials:
     faint: Array
     side: Array  # 1 where the WIN side is right, and -1 where it is left
 
+    @cached_property
+    def stakes(self) -> Array:
+        """Phi^-1(win / (win + loss))."""
+        from .stakes import probit_of_share  # which needs scipy, and `status` does not
+
+        return probit_of_share(self.win, self.loss)
+
     @classmethod
     def of(cls, rows: pd.DataFrame) -> "JudgementTrials":
         """Each row as a person of its own."""
@@ -50,7 +57,7 @@ class Choices:
     count: Array
 
     def __getitem__(self, index: Any) -> "Choices":
-        trials = JudgementTrials(*(values[index] for values in vars(self.trials).values()))
+        trials = JudgementTrials(*(getattr(self.trials, name)[index] for name in self.trials.__dataclass_fields__))
         return Choices(trials, self.sign[index], self.count[index])
 
 
@@ -59,9 +66,16 @@ class JudgementCohort(Cohort):
     """Its rows also have `rew`, `level`, `faint` and `side`."""
 
     choices: Choices
-    stakes_vary: bool
     gabor_contrasts: int  # how many a person saw
-    sides_swap: bool
+
+    @cached_property
+    def stakes_vary(self) -> bool:
+        trials = self.choices.trials
+        return bool(np.ptp(trials.win / trials.loss, axis=1).max() > 1e-9)
+
+    @cached_property
+    def sides_swap(self) -> bool:
+        return bool(np.ptp(self.choices.trials.side, axis=1).mean() >= 1)
 
     @cached_property
     def one_tilt_size(self) -> bool:
@@ -142,9 +156,7 @@ def _cohort_of(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
         flags=flags_of(quality, _flags, known_flags),
         session=str(rows["session"].iloc[0]),
         choices=Choices(trials, 2 * cell["rew"] - 1, cell["count"] * present),
-        stakes_vary=bool(np.ptp(trials.win / trials.loss, axis=1).max() > 1e-9),
         gabor_contrasts=contrasts,
-        sides_swap=bool(np.ptp(trials.side, axis=1).mean() >= 1),
     )
 
 

@@ -1,6 +1,6 @@
 """The likelihood of choices under a judgement model, and a model's fit to a set of people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,8 @@ from ...stimuli.basics import Array
 from ..inference import evidence, hierarchical
 from ..inference.validation import check_finite
 from .cohort import Choices, JudgementCohort, JudgementTrials
-from .models import PARAMETERS, JudgementModel, Parameter, probit_of_share, whiteley_sahani
+from .models import PARAMETERS, JudgementModel, Parameter, whiteley_sahani
+from .stakes import probit_of_share
 
 FEWEST_FOR_HIERARCHY = 8
 _DIFFERENCE = 1e-6
@@ -48,7 +49,9 @@ class ChoiceLikelihood:
         """One person's log likelihood at draws x parameters."""
         theirs = self.choices[person, self.choices.count[person] > 0]
         total = []
-        for draws in np.array_split(at, 1 + len(at) * len(theirs.sign) // 150_000):  # a megabyte at a time
+        for draws in np.array_split(
+            at, 1 + len(at) * len(theirs.sign) // 30_000
+        ):  # which stay in the processor's cache
             z, lapse = self.model.parts(theirs.trials, draws)
             total.append(np.log((1 - lapse) * ndtr(theirs.sign * z) + (lapse / 2 + 1e-300)) @ theirs.count)
         return np.concatenate(total)
@@ -60,7 +63,7 @@ class ModelFit:
 
     likelihood: ChoiceLikelihood
     fit: hierarchical.Fit
-    within: "tuple[ModelFit, Array] | None" = None  # for a group: the fit to everyone, and who of them is in it
+    log_marginal: Array = field(default_factory=lambda: np.empty(0))  # of each person, from `with_evidence`
 
     @property
     def model(self) -> JudgementModel:
@@ -105,17 +108,10 @@ class ModelFit:
             intervals[name] = np.array([value, value - half, value + half])
         return intervals
 
-    @cached_property
-    def draws(self) -> evidence.Draws:
-        return evidence.first_draws(self.likelihood, self.fit)
-
-    @cached_property
-    def log_marginal(self) -> Array:
-        """Each person's log marginal likelihood."""
-        if self.within:
-            whole, members = self.within
-            return evidence.log_marginals(self.likelihood, self.fit, whole.draws[members], lent=True)
-        return evidence.log_marginals(self.likelihood, self.fit, self.draws, lent=False)
+    def with_evidence(self, draws: evidence.Draws | None = None, lent: bool = False) -> "ModelFit":
+        """With each person's log marginal likelihood. `draws` are this fit's first, or `lent` by another."""
+        draws = draws or evidence.first_draws(self.likelihood, self.fit)
+        return replace(self, log_marginal=evidence.log_marginals(self.likelihood, self.fit, draws, lent))
 
     def ibic(self, per_parameter: int = 2, log_marginal: Array | None = None) -> float:
         """The integrated BIC. A prior has a mean and a variance for each parameter; the paper's tables count one."""

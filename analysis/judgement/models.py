@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, ndtr
 
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 from ...stimuli.judgement.design import MODEL_PARAMETERS
 from ..inference.validation import blaming_the_model, check_prior
 from .cohort import JudgementTrials
+from .stakes import probit_of_share
 
 
 def whiteley_sahani(
@@ -35,7 +36,7 @@ def weighted_stakes(
     net_bias_low: Array | None = None,
 ) -> Array:
     """z with a free weight on the stakes. A weight of 1 is the ideal use that the paper's model assumes."""
-    stakes = stake_weight * probit_of_share(trials.win, trials.loss)
+    stakes = stake_weight * trials.stakes
     seen = trials.ambiguity / _by_contrast(trials, sigma, sigma_low)
     return seen + _by_contrast(trials, net_bias, net_bias_low) + stakes
 
@@ -43,11 +44,6 @@ def weighted_stakes(
 def net_bias(sigma: Array, delta: Array, c_loss: Array | float = 1) -> Array:
     """The probit of choosing REW at vertical with equal stakes: what the data fix, when delta and c_loss trade off."""
     return delta / sigma + probit_of_share(1, c_loss)
-
-
-def probit_of_share(win: Array | float, loss: Array | float) -> Array:
-    """Phi^-1(win / (win + loss)), from the smaller share, which keeps its digits when the larger rounds to 1."""
-    return np.copysign(ndtri(np.minimum(win, loss) / (win + loss)), win - loss)
 
 
 def _by_contrast(trials: JudgementTrials, high: Array, low: Array | None) -> Array:

@@ -1,21 +1,22 @@
 """Everything in the second paper's Results, for one cohort, as tidy tables."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from scipy.special import ndtr
 
 from ...stimuli.basics import Array
 from ..cautions import Caution
 from ..inference.claims import Measure
 from ..inference.classical import Result, t_test
+from ..inference.evidence import first_draws
+from ..inference.hierarchical import EVERYONE
 from ..inference.paper_tests import MOST_GROUPS, group_names
 from ..task import CohortResult, PersonFit, Tables
+from ..workers import in_parallel
 from . import cautions
 from .cohort import JudgementCohort
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, fit_together
@@ -225,7 +226,7 @@ class JudgementPerson(PersonFit[JudgementResults]):
     @property
     def timing(self) -> FlashTiming | None:
         cohort = self.result.cohort
-        return flash_timing(cohort.rows.iloc[cohort.rows_of(self.index)])
+        return flash_timing(cohort.rows, cohort.rows_of(self.index))
 
     @property
     def cautions(self) -> list[Caution]:
@@ -238,21 +239,22 @@ class JudgementPerson(PersonFit[JudgementResults]):
 
 
 def fit_cohort(alone: Fits) -> JudgementResults:
-    """Add the hierarchical fits. They are independent, and numpy leaves threads free to run them at once."""
+    """Add the hierarchical fits, and then their evidence. Both are shared over the cores."""
     choices = alone.cohort.choices
-    members = _large_groups(alone.cohort.groups)
-    jobs = [(model, group) for group in (None, *members) for model in alone.models]
-
-    def fit(model: str, group: str | None) -> ModelFit:
-        return fit_together(alone[model].model, choices if group is None else choices[members[group]])
-
-    done: Any = Parallel(n_jobs=-1, prefer="threads")(delayed(fit)(*job) for job in jobs)
-    fits = dict(zip(jobs, done, strict=True))
+    members: dict[str | None, Array | slice] = {None: EVERYONE, **_large_groups(alone.cohort.groups)}
+    places = [(model, group) for group in members for model in alone.models]
+    jobs = [partial(fit_together, alone.models[model], choices[members[group]]) for model, group in places]
+    fits = dict(zip(places, in_parallel(jobs), strict=True))
+    # A group's evidence begins with the draws of the fit to everyone.
+    jobs = [partial(first_draws, fits[model, None].likelihood, fits[model, None].fit) for model in alone.models]
+    draws = dict(zip(alone.models, in_parallel(jobs), strict=True))
+    jobs = [
+        partial(fits[model, group].with_evidence, draws[model][members[group]], lent=group is not None)
+        for model, group in places
+    ]
+    fits = dict(zip(places, in_parallel(jobs), strict=True))
     together = {model: fits[model, None] for model in alone.models}
-    separate = {
-        model: {group: replace(fits[model, group], within=(whole, who)) for group, who in members.items()}
-        for model, whole in together.items()
-    }
+    separate = {model: {group: fits[model, group] for group in members if group is not None} for model in alone.models}
     return JudgementResults(alone, together, separate)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -90,20 +91,40 @@ class JudgementPopulation(Population[JudgementModel]):
         return float(model.outcomes(means + sds * np.concatenate([traits, -traits]))[parameter].mean())
 
 
-def simulate(
-    setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
-) -> pd.DataFrame:
+class Session(NamedTuple):
+    """What simulated people were shown and chose, as people x trials."""
+
+    shown: Array  # ambiguity, win, loss and Gabor contrast
+    trials: JudgementTrials
+    p_rew: Array
+    gambled: Array
+    slowness: Array  # from 0 to 1
+
+
+def choose(setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str) -> Session:
     """One session, through the schedule of a real run."""
     design = setup.study.judgement
     seeds = people.seeds
     schedules = seeds[:1] if session in ("2", "3") else seeds  # those two sessions are the same for everyone
-    shown = np.stack([stimuli(design, session, setup.study.seed, seed) for seed in schedules])
-    ambiguity, win, loss, contrast = np.broadcast_to(shown, (len(seeds), *shown.shape[1:])).transpose(2, 0, 1)
+    rows = np.stack([stimuli(design, session, setup.study.seed, seed) for seed in schedules])
+    shown = np.broadcast_to(rows, (len(seeds), *rows.shape[1:])).transpose(2, 0, 1)
+    ambiguity, win, loss, contrast = shown
     side = np.where(_wins_on_the_right(people)[:, None] != swapped(design, session), 1, -1)
     trials = JudgementTrials(ambiguity, np.maximum(win, 0.5), np.maximum(loss, 0.5), contrast < design.contrast, side)
     p_rew = population.generating(setup).p_rew(trials, population.draw(setup, people))
     luck = np.stack([generator(seed, "judgement answers", session).random((ambiguity.shape[1], 2)) for seed in seeds])
-    gambled = luck[..., 0] < p_rew
+    return Session(shown, trials, p_rew, luck[..., 0] < p_rew, luck[..., 1])
+
+
+def simulate(
+    setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
+) -> pd.DataFrame:
+    """The same in the columns of a real run."""
+    design = setup.study.judgement
+    seeds = people.seeds
+    shown, trials, p_rew, gambled, slowness = choose(setup, population, people, session)
+    ambiguity, win, loss, contrast = shown
+    side = trials.side
     heads = np.stack([coins(design, session, seed)[:, 0] < 0.5 for seed in seeds])
     leans_to_win = np.where(ambiguity == 0, heads, ambiguity > 0)
     columns = {
@@ -117,7 +138,7 @@ def simulate(
         "loss": loss.astype(int),
         "leaned": _words(leans_to_win, "WIN", "LOSS"),
         "choice": _words(gambled, "REW", "SAFE"),
-        "rt": (0.4 + (0.3 + 1.2 * p_rew * (1 - p_rew)) * np.sqrt(-np.log1p(-luck[..., 1]))).round(3),
+        "rt": (0.4 + (0.3 + 1.2 * p_rew * (1 - p_rew)) * np.sqrt(-np.log1p(-slowness))).round(3),
         "outcome": np.where(gambled, np.where(leans_to_win, win, -loss), 0).astype(int),
     }
     return pd.DataFrame({name: np.broadcast_to(values, p_rew.shape).ravel() for name, values in columns.items()})

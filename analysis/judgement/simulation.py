@@ -24,7 +24,7 @@ from ..simulation import (
 )
 from . import simulated
 from .cautions import on_the_ridge
-from .cohort import JudgementCohort, exclude_trials
+from .cohort import Choices, JudgementCohort, exclude_trials
 from .columns import COLUMNS
 from .likelihood import FEWEST_FOR_HIERARCHY, design_ridge, fit_together
 from .measures import Fits
@@ -54,6 +54,22 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
     ) -> pd.DataFrame:
         return simulated.simulate(setup, population, people, session)
 
+    def cohort(
+        self, setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
+    ) -> JudgementCohort:
+        """Simulated people answer every trial in time, so none is left out."""
+        _, trials, _, gambled, _ = simulated.choose(setup, population, people, session)
+        sides = np.where(trials.side[:, 0] > 0, "right", "left")
+        return JudgementCohort(
+            rows=pd.DataFrame({"visit": [people.visit], "condition": people.cells[0].condition(people.visit)}),
+            people=list(people.ids),
+            quality=pd.DataFrame({"group": [cell.group for cell in people.cells], "win_side": sides}, list(people.ids)),
+            flags=dict.fromkeys(people.ids, ()),
+            session=session,
+            choices=Choices(trials, 2.0 * gambled - 1, np.ones(gambled.shape)),
+            gabor_contrasts=2 if trials.faint.any() else 1,
+        )
+
     def recoverable(self, setup: SimulationSetup) -> list[JudgementModel]:
         stakes_vary = setup.plan.primary.judgement_session == "3"
         two_gabor_contrasts = stakes_vary and bool(setup.study.judgement.low_contrast)
@@ -70,7 +86,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
         for name, (estimate, lower, upper) in own.fitted_intervals.items():
             columns = {"true": truth[name], "estimate": estimate, "lower": lower, "upper": upper}
             estimates.append(pd.DataFrame(columns).assign(parameter=name, scale=own.parameter(name).scale))
-        return Recovered(estimates, [min(fits, key=lambda name: fits[name].ibic())])
+        return Recovered(estimates, [min(fits, key=lambda name: fits[name].with_evidence().ibic())])
 
     def limits(self, setup: SimulationSetup, population: JudgementPopulation) -> DesignLimits:
         if setup.plan.primary.judgement_session != "3":

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 
@@ -18,19 +19,22 @@ class FlashTiming:
     short: int
 
 
-def flash_timing(trials: pd.DataFrame) -> FlashTiming | None:
-    """Sum up these trials' flashes. None if their durations are not on record."""
-    timed = trials[trials["duration_ms"].notna()]
-    if timed.empty:
+def flash_timing(trials: pd.DataFrame, own: slice = slice(None)) -> FlashTiming | None:
+    """Sum up the flashes of these trials, or of one person's `own`. None if their durations are not on record."""
+    timed = trials["duration_ms"].iloc[own].notna().to_numpy()
+    if not timed.any():
         return None
+    durations, rates, timed_by, flags = (
+        trials[name].iloc[own].to_numpy()[timed] for name in ("duration_ms", "refresh_hz", "timed_by", "timing_flag")
+    )
     return FlashTiming(
-        count=len(timed),
-        rates_hz=sorted(set(timed["refresh_hz"].dropna().round())),
-        by_clock=bool((timed["timed_by"] == "clock").any()),
-        mean_ms=timed["duration_ms"].mean(),
-        sd_ms=timed["duration_ms"].std(),
-        shortest_ms=timed["duration_ms"].min(),
-        longest_ms=timed["duration_ms"].max(),
-        long=int((timed["timing_flag"] == "long").sum()),
-        short=int((timed["timing_flag"] == "short").sum()),
+        count=len(durations),
+        rates_hz=np.unique(rates[np.isfinite(rates)].round()).tolist(),
+        by_clock=bool((timed_by == "clock").any()),
+        mean_ms=durations.mean(),
+        sd_ms=durations.std(ddof=1) if len(durations) > 1 else np.nan,
+        shortest_ms=durations.min(),
+        longest_ms=durations.max(),
+        long=int((flags == "long").sum()),
+        short=int((flags == "short").sum()),
     )

@@ -16,9 +16,10 @@ from ..plan import AnalysisPlan, Model, Outcome
 from ..simulation import Population, SimulationSetup
 from ..store.output import OutputFolder
 from ..store.settings import FILE_NAME, read_study
-from ..study.fitting import Progress, check_added_models, silent
+from ..study.fitting import check_added_models
 from ..study.tasks import task_named
 from ..task import TaskDefinition
+from ..workers import Progress, silent
 from . import recovery, simulation
 from .assumptions import Stated, assume
 from .power import PowerDesign, estimate_power, trials_in

@@ -13,10 +13,9 @@ from ..inference.claims import decide_claim
 from ..inference.questions import Question
 from ..simulation import DesignLimits, Population, Recovered, SimulationSetup, TiedPair
 from ..study.contrasts import table_of_estimates
-from ..study.fitting import Progress
 from ..task import TaskDefinition
+from ..workers import Progress, simulated
 from .simulation import Scenario, cohorts_of, make_people, people_at_visit, trials_of
-from .workers import in_parallel
 
 INSEPARABLE = 0.95  # the correlation of two parameters' errors
 _ESTIMATES = ["model", "parameter", "scale", "study", "person", "true", "estimate", "lower", "upper"]
@@ -74,7 +73,7 @@ def recover(
     frames = []
     winners = []
     claims = []
-    for (model, number), (recovered, claimed) in zip(cases, in_parallel(jobs, workers, progress), strict=True):
+    for (model, number), (recovered, claimed) in zip(cases, simulated(jobs, workers, progress), strict=True):
         frames += [own.assign(model=model.name, study=number + 1, person=own.index + 1) for own in recovered.estimates]
         winners += [(model.name, winner) for winner in recovered.winners]
         claims.append((model.name, claimed))

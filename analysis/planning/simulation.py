@@ -162,6 +162,27 @@ def cohorts_of(task: TaskDefinition, trials: pd.DataFrame) -> list[Cohort]:
     return [cohort for _, rows in occasions for cohort in task.exclude_trials(rows, {}).cohorts]
 
 
+def simulated_cohorts(
+    task: TaskDefinition,
+    setup: SimulationSetup,
+    population: Population,
+    scenario: Scenario,
+    people: pd.DataFrame,
+    session: str,
+) -> list[Cohort]:
+    """The cohorts of these people's trials, by the task's short cut if it has one."""
+    cohorts = []
+    for visit in range(1, people[_VISITS].max() + 1):
+        present = people[people[_VISITS] >= visit]
+        for _, alike in present.groupby(_condition_of_visit(present, visit)):
+            answering = people_at_visit(task, setup, scenario, alike, visit)
+            cohort = task.simulation().cohort(setup, population, answering, session)
+            if cohort is None:
+                return cohorts_of(task, trials_of(task, setup, population, scenario, people, [session]))
+            cohorts.append(cohort)
+    return cohorts
+
+
 def as_recorded(
     task: TaskDefinition, trials: pd.DataFrame, ids: Sequence[str], covariates: Sequence[str]
 ) -> pd.DataFrame:

@@ -77,6 +77,7 @@ def for_print(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Printa
                 content = io.BytesIO()
                 figure.savefig(content, format=kind, dpi=300, metadata=undated)
                 files[kind] = content.getvalue()
+                figure.set_layout_engine("none")  # the first has laid it out
         return Printable(files["svg"].decode(), files["pdf"], files["png"])
 
     return drawn

@@ -81,6 +81,7 @@ def _environment(escaping: bool) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=jinja2.FileSystemBytecodeCache(pattern=f"valencelab-{version('valencelab')}-{escaping}-%s"),
     )
     environment.filters |= dict(inspect.getmembers(formatting, inspect.isfunction))
     environment.filters |= {"worded": worded, "paragraphs": paragraphs}

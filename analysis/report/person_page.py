@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...stimuli.questionnaires.design import MOOD, MOOD_POINTS
-from ..questionnaires.mood import by_scale
-from ..questionnaires.scores import scores
+from ..questionnaires.scores import scores_of
 from ..rendering.templates import paragraphs, render, sentences
 from ..store.records import RunRecord
 from ..study.result import StudyResult
@@ -60,12 +59,13 @@ class PersonPart:
     @cached_property
     def mood(self) -> list[dict[str, str]]:
         """A row for each scale that they rated, by heading."""
-        if not any(run.answers for run in self.runs):
-            return []
-        scored = scores(self.runs)
+        by_scale: dict[str, dict[str, float]] = defaultdict(dict)
+        for score in (score for run in self.runs for score in scores_of(run) if score.questionnaire == MOOD):
+            by_scale[score.scale][score.point] = score.score
         return [
-            {"Scale": scale} | {MOOD_POINTS[str(point)]: f"{score:g}" for point, score in wide.iloc[0].items()}
-            for scale, wide in by_scale(scored[scored["questionnaire"] == MOOD]).items()
+            {"Scale": scale}
+            | {heading: f"{given[point]:g}" for point, heading in MOOD_POINTS.items() if point in given}
+            for scale, given in by_scale.items()
         ]
 
 

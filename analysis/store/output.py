@@ -89,7 +89,9 @@ class OutputFolder:
         self._keep_exports_apart(outputs)
         earlier = [output for output in outputs if output.kind == self._kind]
         listed = {name for output in earlier for name in output.files}
-        ours = {name for output in earlier for name in output.unchanged(self.root)}
+        # As where `power` follows `recover`: a page that belongs to no study may give way to another command's.
+        replaceable = [output for output in outputs if output.kind == self._kind or not output.people]
+        ours = {name for output in replaceable for name in output.unchanged(self.root)}
         in_the_way = [name for name in sorted({*listed, *names} - ours) if os.path.lexists(self.root / name)]
         for name in in_the_way:
             if name not in self._editable:

@@ -70,7 +70,7 @@ def _read_together(task: Task, header: bytes, rows: dict[Path, bytes]) -> Saved:
     numbers = names(column for column in TASKS[task].columns if column.kind == "number")
     kinds: Any = defaultdict(lambda: object, dict.fromkeys(numbers, float))
     empty = {name: [""] for name in numbers}
-    cells = pd.read_csv(content, dtype=kinds, keep_default_na=False, na_values=empty, float_precision="round_trip")
+    cells = pd.read_csv(content, dtype=kinds, keep_default_na=False, na_values=empty)
     table = Table(f"the {task} runs", cells)
     lengths = [own.count(b"\n") for own in rows.values()]
     places = {"file": np.repeat(list(map(str, rows)), lengths), "row": np.concatenate([*map(np.arange, lengths)]) + 2}

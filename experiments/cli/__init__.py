@@ -38,7 +38,7 @@ def launch(
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # collecting as often as Python does costs a fifth of the time to import
+    gc.set_threshold(50_000)  # collecting as often as Python does costs a fifth of the time to import
     atexit.register(gc.freeze)  # and collecting on the way out costs half a second
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would have no minus sign or Greek

@@ -55,10 +55,12 @@ def fit(
     scale: Annotated[str, typer.Option(metavar="LOW,HIGH", help="The ends of the answer scale; by default 1,99.")] = "",
 ) -> None:
     """Fit the models, and write the report, figures and tables."""
-    from ...analysis.api import fit
-    from ...analysis.report.terminal import summary
+    from ...analysis.workers import MOST_FOR_A_FIT, processes
 
-    with shared.progress() as advance:
+    with processes(most=MOST_FOR_A_FIT), shared.progress() as advance:
+        from ...analysis.api import fit
+        from ...analysis.report.terminal import summary
+
         fitted = fit(
             paths,
             out,
@@ -126,9 +128,11 @@ def recover(
     workers: Workers = None,
 ) -> None:
     """Find out which parameters and models the design can recover."""
-    from ...analysis.planning.api import recover
+    from ...analysis.workers import processes
 
-    with shared.progress() as advance:
+    with processes(workers), shared.progress() as advance:
+        from ...analysis.planning.api import recover
+
         planned = recover(
             task,
             study,
@@ -161,9 +165,11 @@ def power(
     workers: Workers = None,
 ) -> None:
     """Find the power of the primary test, and the sample size."""
-    from ...analysis.planning.api import power
+    from ...analysis.workers import processes
 
-    with shared.progress() as advance:
+    with processes(workers), shared.progress() as advance:
+        from ...analysis.planning.api import power
+
         planned = power(
             task,
             study,

@@ -10,7 +10,6 @@ from PyQt6.QtWidgets import (
     QComboBox,
     QFrame,
     QHBoxLayout,
-    QHeaderView,
     QLabel,
     QLayout,
     QMenu,
@@ -112,6 +111,7 @@ class View(QWidget):
                 self.table.setItem(row, column, QTableWidgetItem(cells[heading]))
             if one is chosen:
                 self.table.selectRow(row)
+        self.table.resizeColumnsToContents()  # once: a header that fits itself does so for every cell
         self.table.blockSignals(False)
         self.counts.setText(_counts(found, grouped) if found else "")
         self.newcomer.setEnabled(found is not None)
@@ -156,7 +156,6 @@ class View(QWidget):
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         across, down = self.table.horizontalHeader(), self.table.verticalHeader()
         assert across is not None and down is not None
-        across.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         across.setStretchLastSection(True)
         down.hide()
         strip = QHBoxLayout()

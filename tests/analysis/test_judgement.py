@@ -11,6 +11,7 @@ from scipy.special import expit, logsumexp
 from strangers import observers
 
 from valencelab.analysis import JudgementModel, JudgementPopulation, Parameter, UserError, fit, fit_judgement, simulate
+from valencelab.analysis.inference.evidence import first_draws
 from valencelab.analysis.judgement.likelihood import fit_together
 from valencelab.analysis.judgement.models import models_for
 from valencelab.analysis.planning.simulation import cohorts_of
@@ -68,8 +69,8 @@ def test_draws_that_were_made_under_a_far_prior_are_not_relied_on(trials):
     (cohort,) = cohorts_of(TASKS["judgement"], trials.query("session == '1'"))
     own = fit_together(models_for(False, False)["no_lapse"], cohort.choices)
     far = replace(own, fit=replace(own.fit, mode=own.fit.mode + 3 * (np.arange(len(cohort.people)) % 2)[:, None]))
-    lent = replace(own, within=(far, np.ones(len(cohort.people), bool)))
-    assert lent.log_marginal == pytest.approx(own.log_marginal, abs=1e-6)
+    lent = own.with_evidence(first_draws(far.likelihood, far.fit), lent=True)
+    assert lent.log_marginal == pytest.approx(own.with_evidence().log_marginal, abs=1e-6)
 
 
 def test_the_estimated_prior_is_a_fixed_point_of_the_papers_em(trials):

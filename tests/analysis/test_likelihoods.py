@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from strangers import believers, observers
 
 from valencelab.analysis.belief import adjusted
 from valencelab.analysis.judgement.likelihood import ChoiceLikelihood
 from valencelab.analysis.judgement.models import models_for
+from valencelab.analysis.judgement.stakes import probit_of_share
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.study.tasks import TASKS
 
@@ -29,3 +31,11 @@ def test_the_gradient_is_the_slope_of_the_log_likelihood(model):
     steps = 1e-6 * np.eye(at.shape[1])
     slopes = [(likelihood.curve(at + step).value - likelihood.curve(at - step).value) / 2e-6 for step in steps]
     assert likelihood.curve(at).gradient == pytest.approx(np.transpose(slopes), rel=1e-3, abs=1e-3)
+
+
+def test_the_spline_of_the_stakes_is_the_inverse_of_phi():
+    rng = np.random.default_rng(0)
+    win, loss = rng.integers(1, 100, 5000), np.exp(rng.normal(3, 15, 5000))
+    exact = np.where(win < loss, stats.norm.ppf(win / (win + loss)), stats.norm.isf(loss / (win + loss)))
+    assert probit_of_share(win, loss) == pytest.approx(exact, rel=0, abs=1e-10)
+    assert probit_of_share(7, 7) == 0

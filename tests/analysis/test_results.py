@@ -20,11 +20,17 @@ from valencelab.analysis.study.fitting import analyse
 from valencelab.analysis.study.loading import LoadOptions, load
 
 ANALYSIS = Path(figures.__file__).parents[1]
+
+
+def drawn(result):
+    return figures.gathered(result, (job() for job in figures.drawing_jobs(result)))
+
+
 RENDERERS = {
     "terminal": terminal.summary,
     "people": lambda result: dict(person_pages(result)),
-    "report": lambda result: study_pages.report(result, figures.draw(result)),
-    "manuscript": lambda result: study_pages.manuscript(result, figures.draw(result)),
+    "report": lambda result: study_pages.report(result, drawn(result)),
+    "manuscript": lambda result: study_pages.manuscript(result, drawn(result)),
 }
 
 
