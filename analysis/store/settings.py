@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from ...stimuli.errors import UserError
 from ...stimuli.ids import Id
 from ...stimuli.study import Study
-from ..formats.files import edited, read_toml, validate
+from ..formats.files import decode, edited, read_bytes, read_toml, validate
 
 FILE_NAME = "study.toml"
 
@@ -45,8 +45,9 @@ def commented_toml(study: Study) -> str:
 
 
 def with_exclusion(folder: Path, participant: str, reason: str) -> bytes:
-    """study.toml with one more line under [excluded], and all else as it was typed."""
-    return _with_excluded(folder, lambda excluded: excluded.update({participant: reason}))
+    """study.toml with one more line under [excluded], and all else as it was typed. UTF-8 can hold any reason."""
+    text = decode(read_bytes(folder / FILE_NAME))
+    return _with_excluded(folder, text, lambda excluded: excluded.update({participant: reason})).encode()
 
 
 def without_exclusion(folder: Path, participant: Id) -> bytes:
@@ -56,20 +57,17 @@ def without_exclusion(folder: Path, participant: Id) -> bytes:
         for name in [name for name in excluded if Id(name) == participant]:
             del excluded[name]
 
-    return _with_excluded(folder, remove)
+    return edited(folder / FILE_NAME, lambda text: _with_excluded(folder, text, remove))
 
 
-def _with_excluded(folder: Path, change: Callable[[dict[str, str]], None]) -> bytes:
+def _with_excluded(folder: Path, text: str, change: Callable[[dict[str, str]], None]) -> str:
     import tomlkit
 
-    def change_text(text: str) -> str:
-        document = tomlkit.parse(io.StringIO(text, newline=None).read())
-        change(document.setdefault("excluded", tomlkit.table()))
-        changed = tomlkit.dumps(document)
-        validate(tomllib.loads(changed), Study, folder / FILE_NAME)
-        return changed.replace("\n", "\r\n") if "\r\n" in text else changed
-
-    return edited(folder / FILE_NAME, change_text)
+    document = tomlkit.parse(io.StringIO(text, newline=None).read())
+    change(document.setdefault("excluded", tomlkit.table()))
+    changed = tomlkit.dumps(document)
+    validate(tomllib.loads(changed), Study, folder / FILE_NAME)
+    return changed.replace("\n", "\r\n") if "\r\n" in text else changed
 
 
 def _toml(value: object) -> str:

@@ -126,3 +126,9 @@ def test_the_rest_of_covariates_and_settings_stays_as_it_was_typed(study, encodi
     withdraw(study.root, "007")
     assert study.covariates.read_bytes() == typed(covariates.replace(theirs, ""))
     assert study.settings_file.read_bytes() == typed(settings.replace(reason, ""))
+
+
+def test_any_reason_can_be_added_to_settings_that_were_saved_in_a_windows_encoding(study):
+    study.settings_file.write_bytes(f"# Größe und Stimmung\n{study.settings_file.read_text('utf-8')}".encode("cp1252"))
+    enrolment.exclude(study, "p1", "zasnął")
+    assert study.settings().excluded == {"p1": "zasnął"} and "Größe" in study.settings_file.read_text("utf-8")
