@@ -40,6 +40,10 @@ class _Manifest(Record):
     outputs: list[Output]
 
 
+def has_outputs(root: Path) -> bool:
+    return _is_file(root / FILE_NAME) or _is_file(root / _PLAIN_LIST)
+
+
 def read_outputs(root: Path) -> list[Output]:
     """While one output is taking the place of another, both are listed."""
     try:

@@ -116,11 +116,13 @@ class OutputFolder:
 
     def _refuse_another_studys(self, outputs: list[Output]) -> None:
         for output in outputs:
-            marks = set(output.people) - {UNMARKED}
-            own = any(register.owns(self._place, mark) for register in self._sources for mark in marks)
-            if output.kind == self._kind and marks and not own and output.unchanged(self.root):
+            if UNMARKED in output.people:  # an earlier release wrote it, perhaps from files of no study
+                own = not self._sources or any(register.lists(self._place) for register in self._sources)
+            else:
+                own = any(register.owns(self._place, mark) for register in self._sources for mark in output.people)
+            if output.kind == self._kind and output.people and not own and output.unchanged(self.root):
                 raise UserError(
-                    f"{self.root} holds the {self._kind} of another study. Choose another folder, or delete that one."
+                    f"{self.root} holds the {self._kind} of another study. Choose another folder, or move that one."
                 )
 
     def _refuse_the_withdrawn(self) -> None:

@@ -4,6 +4,7 @@ An output carries a mark for each study behind it, and the study keeps that mark
 outputs after it has been moved, and an export holds no path.
 """
 
+import contextlib
 import os
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from ..formats import disk
 from .checksums import sha256
 from .folder import StudyFolder
 from .locks import study_lock
-from .manifest import UNMARKED
+from .manifest import UNMARKED, has_outputs
 from .settings import read_study
 
 
@@ -42,17 +43,27 @@ class Register:
 
     @property
     def folders(self) -> list[Path]:
-        """Each run's own report needs no entry."""
-        listed = [self.study.root / entry.place for entry in self._entries]
-        return list(dict.fromkeys([*sorted(self.study.reports.glob("*/")), *listed]))
+        """Those that are listed, and any within the study, where one may have been renamed."""
+        root = self.study.root
+        own = [folder for folder in root.glob("[!.]*/") if not StudyFolder(folder).settings_file.exists()]
+        within = [*own, *(inner for folder in own for inner in folder.glob("[!.]*/"))]
+        return list(dict.fromkeys([*sorted(within), *map(self._folder, self._entries)]))
+
+    def lists(self, folder: Path) -> bool:
+        return folder.is_relative_to(self.study.root) or bool(self._entries_of(folder))
 
     def owns(self, folder: Path, mark: str) -> bool:
         """Whether an output in this folder that has this mark was made from this study."""
+        inside = folder.is_relative_to(self.study.root)
         if folder.parent == self.study.reports or mark == self.mark:
             return True
         if mark == UNMARKED:
-            return folder.is_relative_to(self.study.root)
-        return any(entry.mark == mark and not self._original(entry) for entry in self._entries_of(folder))
+            return inside
+        for entry in (entry for entry in self._entries if entry.mark == mark):
+            came_along = inside or folder == self._beside(entry) != Path(entry.place)
+            if came_along or not self._original(entry):
+                return True
+        return False
 
     def original(self, folder: Path) -> Path | None:
         """The study that wrote this folder, if this one is a copy of it."""
@@ -76,14 +87,27 @@ class Register:
     def forget(self, folders: list[Path]) -> None:
         """The caller holds the study's lock."""
         if self.study.register_file.exists():
-            self._write([entry for entry in self._entries if self.study.root / entry.place not in folders])
+            self._write([entry for entry in self._entries if self._folder(entry) not in folders])
 
     def _entries_of(self, folder: Path) -> list[_Entry]:
-        return [entry for entry in self._entries if self.study.root / entry.place == folder]
+        return [entry for entry in self._entries if folder in (self.study.root / entry.place, self._folder(entry))]
+
+    def _folder(self, entry: _Entry) -> Path:
+        """Where it is now. It may have been moved or copied along with the study, as part of one project."""
+        beside = self._beside(entry)
+        return beside if beside and has_outputs(beside) else self.study.root / entry.place
+
+    def _beside(self, entry: _Entry) -> Path | None:
+        """The folder that lies to the study now as the entry's did then."""
+        if not entry.mark or not Path(entry.place).is_absolute():
+            return None
+        with contextlib.suppress(ValueError):  # on another drive
+            return Path(os.path.normpath(self.study.root / os.path.relpath(entry.place, entry.study_was_at)))
+        return None
 
     def _original(self, entry: _Entry) -> Path | None:
-        """What lies within a study is copied with it, and is the copy's own."""
-        if not entry.mark or not Path(entry.place).is_absolute():
+        """The study that made this entry, if it is still there and is not this one."""
+        if not entry.mark:
             return None
         there = Register(StudyFolder(Path(entry.study_was_at)))
         is_another = entry in there._entries and not there.study.root.samefile(self.study.root)

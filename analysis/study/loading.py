@@ -18,6 +18,7 @@ from ..formats.tables import MOST_ROWS
 from ..rendering.templates import worded
 from ..store.folder import RUN_NAME
 from ..store.history import history_today, update_history
+from ..store.manifest import has_outputs
 from ..store.migrations import read_record
 from ..store.records import History, RunRecord
 from ..store.settings import FILE_NAME
@@ -112,6 +113,8 @@ class _Loader:
                 raise
             self.passed_over.append(path.name)
             return
+        if not self.named.lender and has_outputs(path.parent) and path.with_name("codebook.csv").is_file():
+            self.remarks.append(Caution("study.from_an_export"))
         if str(options):
             self.remarks.append(Caution("study.read_with", options=str(options)))
 

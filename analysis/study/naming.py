@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from ..store.folder import StudyFolder
@@ -62,6 +63,16 @@ def sort_paths(paths: Sequence[Path], lender: Path | None) -> Named:
         owners = set(map(owner_of, files))
         alone = len(owners) == 1 and study not in whole and len(named_files) == 1 and not others
         snapshot = lent if lent and lent.folder == study else Snapshot(study, owners.pop() if alone else None)
-        studies.append(NamedStudy(snapshot, None if study in whole else frozenset(file.stem for file in files)))
+        named = NamedStudy(snapshot, None if study in whole else frozenset(file.stem for file in files))
+        if lent and snapshot is not lent and _runs_of(snapshot) & _runs_of(lent):  # a backup, whose records may be old
+            copies = [study.trials_file(run) for run in snapshot.sound_runs() if named.has(run.stem)]
+            others |= {path: (path, True) for path in copies}
+        else:
+            studies.append(named)
     only_files = not any(path.is_dir() or path.name == FILE_NAME for path in paths)
     return Named(studies, lent, dict(others.values()), only_files)
+
+
+def _runs_of(snapshot: Snapshot) -> set[tuple[str, datetime]]:
+    """Two folders share a run only if one is a copy of the other."""
+    return {(run.stem, run.sittings[0].started) for run in snapshot.runs}

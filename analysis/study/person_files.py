@@ -19,7 +19,7 @@ from ..formats.tables import read_table, without_rows
 from ..formats.trials import known_names
 from ..store import format1
 from ..store.folder import RUN_NAME, named_owner
-from ..store.manifest import UNMARKED, Output, read_outputs
+from ..store.manifest import UNMARKED, Output, has_outputs, read_outputs
 from ..store.output import EXPORT, UNFINISHED
 from ..store.register import Register
 from ..store.settings import without_exclusion
@@ -100,6 +100,8 @@ class Search:
         found = self._find(participant)
         for held in found.held:
             found.left.extend(self._beside(held))
+        copies = sorted(path for path in self.folder.root.glob("*[Cc]ovariates*") if path != self.folder.covariates)
+        found.left.extend(f"{path} is yours. See whether it holds their data" for path in copies)
         records = [path for path in self._raw_files if path.suffix == ".json" and named_owner(path) != participant]
         if keeping := [path for path in records if format1.keeps_reason(path, participant)]:
             found.left.append(
@@ -228,7 +230,7 @@ class Search:
         folders = {held.root} | {parent for path in ours for parent in path.parents if parent.is_relative_to(held.root)}
         of_the_study = self.folder.own_files if held.root == self.register.study.root else []
         entries = {path for folder in folders for path in folder.glob("[!.]*") if path.name not in of_the_study}
-        others = sorted(entries - ours - folders - {held.root / UNFINISHED})
+        others = [path for path in sorted(entries - ours - folders - {held.root / UNFINISHED}) if not has_outputs(path)]
         lines = [f"{path} is yours, or has been changed. See whether it holds their data" for path in others]
         more = len(lines) - _MOST_NAMED
         return lines if more <= 0 else [*lines[:_MOST_NAMED], f"The same goes for {more} more in {held.root}"]

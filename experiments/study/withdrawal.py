@@ -1,7 +1,10 @@
 """Withdrawing a person: the only thing that ever deletes data."""
 
 import contextlib
+import os
+from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 
 from ...analysis.formats import disk
 from ...analysis.store import output
@@ -40,8 +43,13 @@ def describe(folder: StudyFolder, participant: str) -> str:
 
 
 def report(folder: StudyFolder, participant: str, done: PersonFiles) -> str:
-    """What is left for the researcher to do."""
-    lines = [f"{participant} is withdrawn."]
+    """For when it is done."""
+    return f"{participant} is withdrawn.\n{_to_do(folder, done)}"
+
+
+def _to_do(folder: StudyFolder, done: PersonFiles) -> str:
+    """What is left for the researcher."""
+    lines = []
     for held in done.held:
         if held.goes_whole and held.root.parent != folder.reports.resolve():
             lines.append(f"Run {held.outputs[0].kind} again for {held.root}")
@@ -60,13 +68,12 @@ def withdraw(folder: StudyFolder, participant: str) -> PersonFiles:
     with person_lock(folder, participant), study_lock(folder):
         found = Search(Snapshot(folder)).find(Id(participant))
         _mark(folder, participant)
-        try:
-            _erase(folder, found)
-        except OSError as error:
+        if faults := _erase(folder, found):
             raise UserError(
-                f"{error.filename} could not be changed ({error.strerror}), so the withdrawal of {participant} is not "
-                "finished. Close any program that has it open, then withdraw them again."
-            ) from None
+                f"The withdrawal of {participant} is not finished, since these could not be changed: "
+                f"{'; '.join(faults)}. Close any program that has them open, and see that you may "
+                f"write there. Then withdraw them again.\n{_to_do(folder, found)}"
+            )
     with contextlib.suppress(OSError):
         lock_file(folder, participant).unlink()
     return found
@@ -75,6 +82,8 @@ def withdraw(folder: StudyFolder, participant: str) -> PersonFiles:
 def _refuse_a_stranger(folder: StudyFolder, participant: str) -> None:
     read_study(folder.root)
     check_spelling(participant)
+    if not os.access(folder.root, os.W_OK):
+        raise UserError(f"{folder.root} is read-only, so nobody can be withdrawn from it. Make it writable first.")
     if not is_taken(folder, participant) and not Search(Snapshot(folder)).unfinished(Id(participant)):
         raise UserError(f"Nobody in {folder.root} has the ID {participant}. See who is there with: valencelab status")
 
@@ -105,16 +114,32 @@ def _mark(folder: StudyFolder, participant: str) -> None:
         save_person(folder, Person(state="withdrawn", since=date.today(), paid=total_paid(runs), **kept))
 
 
-def _erase(folder: StudyFolder, found: PersonFiles) -> None:
+def _erase(folder: StudyFolder, found: PersonFiles) -> list[str]:
+    """Returns what could not be changed. One such place does not hold up the others."""
+    faults = []
+
+    @contextlib.contextmanager
+    def trying(path: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            faults.append(f"{path} ({error.strerror})")
+
     for path in found.deleted:
-        disk.remove(path)
+        if not (faults and path.suffix == ".json"):  # a record must be there to vouch for a CSV that is left
+            with trying(path):
+                disk.remove(path)
     for path, content in found.edits.items():
-        disk.replace_file(path.resolve(), content)
+        with trying(path):
+            disk.replace_file(path.resolve(), content)
     for held in found.held:
-        _erase_from_output(held)
-        if held.root.parent == folder.reports.resolve() and not any(held.root.iterdir()):
-            disk.remove(held.root)
-    Register(folder).forget([held.root for held in found.held if not read_outputs(held.root)])
+        with trying(held.root):
+            _erase_from_output(held)
+            if held.root.parent == folder.reports.resolve() and not any(held.root.iterdir()):
+                disk.remove(held.root)
+    with trying(folder.register_file):
+        Register(folder).forget([held.root for held in found.held if not read_outputs(held.root)])
+    return faults
 
 
 def _erase_from_output(held: Held) -> None:

@@ -198,10 +198,11 @@ def test_a_withdrawal_that_fails_half_way_is_not_called_done_and_can_be_finished
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "unlink", open_in_excel)
-        assert valencelab("withdraw", "p3", "--yes", "--study", folder.root).returncode == 2
+        failed = valencelab("withdraw", "p3", "--yes", "--study", folder.root)
+    assert failed.returncode == 2
+    assert "mine.csv is yours" in failed.stderr and "belief (conflicted copy).csv is yours" in failed.stderr
     assert "withdraw p3" in valencelab("status", "--study", folder.root).stdout
-    said = valencelab("withdraw", "p3", "--yes", "--study", folder.root).stdout
-    assert "mine.csv is yours" in said and "belief (conflicted copy).csv is yours" in said
+    assert valencelab("withdraw", "p3", "--yes", "--study", folder.root).returncode == 0
     naming = {path.name for path, content in contents(tmp_path).items() if b"p3" in content or "p3" in str(path)}
     assert naming == {"p3.json", "history.json", "mine.csv", "belief (conflicted copy).csv"}
 

@@ -11,9 +11,12 @@ from valencelab.analysis import UserError, fit, read_trials
 from valencelab.experiments.study import enrolment, withdrawal
 
 
-@pytest.mark.parametrize("how", ["its files", "its data folder", "copies", "copies without records", "an old export"])
+@pytest.mark.parametrize(
+    "how", ["its files", "its data folder", "a backup", "copies", "copies without records", "an old export"]
+)
 def test_a_withdrawal_a_regrouping_and_a_change_of_plan_hold_for(how, study, tmp_path):
     copies = shutil.copytree(study.data, tmp_path / "copies")
+    backup = shutil.copytree(study.root, tmp_path / "backup")
     valencelab("export", "--study", study.root, "--out", tmp_path / "export")
     exported = shutil.copy(tmp_path / "export" / "belief.csv", tmp_path)
     withdrawal.withdraw(study, "p1")
@@ -25,12 +28,14 @@ def test_a_withdrawal_a_regrouping_and_a_change_of_plan_hold_for(how, study, tmp
     paths, lender = {
         "its files": (sorted(study.data.glob("*.csv")), None),
         "its data folder": (study.data, None),
+        "a backup": (backup, study.root),
         "an old export": (exported, study.root),
     }.get(how, (sorted(copies.glob("*.csv")), study.root))
 
     fitted = fit(paths, tmp_path / "out", study=lender)
     groups = fitted.tables["belief_quality"].set_index("participant")["group"].to_dict()
     assert groups == {"p2": "a", "007": "a", "p1-pilot": "b"}
+    assert fitted.tables["participants"]["All"].tolist()[:3] == ["4", "1", "3"]
     manuscript = " ".join(fitted.report.with_name("manuscript.html").read_text("utf-8").split())
     for stated in ("belief_parameter went from A to alpha", "misread the list", "1 person withdrew"):
         assert stated in manuscript
@@ -87,3 +92,10 @@ def test_runs_that_are_read_together_give_what_each_gives_alone(study):
     for path in study.data.glob("*.csv"):  # no longer byte for byte, so that each is examined alone
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     pd.testing.assert_frame_equal(read_trials(study.root), together)
+
+
+def test_a_fit_of_an_export_says_that_no_withdrawal_will_reach_it_unless_the_study_is_named(study, tmp_path):
+    valencelab("export", "--study", study.root, "--out", tmp_path / "export")
+    command = "fit", tmp_path / "export" / "belief.csv", "--where", "participant=p1", "--out", tmp_path / "out"
+    said = [valencelab(*command, *lender).stdout for lender in ([], ["--study", study.root])]
+    assert ["withdrawal will not reach it" in text for text in said] == [True, False]

@@ -166,3 +166,9 @@ def test_a_format_2_output_outside_the_study_could_be_another_studys_and_is_only
     assert valencelab("export", "--study", released.root, "--out", outside).returncode == 0
     valencelab("withdraw", "p3", "--yes", "--study", released.root)
     assert set(pd.read_csv(outside / "belief.csv", dtype=str)["participant"]) == {"007"}
+
+
+def test_a_format_2_output_that_the_study_does_not_list_is_not_replaced(released, tmp_path):
+    outside = Path(shutil.move(released.root / "export", tmp_path / "archive"))
+    refused = valencelab("export", "--study", released.root, "--out", outside)
+    assert refused.returncode == 2 and "another study" in refused.stderr

@@ -1,5 +1,7 @@
 """A withdrawal removes all that we hold of the person, and nothing of anyone else's."""
 
+import errno
+import os
 import shutil
 
 import pandas as pd
@@ -132,3 +134,34 @@ def test_any_reason_can_be_added_to_settings_that_were_saved_in_a_windows_encodi
     study.settings_file.write_bytes(f"# Größe und Stimmung\n{study.settings_file.read_text('utf-8')}".encode("cp1252"))
     enrolment.exclude(study, "p1", "zasnął")
     assert study.settings().excluded == {"p1": "zasnął"} and "Größe" in study.settings_file.read_text("utf-8")
+
+
+@pytest.mark.parametrize("how", [shutil.move, shutil.copytree])
+def test_outputs_are_found_after_a_renaming_and_after_their_project_was_moved_or_copied(study, tmp_path, how):
+    root = shutil.copytree(study.root, tmp_path / "project" / "study")
+    for out in (root / "export", root.with_name("beside")):
+        valencelab("export", "--study", root, "--out", out)
+    (root / "export").rename(root / "for-osf")
+    before = contents(root.parent)
+    later = how(root.parent, tmp_path / "later")
+    withdraw(later / "study", "p2")
+    for out in ("study/for-osf", "beside"):
+        assert people_in(later / out / "belief.csv") == {"p1", "007", "p1-pilot"}
+        assert valencelab("export", "--study", later / "study", "--out", later / out).returncode == 0
+    assert how is shutil.move or contents(root.parent) == before
+
+
+def test_an_output_that_cannot_be_changed_is_named_and_holds_up_no_other(study, tmp_path, monkeypatch):
+    for name in ("closed", "open"):
+        valencelab("export", "--study", study.root, "--out", tmp_path / name)
+    replace = os.replace
+
+    def refusing(source, target):
+        if tmp_path / "closed" in target.parents:
+            raise OSError(errno.EROFS, "Read-only file system")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    done = valencelab("withdraw", "p2", "--yes", "--study", study.root)
+    assert done.returncode == 2 and f"{tmp_path / 'closed'} (Read-only file system)" in done.stderr
+    assert "p2" not in people_in(tmp_path / "open" / "belief.csv")
