@@ -46,10 +46,10 @@ class SimulatedPeople:
     parameter: str = ""
     shifts: Mapping[str, Array] = field(default_factory=dict)
 
-    def traits(self, count: int, condition: str = "") -> Array:
-        """People x count, standard normal, and much the same on each occasion."""
-        lasting = [generator(seed, "traits").standard_normal(count) for seed in self.first_seeds]
-        passing = [generator(seed, "traits", condition).standard_normal(count) for seed in self.seeds]
+    def traits(self, count: int, condition: str = "", of: str = "traits") -> Array:
+        """People x count, standard normal, and much the same on each occasion. Each `of` gives independent ones."""
+        lasting = [generator(seed, of).standard_normal(count) for seed in self.first_seeds]
+        passing = [generator(seed, of, condition).standard_normal(count) for seed in self.seeds]
         return np.sqrt(RETEST) * np.array(lasting) + np.sqrt(1 - RETEST) * np.array(passing)
 
 
@@ -81,6 +81,10 @@ class Population(ABC, Generic[OwnModel]):
     @abstractmethod
     def noisier(self, factor: float) -> Self:
         """The same people, with the noise in their answers multiplied."""
+
+    def completed(self, setup: SimulationSetup) -> Self:
+        """With the usual value for this design in each further field that was left open."""
+        return self
 
     def generating(self, setup: SimulationSetup) -> OwnModel:
         """The model that makes the answers."""

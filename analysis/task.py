@@ -44,6 +44,7 @@ class Cohort:
     quality: pd.DataFrame  # everyone's group and counts of trials, by ID
     flags: Flags  # what speaks against each person's data
     session: str = ""  # empty in a task that fits only one
+    people_in_study: int | None = None  # in all the task's cohorts; None in a simulation, which always has enough
 
     @cached_property
     def visit(self) -> int:
@@ -139,6 +140,10 @@ class TaskDefinition(ABC):
         """The task's own fields of a new run's `Materials`, given the study's earlier runs of it."""
         return {}
 
+    def check_new_study(self, folder: Path, study: Study) -> None:
+        """Refuse a design that should not be begun."""
+        return
+
     def editable_lists(self, folder: Path, study: Study, earlier: Sequence[RunRecord]) -> dict[str, str]:
         """For `valencelab texts`: the lists of ours that the study shows, as CSV by file name."""
         return {}
@@ -162,11 +167,10 @@ class TaskDefinition(ABC):
 
 @dataclass(frozen=True)
 class PaperComparison:
-    """The paper's estimate beside ours. `causes` says by how much each thing that can part them does so."""
+    """The paper's estimate beside ours."""
 
     paper: Measure
     ours: Measure
-    causes: dict[str, Array]
 
 
 class CohortResult(ABC):
@@ -246,6 +250,14 @@ class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
     @abstractmethod
     def measure(self, cohort: OwnCohort, plan: AnalysisPlan) -> Measure:
         """The leading outcome alone, without the other models' fits."""
+
+    def measures_in(self, cohort: OwnCohort, plan: AnalysisPlan, samples: Sequence[Array]) -> list[Measure]:
+        """For `power`, which fits many studies as one cohort: the leading outcome in each sample of its people.
+
+        A sample has the number of each person's study, or -1 for someone who is not in it. That matters only in a task
+        where one person's estimate depends on the others'.
+        """
+        return [self.measure(cohort, plan)] * len(samples)
 
     @abstractmethod
     def person(self, result: OwnResult, index: int) -> PersonFit[OwnResult]:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from .assignment import Cell, cells
 from .basics import Design, Many, Settings, Word, derive_seed, other_side
 from .belief.design import BeliefDesign, BeliefOutcome, Event
+from .errors import UserError
 from .ids import Id
 from .judgement.design import JudgementDesign, JudgementOutcome
 from .judgement.payment import PaymentRules
@@ -18,6 +19,7 @@ from .wording import Wording
 
 # Spreadsheets and statistics programs read these as "missing", and "all" stands for everyone in our tables.
 NO_LABELS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", ".", "-", "–", "—", "all")
+MOST_GROUPS = 8  # that are compared
 
 
 class Primary(JudgementOutcome, BeliefOutcome):
@@ -105,6 +107,15 @@ class Study(Settings):
             asking.check_points(self.tasks)
         return self
 
+    def refuse_many_groups(self) -> None:
+        """Refuse a new study with more groups than a fit compares."""
+        if len(self.groups) > MOST_GROUPS:
+            raise UserError(
+                f"There are {len(self.groups)} groups, and at most {MOST_GROUPS} can be compared. Use fewer. A dose or "
+                "a score can be a column of covariates.csv instead.",
+                "settings",
+            )
+
     @property
     def cells(self) -> list[Cell]:
         return cells(self.groups, self.conditions)
@@ -172,12 +183,27 @@ def placeholders(study: Study, plain: Wording, cell: Cell) -> dict[str, object]:
     }
 
 
+def advice_on(study: Study) -> list[str]:
+    """What `init` says of a new study's design."""
+    advice = []
+    if "belief" in study.tasks and not study.belief.events:
+        advice.append(
+            "With adverse events alone, as in the papers, a study can show only that people move further after lower "
+            "rates. `--preset crossed` adds positive events. It can put an asymmetry down to good news, and needs as "
+            "few as half the people."
+        )
+    if "belief" in study.tasks and study.visits > 2:
+        advice.append("Our events last for two visits. Name a list for each visit in study.toml, before the first run.")
+    return advice
+
+
 # What `init --preset` and `demo` change.
 PRESETS: dict[str, dict[str, object]] = {
     "paper": {},
     "classic": {
         "belief": {"protocol": "classic", "answer_range": [3, 77], "base_rate_range": [10, 70], "recall": True}
     },
+    "crossed": {"belief": {"events": ["mixed", "mixed2"]}, "judgement": {"swap_sides": True}},
 }
 DEMO: dict[str, object] = {
     "belief": {"trials": 20, "practice_trials": 2, "funnel": False},

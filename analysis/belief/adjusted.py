@@ -1,189 +1,182 @@
-"""The adjusted model: the asymmetry that is left once all else that could pass for one has had its say.
+"""The adjusted model: the asymmetry that is left once every smooth rule that ignores valence has had its say.
 
-With v the valence and x = EE (1 - rP), the mean update is alpha x + A v x plus the terms of `terms`, none of which
-knows good news from bad. The answer is either E1 again, or that update with noise, put on a grid of 1, 5 or 10 and
-held within the scale. Each person is fitted alone under a weak prior, so that the estimates can be tested.
+With v the valence and x = EE (1 - rP), a trial's update is A v x, plus a few terms of the person's own, plus a surface
+that everyone shares (surface.py). It is fitted to a group's trials together, by weighted least squares. Leaving out one
+person at a time gives each a pseudo-value of A, and those are what is tested. docs/adjusted.md has the equations.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtr, ndtri, softmax, stdtrit
+from scipy.special import stdtrit
 
 from ...stimuli.basics import Array
-from ..inference import hierarchical
+from . import surface
 from .cohort import Updates
-from .models import BeliefModel, BeliefTrials
 
-# These priors are wide on purpose: what a narrower one held back from a term would pass into A.
-TERMS = {
-    "alpha": (0.7, 3),
-    "A": (0, 3),
-    "personal": (0, 4),
-    "bayes": (0, 8),
-    "caution": (0, 8),
-    "ratio": (0, 2),
-    "step": (0, 30),
-    "pull": (0, 4),
-    "drift": (0, 30),
-    "wish": (0, 30),
-    "middle": (0, 1),
-}
-# Log noise and logit stay are linear in log(1 + x) and log(1 + |BR - E1|), and stay also in the valence.
-NOISE = {"log_noise": (1.2, 1.5), "noise_slope": (0.2, 0.5), "noise_gap": (0, 0.5)}
-STAY = {"logit_stay": (-2.5, 2.5), "stay_slope": (-0.5, 1), "stay_gap": (0, 1), "stay_valence": (0, 0.7)}
-ROUNDING = {"fives": (0, 2), "tens": (-1.5, 2)}  # log odds against a grid of 1
-PRIORS = TERMS | NOISE | STAY | ROUNDING
-GRIDS, FLOOR = np.array([1.0, 5.0, 10.0]), 1e-5
-_EDGES = np.cumsum([0, len(TERMS), len(NOISE), len(STAY), len(ROUNDING)])
-_MEAN, _NOISE, _STAY, _ROUNDING = map(slice, _EDGES, _EDGES[1:])
-_TYPICAL_LOG_SIZE, _TYPICAL_NOISE = 2.0, 5.0
-
-
-def terms(trials: BeliefTrials) -> dict[str, Array]:
-    down, x = trials.direction, trials.error * (1 - trials.personal)
-    desirable = np.broadcast_to(trials.desirable, x.shape)
-    has_ebr = (trials.ebr != trials.e1).any(axis=1, keepdims=True)
-    in_proportion = trials.e1 * (trials.br / np.maximum(trials.ebr, 0.5)) ** 0.7
-    return {
-        "alpha": x,
-        "A": trials.valence * x,
-        "personal": trials.error * trials.personal,  # another weight on personal knowledge than m2's
-        "bayes": trials.bayes_update - x,
-        "caution": 2 * trials.update(trials.bayesian(0.5)) - trials.bayes_update,  # a Bayesian who goes part way
-        "ratio": (trials.update(np.clip(in_proportion, 1, 99)) - x) * has_ebr,  # scaling one's risk like the rate
-        "step": np.ones_like(x),  # a move of the same size after any news
-        "pull": down * (trials.e1 - trials.ebr),  # towards the rate itself
-        "drift": down * 1.0,  # second answers that run lower, whatever the news
-        "wish": trials.valence * (desirable != desirable[:, :1]).any(axis=1, keepdims=True),  # or rosier
-        "middle": down * (trials.e1 - 50),
-    }
-
-
-def _mean_update(trials: BeliefTrials, **weights: Array) -> Array:
-    return np.sum([weights[name] * term for name, term in terms(trials).items()], axis=0)
-
-
-ADJUSTED = BeliefModel("adjusted", _mean_update, TERMS)
-
-
-class AnswerLikelihood:
-    def __init__(self, updates: Updates) -> None:
-        trials, e2 = updates.trials, updates.e2
-        self.people, self.used, self.stayed = len(e2), updates.informative, e2 == trials.e1
-        self.terms = np.stack(list(terms(trials).values()), axis=-1)
-        sizes = np.log1p([self.terms[..., 0], np.abs(trials.br - trials.e1)]) - _TYPICAL_LOG_SIZE
-        self.habits = np.stack([np.ones_like(sizes[0]), *sizes, trials.valence], axis=-1)
-
-        # The stretch of the scale that each grid turns into this answer, as updates. The end cells are open.
-        grid, (low, high) = GRIDS[:, None, None], trials.scale
-        below = np.where(e2 <= low, -1e3, np.where(e2 >= high, grid * np.ceil(high / grid), e2) - grid / 2)
-        above = np.where(e2 >= high, 1e3, np.where(e2 <= low, grid * np.floor(low / grid), e2) + grid / 2)
-        self.edges = np.sort([trials.update(below), trials.update(above)], axis=0)
-        self.on_grid = (e2 % grid == 0) | (grid == 1) | (e2 <= low) | (e2 >= high)
-
-        # A regression on the answers that moved gives a start near the right peak. Its leverages say how much of
-        # the noise the fitted terms soak up, which is given back as restricted maximum likelihood does.
-        mean, sd = np.array(list(TERMS.values()), float).T
-        design = self.terms * (self.used & ~self.stayed)[..., None]
-        solver = design @ np.linalg.inv(design.transpose(0, 2, 1) @ design + np.diag((_TYPICAL_NOISE / sd) ** 2))
-        self.start = mean + ((updates.update - self.terms @ mean)[:, None] @ solver)[:, 0]
-        self.soaked = ((solver * design).sum(axis=-1)[:, None] @ self.habits[..., :3])[:, 0]
-
-    def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> hierarchical.Curve:
-        columns, habits, soaked = self.terms[who], self.habits[who], self.soaked[who]
-        used, stayed = self.used[who], self.stayed[who]
-        expected = (columns @ at[:, _MEAN, None])[..., 0]
-        noise = np.exp((habits[..., :3] @ at[:, _NOISE, None])[..., 0])
-        stay = expit((habits @ at[:, _STAY, None])[..., 0])
-        grids = softmax(np.column_stack([np.zeros(len(at)), at[:, _ROUNDING]]), axis=1)
-
-        z = (self.edges[:, :, who] - expected) / noise
-        below, density = ndtr(z), np.exp(-0.5 * np.minimum(z * z, 100)) / np.sqrt(2 * np.pi)
-        weight = (1 - stay) * grids.T[..., None] * self.on_grid[:, who]
-        by_grid = weight * (below[1] - below[0])
-        moved = by_grid.sum(axis=0)
-        p = stay * stayed + moved + FLOOR
-
-        # The slopes of each trial's log probability.
-        scale = used / p
-        by_mean = (weight * (density[0] - density[1])).sum(axis=0) / noise * scale
-        by_noise = (weight * (z[0] * density[0] - z[1] * density[1])).sum(axis=0) * scale
-        by_stay = stay * ((1 - stay) * stayed - moved) * scale
-        by_rounding = (by_grid[1:] - grids.T[1:, :, None] * moved) * scale
-        blocks = (
-            columns * by_mean[..., None],
-            habits[..., :3] * by_noise[..., None],
-            habits * by_stay[..., None],
-        )
-        slopes = np.concatenate([*blocks, by_rounding.transpose(1, 2, 0)], axis=-1)
-        gradient, information = slopes.sum(axis=1), slopes.transpose(0, 2, 1) @ slopes
-        gradient[:, _NOISE] += soaked
-        # For the mean, a regression's curvature is steadier than the square of the slopes.
-        precision = moved * scale / (noise**2 + (grids @ GRIDS**2 / 12)[:, None])
-        information[:, _MEAN, :] = information[:, :, _MEAN] = 0
-        information[:, _MEAN, _MEAN] = (columns * precision[..., None]).transpose(0, 2, 1) @ columns
-        return hierarchical.Curve(
-            (np.log(p) * used).sum(axis=1) + (soaked * at[:, _NOISE]).sum(axis=1),
-            gradient,
-            information,
-        )
+FEWEST_PEOPLE = 4  # of a group, at a visit and in a condition
+FEWEST_IN_STUDY = 6
+FEWEST_TRIALS = 8  # of a person
+_OWN_TERMS = 6  # that a person's own trials pay for
+_RIDGE = 1e-3  # on the surface, some of whose terms no trial may reach
+_LEAST_SHARE = 0.005  # of what the trials say about A, which the other terms must leave
+_CELLS_AT_ONCE = 20_000  # people x trials, each with over a hundred terms
 
 
 @dataclass(frozen=True)
-class AdjustedFit:
-    likelihood: AnswerLikelihood
-    fit: hierarchical.Fit
+class Estimates:
+    """A value for each person, or NaN, with its standard error and that error's degrees of freedom."""
 
-    def __getitem__(self, name: str) -> Array:
-        return self.mean[:, list(PRIORS).index(name)]
-
-    @property
-    def mean(self) -> Array:
-        return self.fit.mode
-
-    @property
-    def converged(self) -> Array:
-        return self.fit.converged
-
-    @cached_property
-    def sd(self) -> Array:
-        """Laplace's, widened for the many terms that so few moved answers have to fix."""
-        moved = (self.likelihood.used & ~self.likelihood.stayed).sum(axis=1, keepdims=True)
-        widening = np.sqrt((moved + len(PRIORS)) / np.maximum(moved, 1))
-        return np.sqrt(np.diagonal(self.fit.covariance, axis1=1, axis2=2)) * widening
+    values: Array
+    errors: Array
+    freedom: Array
 
     def interval(self) -> tuple[Array, Array]:
-        freedom = np.maximum(self.likelihood.used.sum(axis=1, keepdims=True) - len(PRIORS), 3)
-        half = stdtrit(freedom, 0.975) * self.sd
-        return self.mean - half, self.mean + half
-
-    @property
-    def contributions(self) -> dict[str, Array]:
-        """Each term's part in the mean update of each trial."""
-        return {name: self.likelihood.terms[..., index] * self[name][:, None] for index, name in enumerate(TERMS)}
-
-    def predicted(self, updates: Updates, without: Array | float = 0) -> Array:
-        """The mean of the updates that the model expects to see, with its repeats and the ends of the scale."""
-        trials, habits = updates.trials, self.likelihood.habits
-        mean = sum(self.contributions.values()) - without
-        noise = np.exp((habits[..., :3] @ self.mean[:, _NOISE, None])[..., 0])
-        ends = np.sort([trials.update(np.zeros_like(noise) + end) for end in trials.scale], axis=0)
-        draws = ndtri((np.arange(15) + 0.5) / 15)
-        moved = np.mean([np.clip(mean + noise * draw, *ends) for draw in draws], axis=0)
-        return moved * expit(-(habits @ self.mean[:, _STAY, None])[..., 0])
-
-    @property
-    def stays_more_after_bad_news(self) -> Array:
-        """The chance of repeating E1 after bad news minus that after good news, over the person's own trials."""
-        blind = (self.likelihood.habits[..., :3] @ self.mean[:, _STAY][:, :3, None])[..., 0]
-        shift = self["stay_valence"][:, None]
-        return np.average(expit(blind - shift) - expit(blind + shift), axis=1, weights=self.likelihood.used)
+        half = stdtrit(self.freedom, 0.975) * self.errors
+        return self.values - half, self.values + half
 
 
-def fit(updates: Updates) -> AdjustedFit:
-    likelihood, (mean, sd) = AnswerLikelihood(updates), np.array(list(PRIORS.values()), float).T
-    start = np.tile(mean, (likelihood.people, 1))
-    start[:, _MEAN] = likelihood.start
-    return AdjustedFit(likelihood, hierarchical.under_prior(likelihood, mean, sd, start, within=1e-3))
+@dataclass(frozen=True)
+class Asymmetry(Estimates):
+    """Pseudo-values of A. Their mean is the group's estimate, and one alone says little about its person."""
+
+    weights: Array  # people x trials: the mean over people of the sum of weights x updates is A
+    blind: Array  # people x trials: the fitted update without A's part
+    inseparable: Array  # who is in a group whose trials cannot tell A from the other terms
+
+
+def asymmetry(updates: Updates, groups: Array, news: Array, counted: Array, further: Sequence[Array] = ()) -> Asymmetry:
+    """Fit each group apart, on the `counted` trials.
+
+    Args:
+        news: People x trials: 1 and -1 for the two kinds of news that are compared, and 0 for neither.
+        further: More terms for the surface, each as people x trials.
+    """
+    by_person = [np.full(len(news), np.nan) for _ in range(3)]
+    by_trial = [np.full(news.shape, np.nan) for _ in range(2)]
+    everyone = Asymmetry(*by_person, *by_trial, inseparable=np.zeros(len(news), bool))
+    able = has_enough_trials(news, counted)
+    for group in dict.fromkeys(groups[able]):
+        members = np.flatnonzero(able & (groups == group))
+        if len(members) >= FEWEST_PEOPLE:
+            _Regression(updates, news, counted, further, members).fill_in(everyone)
+    return everyone
+
+
+def has_enough_trials(news: Array, counted: Array) -> Array:
+    """Who has enough trials for the model, and both kinds of news among them."""
+    both = (counted & (news > 0)).any(axis=1) & (counted & (news < 0)).any(axis=1)
+    return both & (counted.sum(axis=1) >= FEWEST_TRIALS)
+
+
+class _Block(NamedTuple):
+    """Some of a group's people. `update` and `terms` are weighted, and have had the person's own terms taken out."""
+
+    people: Array
+    weight: Array  # people x trials
+    tested: Array  # people x trials: v x itself
+    update: Array  # people x trials
+    terms: Array  # people x terms x trials: v x, then the surface
+
+
+class _Regression:
+    """One group's. A large group is worked through in blocks, to save memory."""
+
+    def __init__(self, updates: Updates, news: Array, counted: Array, further: Sequence[Array], members: Array) -> None:
+        self._updates = updates
+        self._news = news
+        self._counted = counted
+        self._further = further
+        self._members = members
+        self._kinds = np.unique(updates.trials.kind[members][counted[members]])
+        self._size = max(_CELLS_AT_ONCE // news.shape[1], 1)
+        self._first = self._block(members[: self._size])
+
+    def _blocks(self) -> Iterator[_Block]:
+        yield self._first
+        for start in range(self._size, len(self._members), self._size):
+            yield self._block(self._members[start : start + self._size])
+
+    def _block(self, people: Array) -> _Block:
+        trials = self._updates.trials.of_people(people)
+        weight = self._counted[people] * surface.weight(trials)
+        tested = self._news[people] * trials.surprise
+        shared = [*surface.shared_terms(trials, self._kinds), *(term[people, None] for term in self._further)]
+        terms = np.concatenate([self._updates.update[people, None], tested[:, None], *shared], axis=1)
+        terms *= weight[:, None]
+        own = _orthonormal(surface.own_terms(trials) * weight[:, None])
+        terms -= terms @ own.transpose(0, 2, 1) @ own
+        return _Block(people, weight, tested, terms[:, 0], terms[:, 1:])
+
+    def fill_in(self, everyone: Asymmetry) -> None:
+        """Fit the group, and put its members' values in their places in `everyone`."""
+        size = self._first.terms.shape[1]
+        squares = np.diag([1e-9] + [_RIDGE] * (size - 1))
+        products = np.zeros(size)
+        information = 0.0  # about A, if nothing else had to be allowed for
+        for _, weight, tested, update, terms in self._blocks():
+            squares += np.tensordot(terms, terms, axes=([0, 2], [0, 2]))
+            products += np.einsum("pkt,pt->k", terms, update)
+            information += ((weight * tested) ** 2).sum()
+        coefficients, to_a = np.linalg.solve(squares, np.column_stack([products, np.eye(size)[0]])).T
+        if 1 / to_a[0] <= _LEAST_SHARE * information + 1e-6:
+            everyone.inseparable[self._members] = True
+            return
+
+        count = len(self._members)
+        a = coefficients[0]
+        for people, weight, tested, update, terms in self._blocks():
+            of_others = squares - terms @ terms.transpose(0, 2, 1)
+            without = np.linalg.solve(of_others, products[:, None] - terms @ update[..., None])[..., 0]
+            everyone.values[people] = count * a - (count - 1) * without[:, 0]
+
+            pull = count * (to_a @ terms)
+            residuals = update - coefficients @ terms
+            trials = (weight > 0).sum(axis=1)
+            everyone.weights[people] = pull * weight
+            everyone.freedom[people] = trials - _OWN_TERMS
+            unforeseen = update - np.einsum("pk,pkt->pt", without, terms)
+            everyone.errors[people] = _error(pull, _without_part(unforeseen, pull), trials)
+            missed = np.divide(residuals, weight, out=np.full(weight.shape, np.nan), where=weight > 0)
+            everyone.blind[people] = self._updates.update[people] - missed - a * tested
+
+
+def learning_rates(updates: Updates, who: Array) -> tuple[Estimates, Array]:
+    """alpha and alpha W of the people whom this mask marks, each from a regression on their own trials.
+
+    A trial counts only if the answer had room to move by the whole of the error, so that no end of the scale is in it.
+    """
+    trials = updates.trials
+    counted = updates.informative & (trials.room >= trials.error) & who[:, None]
+    counted &= counted.sum(axis=1, keepdims=True) >= FEWEST_TRIALS
+    weight = counted * surface.weight(trials)
+    terms = surface.terms_of_alpha(trials, trials.valence) * weight[:, None]
+    update = updates.update * weight
+    solver = np.linalg.pinv(terms.transpose(0, 2, 1), rcond=1e-8)
+    coefficients = np.einsum("pkt,pt->pk", solver, update)
+    residuals = update - np.einsum("pk,pkt->pt", coefficients, terms)
+    identified = np.einsum("pt,pt->p", solver[:, 0], terms[:, 0]) > 0.999
+    alpha = np.where(identified, coefficients[:, 0], np.nan)
+    count = np.where(identified, counted.sum(axis=1), np.nan)
+    return Estimates(alpha, _error(solver[:, 0], residuals, count), count - _OWN_TERMS), alpha - coefficients[:, 1]
+
+
+def _error(pull: Array, residuals: Array, trials: Array) -> Array:
+    """The sandwich standard error of each person's sum of pull x update."""
+    return np.sqrt(((pull * residuals) ** 2).sum(axis=1) * trials / (trials - _OWN_TERMS))
+
+
+def _without_part(residuals: Array, pull: Array) -> Array:
+    """That someone's own asymmetry differs from their group's is no noise in their answers."""
+    unit = pull / np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-150)
+    left = residuals - unit * (unit * residuals).sum(axis=1, keepdims=True)
+    return left / np.maximum(1 - unit**2, 0.05)  # a trial that pulls hard has lost some of its own noise with it
+
+
+def _orthonormal(terms: Array) -> Array:
+    """For each person, unit vectors that span the same as their terms, and zeros for a term that adds nothing."""
+    sizes, mixtures = np.linalg.eigh(terms @ terms.transpose(0, 2, 1))
+    scale = np.where(sizes > 1e-10 * sizes[:, -1:], np.maximum(sizes, 1e-300) ** -0.5, 0)
+    return (mixtures * scale[:, None]).transpose(0, 2, 1) @ terms

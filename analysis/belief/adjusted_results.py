@@ -1,7 +1,6 @@
 """The results that both protocols have: the adjusted model's."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -16,16 +15,15 @@ from ...stimuli.study import Primary
 from ..cautions import Caution
 from ..inference import populations
 from ..inference.claims import Measure
-from ..inference.classical import FEWEST, t_test
+from ..inference.classical import t_test
 from ..inference.paper_tests import PaperTests
-from ..inference.variational import Posterior
 from ..task import CohortResult, PersonFit, Tables
-from .adjusted import ADJUSTED, PRIORS, AdjustedFit
+from .adjusted import FEWEST_IN_STUDY, FEWEST_PEOPLE, FEWEST_TRIALS, Estimates, has_enough_trials
 from .cohort import BeliefCohort
 from .measures import Fits
+from .models import ADJUSTED, UPDATE
 
 GoodAndBad = tuple[Array, Array]  # each person's value after good news, and after bad news
-_WIDEST_SD = 1  # of one person's A, beyond which their answers say next to nothing about it
 
 
 @dataclass(frozen=True)
@@ -44,29 +42,46 @@ class AdjustedResults(CohortResult):
     @property
     def measures(self) -> list[Measure]:
         own = [self.fits.measure(ADJUSTED.name, parameter) for parameter in ADJUSTED_OUTCOMES]
-        measures = [self.fits.leading(self.primary), *own, self.fits.repeats, *self.further_measures]
+        measures = [self.fits.leading(self.primary), *own, *self.further_measures]
         return list({measure.name: measure for measure in measures}.values())
 
     @property
     def further_measures(self) -> list[Measure]:
-        return []
+        """The first of them leads where there are too few people for the adjusted model."""
+        return [self.fits.measure(UPDATE.name, "A")]
+
+    @property
+    def has_adjusted(self) -> bool:
+        return bool(np.isfinite(self.fits.adjusted.values).any())
 
     @property
     def cautions(self) -> list[Caution]:
-        return self.cautions_about(np.ones(len(self.cohort.people), bool))
+        """Why anyone has no estimate in the adjusted model."""
+        updates = self.cohort.updates
+        fit = self.fits.adjusted
+        able = has_enough_trials(updates.trials.valence, updates.informative)
+        few = able & np.isnan(fit.values) & ~fit.inseparable
+        cautions = []
+        if few.any():
+            groups = sorted(set(self.cohort.groups[few]) - {""})
+            cautions.append(
+                Caution("belief.too_few_people", groups=groups, fewest=FEWEST_PEOPLE, in_all=FEWEST_IN_STUDY)
+            )
+        if fit.inseparable.any():
+            cautions.append(
+                Caution("belief.inseparable", groups=sorted(set(self.cohort.groups[fit.inseparable]) - {""}))
+            )
+        if not able.all():
+            cautions.append(Caution("belief.too_few_trials", people=self.cohort.named(~able), fewest=FEWEST_TRIALS))
+        return cautions
 
-    def cautions_about(self, who: Array) -> list[Caution]:
-        """What is amiss with the adjusted fits of the people whom this mask marks."""
-        problems = {
-            "belief.uninformative": self._errors_of_a > _WIDEST_SD,
-            "belief.adjusted_unconverged": ~self.fits.adjusted.converged,
-        }
-        concerned = {code: self.cohort.named(affected & who) for code, affected in problems.items()}
-        return [Caution(code, people=people) for code, people in concerned.items() if people]
-
-    @property
-    def _errors_of_a(self) -> Array:
-        return self.fits.adjusted.sd[:, list(PRIORS).index("A")]
+    @cached_property
+    def directions(self) -> pd.DataFrame:
+        """With several kinds of event: how much further people moved after lower rates, in each kind alone."""
+        tests = PaperTests()
+        for kind, fit in self.fits.by_direction.items():
+            tests.add("direction", f"A for {kind} events", "lower − higher rates", t_test(fit.values))
+        return tests.table().assign(kind=list(self.fits.by_direction))
 
     @cached_property
     def mean_updates(self) -> GoodAndBad:
@@ -119,9 +134,11 @@ class AdjustedResults(CohortResult):
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
-        frames = parameter_frames(self.cohort.people, ADJUSTED.name, list(PRIORS), self.fits.adjusted)
-        for name in self.paper_models:
-            frames += parameter_frames(self.cohort.people, name, list(self.fits.models[name].priors), self.fits[name])
+        frames = []
+        for model in (ADJUSTED.name, *self.paper_models):
+            for parameter, columns in estimates_of(self.fits, model).items():
+                labels = {"participant": self.cohort.people, "model": model, "parameter": parameter}
+                frames.append(pd.DataFrame(labels | columns))
         return pd.concat(frames).sort_values("participant", kind="stable", ignore_index=True)
 
     @property
@@ -140,20 +157,17 @@ class AdjustedResults(CohortResult):
     @cached_property
     def populations(self) -> pd.DataFrame:
         """The evidence that A is 0 in everyone, that it varies round 0, and that its mean is not 0."""
-        both = self.cohort.updates.had_both
+        fit = self.fits.adjusted
+        known = fit.errors > 0
         evidence = np.full(len(populations.MODELS), np.nan)
-        if both.sum() >= FEWEST:
-            estimates = self.fits.adjusted["A"][both]
-            evidence = populations.log_evidences(estimates, self._errors_of_a[both], self.population_scale)
+        if known.any():
+            evidence = populations.log_evidences(fit.values[known], fit.errors[known], self.population_scale)
         return pd.DataFrame({"model": populations.MODELS, "log_evidence": evidence, "probability": softmax(evidence)})
 
     def tables(self) -> Tables:
-        return {
-            "parameters": self.parameters,
-            "populations": self.populations,
-            "means": self.means,
-            "tests": self.tests,
-        }
+        tables = {"parameters": self.parameters, "populations": self.populations, "means": self.means}
+        directions = [self.directions.drop(columns="kind")] if len(self.directions) else []
+        return tables | {"tests": pd.concat([self.tests, *directions], ignore_index=True)}
 
 
 @dataclass(frozen=True)
@@ -178,19 +192,20 @@ class BeliefPerson(PersonFit[AdjustedResults]):
         models = [(name, self.result.fits[name].free_energy[self.index]) for name in self.result.paper_models]
         return sorted(models, key=lambda model: -model[1])
 
-    @property
-    def cautions(self) -> list[Caution]:
-        return self.result.cautions_about(self.mask)
 
-
-def parameter_frames(
-    people: Sequence[str], model: str, parameters: Sequence[str], fit: AdjustedFit | Posterior
-) -> list[pd.DataFrame]:
-    """A table for each of a model's parameters, with a row for each person."""
+def estimates_of(fits: Fits, model: str) -> dict[str, dict[str, Array]]:
+    """For each of a model's parameters: everyone's estimate, its SD, and the ends of its interval."""
+    if model == ADJUSTED.name:
+        return {"alpha": _columns(fits.learning_rates[0]), "A": _columns(fits.adjusted)}
+    fit = fits[model]
     lower, upper = fit.interval()
     columns = {"estimate": fit.mean, "sd": fit.sd, "lower": lower, "upper": upper}
-    frames = []
-    for index, parameter in enumerate(parameters):
-        labels = {"participant": people, "model": model, "parameter": parameter}
-        frames.append(pd.DataFrame(labels | {name: values[:, index] for name, values in columns.items()}))
-    return frames
+    return {
+        parameter: {name: values[:, index] for name, values in columns.items()}
+        for index, parameter in enumerate(fits.models[model].priors)
+    }
+
+
+def _columns(estimates: Estimates) -> dict[str, Array]:
+    lower, upper = estimates.interval()
+    return {"estimate": estimates.values, "sd": estimates.errors, "lower": lower, "upper": upper}

@@ -1,9 +1,11 @@
 """The belief task's fits and figures, as the shared code asks for them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
+from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ..inference.claims import Measure
@@ -11,19 +13,18 @@ from ..plan import AnalysisPlan
 from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
-from .adjusted import ADJUSTED
 from .adjusted_results import AdjustedResults, BeliefPerson
 from .classic_results import ClassicResults
 from .cohort import BeliefCohort, exclude_trials
 from .measures import Fits
 from .methods import BeliefMethods
-from .models import BY_NAME, M2, BeliefModel
+from .models import ADJUSTED, BY_NAME, M2, UPDATE, BeliefModel
 from .paper_results import PaperResults
 
 
 class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
     model_type = BeliefModel
-    built_in = (ADJUSTED.name, *BY_NAME)
+    built_in = (ADJUSTED.name, UPDATE.name, *BY_NAME)
 
     def fit(self, cohort: BeliefCohort, plan: AnalysisPlan) -> AdjustedResults:
         fits = Fits(cohort, plan.added_models(BeliefModel))
@@ -36,16 +37,20 @@ class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
     def measure(self, cohort: BeliefCohort, plan: AnalysisPlan) -> Measure:
         return Fits(cohort, plan.added_models(BeliefModel)).leading(plan.primary)
 
+    def measures_in(self, cohort: BeliefCohort, plan: AnalysisPlan, samples: Sequence[Array]) -> list[Measure]:
+        fits = Fits(cohort, plan.added_models(BeliefModel))
+        return [replace(fits, studies=sample).leading(plan.primary) for sample in samples]
+
     def person(self, result: AdjustedResults, index: int) -> BeliefPerson:
         return BeliefPerson(result, index)
 
     def methods(
         self, results: Sequence[AdjustedResults], studies: Sequence[Study], runs: Sequence[RunRecord]
     ) -> BeliefMethods:
-        return BeliefMethods(results[0].cohort, studies, runs)
+        return BeliefMethods(results, studies, runs)
 
     def figures(self, result: AdjustedResults) -> dict[str, str]:
-        drawn = {"predictions": figures.predictions(result)}
+        drawn = {"predictions": figures.predictions(result)} if result.has_adjusted else {}
         if isinstance(result, PaperResults):
             drawn["updates"] = figures.updates(result)
             drawn["comparisons"] = figures.comparisons(result)
@@ -82,7 +87,6 @@ def _regressors(cohort: BeliefCohort) -> pd.DataFrame:
         "news": updates.trials.valence,
         "estimation_error": updates.trials.error,
         "update": updates.update,
-        "adjusted_update": sum(fits.adjusted.contributions.values()),
     }
     if not cohort.classic:
         columns["personal_knowledge"] = updates.trials.personal

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
-from ...stimuli.belief.design import RATINGS
+from ...stimuli.belief.design import KINDS, RATINGS
 from ...stimuli.errors import UserError
 from ..cautions import Caution
 from ..inference.arrays import by_person, masked_mean
@@ -69,21 +69,18 @@ class Updates:
 
     @property
     def informative(self) -> Array:
-        """With the outliers, for a likelihood that allows for them."""
+        """With the outliers: only the paper's own analyses leave those out."""
         return self.answered & (self.trials.error > 0)
 
-    def weights(self, effect: Array, covariates: Sequence[Array]) -> Array:
-        """Weights on the updates that give the effect's slope in each person's regression; NaN if it has no answer."""
-        design = np.stack(covariates, axis=2) * self.used[..., None]
-        column = (effect * self.used).astype(float)[..., None]
-        unexplained = (column - design @ (np.linalg.pinv(design, rcond=1e-10) @ column))[..., 0]
-        size = (unexplained**2).sum(axis=1, keepdims=True)
-        possible = (size > 1e-6) & (self.used.sum(axis=1, keepdims=True) > len(covariates) + 1)
-        return unexplained / np.where(possible, size, np.nan)
-
     def valence_weights(self, covariates: Sequence[Array]) -> Array:
-        """The same for good minus bad news, with an intercept."""
-        return self.weights(self.good, [np.ones_like(self.e2), *covariates])
+        """Weights on the updates that give good minus bad news in each person's regression; NaN if it has no answer."""
+        counted = self.good | self.bad
+        design = np.stack([np.ones_like(self.e2), *covariates], axis=2) * counted[..., None]
+        good = self.good.astype(float)[..., None]
+        unexplained = (good - design @ (np.linalg.pinv(design, rcond=1e-10) @ good))[..., 0]
+        size = (unexplained**2).sum(axis=1, keepdims=True)
+        possible = (size > 1e-6) & (counted.sum(axis=1, keepdims=True) > len(covariates) + 2)
+        return unexplained / np.where(possible, size, np.nan)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +88,14 @@ class BeliefCohort(Cohort):
     """Its rows are the main trials, each with what any later pass asked about its event."""
 
     updates: Updates
-    extras: dict[str, Array]  # e2_rt, and any recalled rates and ratings
+    extras: dict[str, Array]  # the kind of event, e2_rt, and any recalled rates and ratings
     classic: bool  # there is no eBR, and E1 stands in its place
+
+    @cached_property
+    def kinds(self) -> dict[str, Array]:
+        """Each valence that the events have, with the mask of its trials."""
+        masks = {name: self.updates.answered & (self.extras["kind"] == kind) for name, kind in KINDS.items()}
+        return {name: mask for name, mask in masks.items() if mask.any()}
 
     @property
     def ratings(self) -> dict[str, Array]:
@@ -119,11 +122,13 @@ def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[Belie
     if usable.empty:
         return SortedTrials(reasons, [])
 
-    extras = [name for name in ("e2_rt", "recalled", *RATINGS) if usable[name].notna().any()]
-    numbers = [*_ANSWERS, "scale_low", "scale_high", "desirable", *extras]
-    people, present, cells = by_person(usable.assign(desirable=usable["valence"] == "positive"), numbers)
+    extras = ["kind", *(name for name in ("e2_rt", "recalled", *RATINGS) if usable[name].notna().any())]
+    numbers = [*_ANSWERS, "scale_low", "scale_high", *extras]
+    people, present, cells = by_person(usable.assign(kind=usable["valence"].map(KINDS)), numbers)
     scale = cells["scale_low"], cells["scale_high"]
-    trials = BeliefTrials(cells["ebr"], cells["e1"], cells["br"], scale, cells["desirable"] > 0)
+    # Where every event is neutral, a lower rate stands in for good news, as it does with adverse events.
+    neutral = (cells["kind"] == 0) & (usable["valence"] != "neutral").any()
+    trials = BeliefTrials(cells["ebr"], cells["e1"], cells["br"], scale, cells["kind"] > 0, neutral)
     updates = Updates.without_outliers(trials, cells["e2"], present)
     reasons[usable.index[~updates.used[present]]] = OUTLIER
 

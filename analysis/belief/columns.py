@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...stimuli.belief.design import RATINGS
+from ...stimuli.belief.design import KINDS, RATINGS
 from ...stimuli.errors import UserError
 from ..formats.columns import HOW, PLACE, WHO, Column, seconds
 from ..formats.options import Options
@@ -23,7 +23,11 @@ COLUMNS = (
     Column("session", "text", "practice or main; then second, recall or ratings for a later pass over the events"),
     *PLACE,
     Column("event", "text", "The life event, as shown"),
-    Column("valence", "text", "negative, or positive for an event that people want: then a higher rate is good news"),
+    Column(
+        "valence",
+        "text",
+        "negative; positive for an event that people want, so that a higher rate is good news; or neutral",
+    ),
     _percent("ebr", "Estimated base rate: the risk of an average person. Empty in the classic protocol", needed=False),
     _percent("e1", "First estimate of one's own risk"),
     _percent("br", "Base rate shown"),
@@ -38,7 +42,7 @@ COLUMNS = (
     Column(
         "p_good",
         "number",
-        "The chance that the news was good, before it was drawn; empty for a fixed rate",
+        "The chance of good news (for a neutral event, of a lower rate), before it was drawn; empty for a fixed rate",
         analysed=True,
     ),
     seconds("ebr_onset", "Onset of the eBR question"),
@@ -66,7 +70,7 @@ def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
     valences = table.words("valence")
     if (valences != "").any():
         remedy = "It describes the event, not the news. Recode it as in --value valence:1=positive, or --ignore valence"
-        table.refuse(~valences.isin(["negative", "positive"]), "valence", f"but must be negative or positive. {remedy}")
+        table.refuse(~valences.isin(list(KINDS)), "valence", f"but must be negative, positive or neutral. {remedy}")
     trials["valence"] = valences.replace("", "negative")
 
     for column in (*ANSWERS, "br", "recalled"):

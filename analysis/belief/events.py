@@ -1,5 +1,6 @@
 """Event lists: ours, or a study's own."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -8,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...stimuli import belief
-from ...stimuli.belief.design import SHIPPED_LISTS, BeliefDesign, Event
+from ...stimuli.belief.design import KINDS, SHIPPED_LISTS, BeliefDesign, Event
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ..formats.tables import Table, read_table
@@ -55,6 +56,23 @@ def events_for(folder: Path, study: Study, visit: int, earlier: Sequence[RunReco
     return read_events(path, study.belief)
 
 
+def refuse_unplanned_repeat(folder: Path, study: Study) -> None:
+    """Refuse a study that would run out of our lists, and so show the last one again without having asked for that."""
+    named = study.belief.events
+    for visit in range(2, study.visits + 1):
+        same_file = _list_file(folder, study, visit) == _list_file(folder, study, visit - 1)
+        is_ours = not named or named[:visit][-1] in SHIPPED_LISTS
+        asked_for = visit <= len(named) and named[visit - 1] == named[visit - 2]
+        if same_file and is_ours and not asked_for:
+            lists = [*(named or SHIPPED_LISTS)[: visit - 1], *(f"visit{n}.csv" for n in range(visit, study.visits + 1))]
+            raise UserError(
+                f"Visit {visit} would repeat every event and rate of visit {visit - 1}, which would then be no news. "
+                f"Under [belief] in {FILE_NAME}, name a list for each visit, with events of your own, as "
+                f"events = {json.dumps(lists)}. Or have fewer visits. If you do mean to repeat a list, name it twice.",
+                "settings",
+            )
+
+
 def _list_file(folder: Path, study: Study, visit: int) -> Path:
     translated = folder / "texts" / study.language / "events.csv"
     names = study.belief.events or (() if translated.is_file() else SHIPPED_LISTS[:2])
@@ -74,7 +92,7 @@ def read_events(path: Path, design: BeliefDesign) -> tuple[Event, ...]:
     sessions = table.words("session").replace("", "main")
     valences = table.words("valence").replace("", "negative")
     table.refuse(~sessions.isin(["practice", "main"]), "session", "but must be practice, main or empty")
-    table.refuse(~valences.isin(["negative", "positive"]), "valence", "but must be negative, positive or empty")
+    table.refuse(~valences.isin(list(KINDS)), "valence", "but must be negative, positive, neutral or empty")
     if not (sessions == "practice").any():
         sessions.iloc[: design.practice_trials] = "practice"
     conditions = table.labels("condition")

@@ -124,19 +124,19 @@ def artefact(results: PaperResults) -> Figure:
 
 @svg
 def predictions(results: AdjustedResults) -> Figure:
-    """Mean updates by where the first estimate lay, which is where the two models part."""
+    """What the adjusted model allowed for: mean updates beside the surface that is blind to valence."""
     updates = results.cohort.updates
     trials = updates.trials
-    adjusted = results.fits.adjusted
-    without_a = adjusted.predicted(updates, without=adjusted.contributions["A"])
-    models = [("Adjusted", adjusted.predicted(updates), BLUE, "-"), ("Adjusted, with A at 0", without_a, GREY, ":")]
+    blind = results.fits.adjusted.blind
+    models = [("Blind to valence", blind, BLUE, "-")]
     views = {"Size of the news, EE (points)": trials.error, "First estimate, E1 (%)": trials.e1}
     if not results.cohort.classic:
         models.append(("The paper's m2", results.fits.predicted(M2), ORANGE, "--"))
         views["E1 minus eBR (points)"] = trials.e1 - trials.ebr
 
     figure, axes = panels(len(views), 2, height_in=1.9)
-    kinds = {"Good news": updates.good, "Bad news": updates.bad}
+    fitted = np.isfinite(blind)
+    kinds = {"Good news": fitted & (trials.valence > 0), "Bad news": fitted & (trials.valence < 0)}
     for panel, (title, label) in zip(axes, product(kinds, views), strict=True):
         kept = kinds[title]
         if kept.any():
@@ -157,7 +157,7 @@ def predictions(results: AdjustedResults) -> Figure:
 def person(results: AdjustedResults, index: int) -> str:
     """One person's updates against the size of their news, with a line through 0 for each kind of news."""
     updates = results.cohort.updates
-    surprise = results.fits.adjusted.likelihood.terms[index, :, 0]
+    surprise = updates.trials.surprise[index]
     marks = []
     good = updates.good[index]
     if good.any():

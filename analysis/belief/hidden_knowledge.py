@@ -11,7 +11,6 @@ from scipy.special import ndtr, ndtri
 
 from ...stimuli.basics import Array
 from ..inference.claims import NullRange
-from . import adjusted
 from .cohort import BeliefCohort
 from .models import BeliefTrials
 
@@ -42,7 +41,7 @@ def blind_updates(cohort: BeliefCohort) -> list[Array]:
 
 def _second_estimates(trials: BeliefTrials, optimism: float, scatter: float, known: float) -> list[Array]:
     """The mean E2 of a Bayesian and of a proportional learner, over the private estimates that they may have."""
-    own = _probit(trials.e1) + np.where(trials.desirable, -optimism, optimism)
+    own = _probit(trials.e1) - optimism * trials.kind
     centre = (1 - known) * own + known * _probit(trials.br)
     bayesian = np.zeros(own.shape)
     proportional = np.zeros(own.shape)
@@ -64,13 +63,11 @@ def extremes(statistics: list[Array]) -> tuple[Array, Array]:
     return statistics[totals.argmin()], statistics[totals.argmax()]
 
 
-def null_range(cohort: BeliefCohort) -> NullRange:
-    """The range of the adjusted A that such learners give. It always includes 0."""
-    terms = adjusted.terms(cohort.updates.trials)
-    weights = cohort.updates.weights(terms.pop("A"), list(terms.values()))
-    low, high = np.nan_to_num(extremes([(weights * update).sum(axis=1) for update in blind_updates(cohort)]))
-    if low.mean() > 0:
+def null_range(cohort: BeliefCohort, weights: Array) -> NullRange:
+    """The range of the adjusted A that such learners give, from A's weights on the updates. It always includes 0."""
+    low, high = extremes([(weights * update).sum(axis=1) for update in blind_updates(cohort)])
+    if np.nansum(low) > 0:
         low = np.minimum(low, 0)
-    if high.mean() < 0:
+    if np.nansum(high) < 0:
         high = np.maximum(high, 0)
     return NullRange(low, high, "belief.private_knowledge")

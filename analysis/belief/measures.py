@@ -10,24 +10,14 @@ from ...stimuli.basics import Array
 from ...stimuli.study import Primary
 from ..inference import variational
 from ..inference.claims import Guard, Measure, NullRange
+from ..inference.confounds import Nuisance
 from ..inference.validation import check_finite
-from ..task import PaperComparison
-from . import adjusted, hidden_knowledge
-from .adjusted import ADJUSTED
+from . import hidden_knowledge
+from .adjusted import FEWEST_IN_STUDY, Asymmetry, Estimates, asymmetry, learning_rates
 from .cohort import BeliefCohort, Updates
-from .models import BY_NAME, M2, BeliefModel, with_added
+from .models import ADJUSTED, BY_NAME, UPDATE, BeliefModel, with_added
 
 _NOT_BORNE_OUT = "belief.not_borne_out"
-# A difference in repeated answers this small can come from small updates that round to none.
-_NEGLIGIBLE_REPEATS = 0.03
-# What can part m2's A from the adjusted one, as the codes of cautions, each with its terms in the adjusted model.
-_CAUSES = {
-    "belief.cause_pull": ["pull"],
-    "belief.cause_drift": ["drift", "wish"],
-    "belief.cause_middle": ["middle"],
-    "belief.cause_personal": ["personal", "bayes", "caution", "ratio"],
-    "belief.cause_step": ["step"],
-}
 
 
 def fit_model(model: BeliefModel, updates: Updates) -> variational.Posterior:
@@ -43,15 +33,12 @@ class Fits:
 
     cohort: BeliefCohort
     added: Sequence[BeliefModel] = ()
-    _posteriors: dict[str, variational.Posterior] = field(default_factory=dict, init=False)
+    studies: Array | None = None  # where `power` fits many as one: each person's study, or -1 for none
+    _posteriors: dict[str, variational.Posterior] = field(default_factory=dict)
 
     @cached_property
     def models(self) -> dict[str, BeliefModel]:
         return with_added(self.added)
-
-    @cached_property
-    def adjusted(self) -> adjusted.AdjustedFit:
-        return adjusted.fit(self.cohort.updates)
 
     def __getitem__(self, model: str) -> variational.Posterior:
         if model not in self._posteriors:
@@ -62,76 +49,73 @@ class Fits:
         """The update that each person's fit of this model expects on each of their trials."""
         return self.models[model].predict(self.cohort.updates.trials, self[model].mean)
 
+    # The adjusted model
+
+    def _pooled(self, news: Array, trials: Array | bool = True, further: Sequence[Array] = ()) -> Asymmetry:
+        counted = self.cohort.updates.informative & trials
+        counted &= (self.cohort.people_in_study or FEWEST_IN_STUDY) >= FEWEST_IN_STUDY
+        groups = self.cohort.groups
+        if self.studies is not None:
+            counted &= self.studies[:, None] >= 0
+            groups = self.studies.astype(str).astype(object) + " " + groups
+        return asymmetry(self.cohort.updates, groups, news, counted, further)
+
+    @cached_property
+    def adjusted(self) -> Asymmetry:
+        return self._pooled(self.cohort.updates.trials.valence)
+
+    @cached_property
+    def by_direction(self) -> dict[str, Asymmetry]:
+        """Where there are several kinds of event: how much further people move after a lower rate, in each alone."""
+        kinds = self.cohort.kinds if len(self.cohort.kinds) > 1 else {}
+        return {kind: self._pooled(self.cohort.updates.trials.direction, trials) for kind, trials in kinds.items()}
+
+    @cached_property
+    def learning_rates(self) -> tuple[Estimates, Array]:
+        """alpha, and alpha times W, of everyone whose group is large enough for the adjusted model."""
+        pooled = np.isfinite(self.adjusted.values) | self.adjusted.inseparable
+        return learning_rates(self.cohort.updates, pooled)
+
+    # Outcomes
+
     def estimate(self, model: str, parameter: str) -> Array:
         """Each person's estimate. Someone who had only one kind of news has no asymmetry to estimate."""
+        updates = self.cohort.updates
         if model == ADJUSTED.name:
-            values = self.adjusted[parameter]
-        else:
-            values = self[model].mean[:, list(self.models[model].priors).index(parameter)]
-        if parameter == "A":
-            return np.where(self.cohort.updates.had_both, values, np.nan)
-        return values
+            return self.adjusted.values if parameter == "A" else self.learning_rates[0].values
+        if model == UPDATE.name:
+            return np.subtract(*updates.by_news(updates.update))
+        values = self[model].mean[:, list(self.models[model].priors).index(parameter)]
+        return np.where(updates.had_both, values, np.nan) if parameter == "A" else values
 
     def measure(self, model: str, parameter: str) -> Measure:
         """A parameter as an outcome. An effect in one of the paper's models must show in the adjusted model too."""
-        measure = Measure(parameter=parameter, model=model, meaning=parameter, values=self.estimate(model, parameter))
-        if model == ADJUSTED.name and parameter == "A":
-            null_range = hidden_knowledge.null_range(self.cohort) if self.cohort.classic else None
-            return replace(measure, null=0, guards=self._guard_of_ratings, null_range=null_range)
+        values = self.estimate(model, parameter)
+        if model == UPDATE.name:
+            return replace(self.asymmetry("Raw asymmetry", values), model=model)
+        measure = Measure(parameter=parameter, model=model, meaning=parameter, values=values, nuisances=self._nuisances)
+        if parameter == "A":
+            measure = replace(measure, meaning=self._meaning_of_a, null=0)
+            if model == ADJUSTED.name:
+                return replace(measure, guards=self._guard_of_ratings, null_range=self.null_range)
+            return replace(measure, guards=self._guards_of_asymmetry)
         if model == ADJUSTED.name:
             return replace(measure, null=1)
-        if parameter == "A":
-            return replace(measure, null=0, guards=self._guards_of_asymmetry)
         measure = replace(measure, null=self.models[model].priors[parameter][0])
         if model not in BY_NAME:
             return measure
+        alpha, personal_weight = self.learning_rates
         guards = {
-            "alpha": Guard(self.adjusted["alpha"], _NOT_BORNE_OUT, null=1),
-            "S": Guard(self.adjusted["alpha"], _NOT_BORNE_OUT),
-            "W": Guard(self.personal_weight, _NOT_BORNE_OUT, null=0),
+            "alpha": Guard(alpha.values, _NOT_BORNE_OUT, null=1),
+            "S": Guard(alpha.values, _NOT_BORNE_OUT),
+            "W": Guard(personal_weight, _NOT_BORNE_OUT, null=0),
         }
         return replace(measure, guards=(guards[parameter],))
 
-    def asymmetry(self, name: str, values: Array) -> Measure:
+    def asymmetry(self, label: str, values: Array) -> Measure:
         """A measure of good against bad news that comes from no model."""
-        return Measure(parameter=name, meaning="A", values=values, null=0, guards=self._guards_of_asymmetry)
-
-    @property
-    def _guards_of_asymmetry(self) -> tuple[Guard, ...]:
-        return Guard(self.estimate(ADJUSTED.name, "A"), _NOT_BORNE_OUT, null=0), *self._guard_of_ratings
-
-    @cached_property
-    def _guard_of_ratings(self) -> tuple[Guard, ...]:
-        """The adjusted A, moved by as much as a regression's A moves once ratings may change the learning rate."""
-        ratings = self.cohort.ratings
-        if not ratings:
-            return ()
-        updates = self.cohort.updates
-        terms = adjusted.terms(updates.trials)
-        others = [term for name, term in terms.items() if name != "A"]
-        plain = updates.weights(terms["A"], others)
-        rated = updates.weights(terms["A"], [*others, *(rating * terms["alpha"] for rating in ratings.values())])
-        change = np.nan_to_num(((rated - plain) * updates.update).sum(axis=1))
-        return (Guard(self.estimate(ADJUSTED.name, "A") + change, "belief.explained_by_ratings", null=0),)
-
-    @property
-    def personal_weight(self) -> Array:
-        """alpha times W, in the adjusted model."""
-        return self.adjusted["alpha"] - self.adjusted["personal"]
-
-    @property
-    def repeats(self) -> Measure:
-        """How much more often E1 is given again after bad news than after good."""
-        values = np.where(self.cohort.updates.had_both, self.adjusted.stays_more_after_bad_news, np.nan)
-        margin = np.full(len(values), _NEGLIGIBLE_REPEATS)
-        return Measure(
-            parameter="repeated answers, bad − good",
-            meaning="repeats",
-            values=values,
-            # Without eBR, private knowledge could give any such difference. So it is described, and never claimed.
-            null=None if self.cohort.classic else 0,
-            null_range=NullRange(-margin, margin, "belief.rounds_to_none"),
-        )
+        measure = Measure(parameter="A", label=label, meaning=self._meaning_of_a, values=values, null=0)
+        return replace(measure, guards=self._guards_of_asymmetry, nuisances=self._nuisances)
 
     def leading(self, primary: Primary) -> Measure:
         """The planned outcome. Without eBR the paper's models cannot be fitted, and the adjusted one stands in."""
@@ -140,12 +124,31 @@ class Fits:
         return self.measure(primary.belief_model, primary.belief_parameter)
 
     @property
-    def paper_comparison(self) -> PaperComparison:
-        """m2's A is a weighted sum of the updates, so each term's part in it is the same sum over that term."""
-        paper = self.measure(M2, "A")
-        ours = self.measure(ADJUSTED.name, "A")
-        weights = self[M2].influence[:, list(BY_NAME[M2].priors).index("A")]
-        parts = self.adjusted.contributions
-        causes = {cause: (weights * sum(parts[name] for name in terms)).sum(axis=1) for cause, terms in _CAUSES.items()}
-        causes["belief.cause_habits"] = paper.values - ours.values - sum(causes.values())
-        return PaperComparison(paper, ours, causes)
+    def _meaning_of_a(self) -> str:
+        """With one kind of event, good news always lies one way, and A says only that people move further that way."""
+        if len(self.cohort.kinds) > 1:
+            return "A"
+        return "A_higher" if "positive" in self.cohort.kinds else "A_lower"
+
+    @cached_property
+    def _nuisances(self) -> tuple[Nuisance, ...]:
+        had = [np.where(trials.any(axis=1), kind, "").astype(object) for kind, trials in self.cohort.kinds.items()]
+        return (Nuisance("events", np.sum(had, axis=0), "belief.other_events"),)
+
+    @cached_property
+    def null_range(self) -> NullRange | None:
+        """Of the adjusted A, where there is no eBR."""
+        return hidden_knowledge.null_range(self.cohort, self.adjusted.weights) if self.cohort.classic else None
+
+    @property
+    def _guards_of_asymmetry(self) -> tuple[Guard, ...]:
+        return Guard(self.adjusted.values, _NOT_BORNE_OUT, 0, self.null_range), *self._guard_of_ratings
+
+    @cached_property
+    def _guard_of_ratings(self) -> tuple[Guard, ...]:
+        """The adjusted A, where each rating of the events may change the learning rate."""
+        trials = self.cohort.updates.trials
+        terms = [rating * trials.surprise for rating in self.cohort.ratings.values()]
+        if not terms:
+            return ()
+        return (Guard(self._pooled(trials.valence, further=terms).values, "belief.explained_by_ratings", null=0),)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from ...stimuli.basics import ChangedSetting
-from ...stimuli.belief.design import SHIPPED_LISTS, BeliefDesign
+from ...stimuli.belief.design import KINDS, SHIPPED_LISTS, BeliefDesign
 from ...stimuli.study import Study
 from ..store.records import RunRecord
-from .adjusted import PRIORS
+from .adjusted_results import AdjustedResults
 from .cohort import OUTLIER_SD, BeliefCohort
 
 _PAPERS_SETTINGS = ("trials", "practice_trials", "answer_range", "error_range", "base_rate_range")
@@ -18,12 +19,25 @@ _PAPERS_SETTINGS = ("trials", "practice_trials", "answer_range", "error_range", 
 
 @dataclass(frozen=True)
 class BeliefMethods:
-    priors: ClassVar = PRIORS
     outlier_sd: ClassVar = OUTLIER_SD
 
-    cohort: BeliefCohort
+    results: Sequence[AdjustedResults]
     studies: Sequence[Study]  # the settings of each run; none if they are not known
     runs: Sequence[RunRecord]
+
+    @property
+    def cohort(self) -> BeliefCohort:
+        return self.results[0].cohort
+
+    @property
+    def has_adjusted(self) -> bool:
+        return any(result.has_adjusted for result in self.results)
+
+    @property
+    def kinds(self) -> dict[str, float]:
+        """The share of the fitted trials that each kind of event had."""
+        valences = pd.concat(result.cohort.rows["valence"] for result in self.results)
+        return {kind: (valences == kind).mean() for kind in KINDS if (valences == kind).any()}
 
     @property
     def designs(self) -> list[BeliefDesign]:
@@ -43,11 +57,6 @@ class BeliefMethods:
     @property
     def shipped_events(self) -> bool:
         return all(name in SHIPPED_LISTS for name in self.designs[0].events)
-
-    @property
-    def desirable_events(self) -> bool:
-        shown = any(event.valence == "positive" for run in self.runs for event in run.materials.events)
-        return shown or "positive" in self.designs[0].events
 
     @property
     def changed_settings(self) -> list[ChangedSetting]:

@@ -1,7 +1,7 @@
 """The sixteen models of Kuzmanovic & Rigoux (2017), Table 1 and Methods. Updates are in percentage points."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,6 +21,21 @@ class BeliefTrials:
     br: Array
     scale: tuple[Array | int, Array | int] = (1, 99)
     desirable: Array | bool = False
+    neutral: Array | bool = False
+
+    def of_people(self, who: Array) -> "BeliefTrials":
+        def theirs(values: Array | float) -> Array:
+            return np.broadcast_to(values, self.e1.shape)[who]
+
+        scale = theirs(self.scale[0]), theirs(self.scale[1])
+        return BeliefTrials(
+            self.ebr[who], self.e1[who], self.br[who], scale, theirs(self.desirable), theirs(self.neutral)
+        )
+
+    @cached_property
+    def kind(self) -> Array:
+        """Of the event: -1 if it is adverse, 1 if desirable, and 0 if neutral."""
+        return np.broadcast_to(np.where(self.neutral, 0, np.where(self.desirable, 1, -1)), self.e1.shape)
 
     @cached_property
     def direction(self) -> Array:
@@ -29,8 +44,8 @@ class BeliefTrials:
 
     @cached_property
     def valence(self) -> Array:
-        """1 for good news, -1 for bad news. A lower rate is good news, unless the event is desirable."""
-        return np.where(self.desirable, -self.direction, self.direction)
+        """1 for good news, -1 for bad, and 0 for a neutral event. For an adverse event, a lower rate is good news."""
+        return -self.kind * self.direction
 
     @cached_property
     def error(self) -> Array:
@@ -42,6 +57,16 @@ class BeliefTrials:
         """rP: how far E1 lies from eBR, as a share of how far it could."""
         room = np.where(self.e1 < self.ebr, self.ebr - self.scale[0], self.scale[1] - self.ebr)
         return np.abs(self.ebr - self.e1) / np.maximum(room, 1e-9)
+
+    @cached_property
+    def surprise(self) -> Array:
+        """x = EE (1 - rP): the size of the news, for someone who thinks that they differ from the average."""
+        return self.error * (1 - self.personal)
+
+    @cached_property
+    def room(self) -> Array:
+        """How far the answer can move towards the news before the scale ends."""
+        return np.where(self.direction > 0, self.e1 - self.scale[0], self.scale[1] - self.e1)
 
     @cached_property
     def likelihood_ratio(self) -> Array:
@@ -118,6 +143,9 @@ MODELS = tuple(
     for name, free in models.items()
 )
 BY_NAME = {model.name: model for model in MODELS}
+# As rules for simulated people, the adjusted model and the plain update are m2.
+ADJUSTED = replace(BY_NAME["m2_alpha+A"], name="adjusted")
+UPDATE = replace(ADJUSTED, name="update")
 M1 = "rl_alpha+A+W"
 M2 = "m2_alpha+A"
 OPTIMISTIC_BAYES = "bayes_S+A"

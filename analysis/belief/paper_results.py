@@ -15,9 +15,8 @@ from ..inference.paper_tests import PaperTests, samples
 from ..inference.selection import Selection, select
 from ..task import PaperComparison, Tables
 from . import artefact
-from .adjusted import ADJUSTED
 from .adjusted_results import AdjustedResults, GoodAndBad
-from .models import BY_NAME, COMPARISONS, M1, M2, OPTIMISTIC_BAYES
+from .models import ADJUSTED, BY_NAME, COMPARISONS, M1, M2, OPTIMISTIC_BAYES
 
 _VERDICTS = {1: "above both", -1: "below both", 0: "not shown"}
 
@@ -36,14 +35,13 @@ class PaperResults(AdjustedResults):
 
     @property
     def further_measures(self) -> list[Measure]:
-        measures = [self.fits.measure(M2, "A"), self.fits.measure(M2, "alpha")]
-        for name in ("raw", "adjusted"):
-            measures.append(self.fits.asymmetry(artefact.MEASURES[name], self.asymmetries.observed[name]))
-        return measures
+        of_m2 = [self.fits.measure(M2, "A"), self.fits.measure(M2, "alpha")]
+        regressed = self.fits.asymmetry(artefact.MEASURES["adjusted"], self.asymmetries.observed["adjusted"])
+        return [*of_m2, *super().further_measures, regressed]
 
     @property
     def paper_comparison(self) -> PaperComparison:
-        return self.fits.paper_comparison
+        return PaperComparison(self.fits.measure(M2, "A"), self.fits.measure(ADJUSTED.name, "A"))
 
     @property
     def paper_cautions(self) -> dict[str, list[Caution]]:
@@ -128,7 +126,8 @@ class PaperResults(AdjustedResults):
                     tests.add("parameters", f"{name} in {model}", "mean", untested(result))
                 else:
                     tests.add("parameters", f"{name} in {model}", f"mean against {prior_mean:g}", result)
-        tests.add("parameters", f"alpha × W in {ADJUSTED.name}", "mean against 0", t_test(self.fits.personal_weight))
+        _, personal_weight = self.fits.learning_rates
+        tests.add("parameters", f"alpha × W in {ADJUSTED.name}", "mean against 0", t_test(personal_weight))
         for name in ("A", "alpha"):
             result = correlation(self.fits.estimate(M2, name), self.asymmetries.observed["raw"])
             tests.add("correlation", f"{name} in {M2}", "with the raw asymmetry", result)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,17 +13,20 @@ from ...stimuli.belief.base_rates import BaseRates
 from ...stimuli.belief.design import BeliefDesign, Event
 from ...stimuli.belief.schedule import order
 from ..simulation import Limits, MeanAndSD, Population, SimulatedPeople, SimulationSetup
-from .adjusted import ADJUSTED
-from .models import BY_NAME, M2, BeliefModel, BeliefTrials, with_added
+from .models import ADJUSTED, BY_NAME, M2, UPDATE, BeliefModel, BeliefTrials, with_added
 
 _PAPER = {"S": (0.61, 0.15), "alpha": (0.75, 0.17), "A": (0.06, 0.10), "W": (0.86, 0.25)}
+# How people answer. The tidy ones, when fitted, give the paper's Table 1 and estimates.
+_TIDY = {"noise_sd": 0.4, "noise_growth": 0.3, "rounding": 0.3, "repeats": 0.0}
+_UNTIDY = {"noise_sd": 5.0, "noise_growth": 0.25, "rounding": 0.85, "repeats": 0.15}
 
 
 @dataclass(frozen=True)
 class BeliefPopulation(Population[BeliefModel]):
     """Simulated people for the belief task.
 
-    The means and SDs are the paper's. How people answer is our assumption: as untidily as real people do.
+    The means and SDs are the paper's. In its protocol, people answer as tidily as its own did. In the classic one they
+    are untidy, with a noise_sd of 5, noise_growth of 0.25, rounding of 0.85 and repeats of 0.15.
 
     Args:
         model: The name of one of our models, or a `BeliefModel`.
@@ -39,24 +42,37 @@ class BeliefPopulation(Population[BeliefModel]):
     model: str | BeliefModel = M2
     means: Mapping[str, float] = field(default_factory=lambda: {name: mean for name, (mean, _) in _PAPER.items()})
     sds: Mapping[str, float] = field(default_factory=lambda: {name: sd for name, (_, sd) in _PAPER.items()})
-    noise_sd: float = 5.0
-    noise_growth: float = 0.25
-    rounding: float = 0.85
-    repeats: float = 0.15
+    noise_sd: float | None = None
+    noise_growth: float | None = None
+    rounding: float | None = None
+    repeats: float | None = None
+
+    def completed(self, setup: SimulationSetup) -> Self:
+        usual = _UNTIDY if setup.study.belief.protocol == "classic" else _TIDY
+        return replace(self, **{name: value for name, value in usual.items() if getattr(self, name) is None})
+
+    @property
+    def habits(self) -> dict[str, float]:
+        """How a completed population answers."""
+        return {name: getattr(self, name) for name in _UNTIDY}
 
     def models(self, setup: SimulationSetup) -> dict[str, BeliefModel]:
-        return {ADJUSTED.name: ADJUSTED} | with_added(setup.plan.added_models(BeliefModel))
+        return {ADJUSTED.name: ADJUSTED, UPDATE.name: UPDATE} | with_added(setup.plan.added_models(BeliefModel))
 
     def typical(self, model: BeliefModel) -> dict[str, MeanAndSD]:
-        if model.name == ADJUSTED.name or model.name in BY_NAME:
-            return {name: _PAPER.get(name, (0.0, 0.0)) for name in model.priors}
+        if model.name in (ADJUSTED.name, UPDATE.name, *BY_NAME):
+            return {name: _PAPER[name] for name in model.priors}
         return {name: (mean, sd / 4) for name, (mean, sd) in model.priors.items()}
 
     def others(self, setup: SimulationSetup) -> dict[str, Limits]:
         return {"noise_sd": (0, 50), "noise_growth": (0, 5), "rounding": (0, 1), "repeats": (0, 0.95)}
 
-    def noisier(self, factor: float) -> "BeliefPopulation":
-        return replace(self, noise_sd=factor * self.noise_sd, noise_growth=factor * self.noise_growth)
+    def noisier(self, factor: float) -> Self:
+        """For people whose noise is less than the untidy people's, the noisier case is those."""
+        habits = self.habits
+        if factor > 1 and habits["noise_sd"] < _UNTIDY["noise_sd"]:
+            return replace(self, **_UNTIDY)
+        return replace(self, noise_sd=factor * habits["noise_sd"], noise_growth=factor * habits["noise_growth"])
 
 
 class Believers:
@@ -71,11 +87,13 @@ class Believers:
         events: Sequence[Event],
     ) -> None:
         self.design: BeliefDesign = setup.study.belief
-        self.population = population
+        self._habits = population.completed(setup).habits
         self.model = population.generating(setup)
         trials = self.design.lengths[session]
         self.shown = np.stack([order(events, session, trials, seed) for seed in people.seeds])
-        self.desirable = np.array([event.valence == "positive" for event in events])[self.shown]
+        self.valences = np.array([event.valence for event in events], object)[self.shown]
+        self.desirable = self.valences == "positive"
+        self.neutral = (self.valences == "neutral") & (self.valences != "neutral").any()
         self.conditions = np.array([event.condition for event in events])[self.shown]
         self.parameters = {name: population.draw(setup, people, name) for name in np.unique(self.conditions)}
 
@@ -83,10 +101,10 @@ class Believers:
         luck = np.stack(
             [generator(seed, "belief answers", session).standard_normal((trials, 9)) for seed in people.seeds]
         )
-        level, outlook, pace, inertia = people.traits(4, "answers").T[..., None]
+        level, outlook, pace, inertia = people.traits(4, of="answers").T[..., None]
         spread, direction, distance, self._noise, repeat, *rounding, hesitation = luck.transpose(2, 0, 1)
-        self._rounds = ndtr(rounding) < population.rounding
-        self._repeats = logit(population.repeats) + 0.8 * inertia - logit(ndtr(repeat))
+        self._rounds = ndtr(rounding) < self._habits["rounding"]
+        self._repeats = logit(self._habits["repeats"]) + 0.8 * inertia - logit(ndtr(repeat))
 
         # E1 lies below eBR on most trials, above it on some, and on the rest it is the same.
         low, high = self.design.answer_range
@@ -103,14 +121,14 @@ class Believers:
     def trials(self, br: Array) -> BeliefTrials:
         """Everyone's trials up to the second estimate, had they been shown these rates."""
         low, high = self.design.answer_range
-        return BeliefTrials(self.ebr, self.e1, br, (low, high), self.desirable)
+        return BeliefTrials(self.ebr, self.e1, br, (low, high), self.desirable, self.neutral)
 
     def e2(self, br: Array) -> Array:
         """Everyone's second estimates, had they been shown these rates."""
         shown = self.trials(br)
         by_condition = [self.model.predict(shown, values) for values in self.parameters.values()]
         expected = np.select([self.conditions == name for name in self.parameters], by_condition)
-        noise = (self.population.noise_sd + self.population.noise_growth * np.abs(expected)) * self._noise
+        noise = (self._habits["noise_sd"] + self._habits["noise_growth"] * np.abs(expected)) * self._noise
         moved = self._answer(shown.e1 - shown.direction * (expected + noise), self._rounds[2])
         return np.where(expit(self._repeats - 0.06 * (shown.error - 13.5)) > 0.5, shown.e1, moved)
 
@@ -147,7 +165,7 @@ def simulate(
         "condition": believers.conditions,
         "trial": np.arange(br.shape[1]) + 1,
         "event": np.array([event.text for event in events], object)[believers.shown],
-        "valence": np.where(believers.desirable, "positive", "negative"),
+        "valence": believers.valences,
         "ebr": np.nan if design.protocol == "classic" else believers.ebr,
         "e1": believers.e1,
         "br": br,

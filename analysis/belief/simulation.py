@@ -5,19 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from ...stimuli.errors import UserError
 from ..plan import AnalysisPlan
 from ..simulation import Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation, fitted_table
 from . import simulated
-from .adjusted import ADJUSTED
+from .adjusted import FEWEST_IN_STUDY
+from .adjusted_results import estimates_of
 from .cohort import BeliefCohort
 from .measures import Fits
-from .models import PRIORS, BeliefModel
+from .models import ADJUSTED, M2, PRIORS, UPDATE, BeliefModel, with_added
 from .simulated import BeliefPopulation
 
-_FEWEST_IN_PILOT = 5
 _MOST_TRIALS = 5000
 
 
@@ -28,7 +27,7 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
     winner_of = "person"
 
     def outcomes_of(self, model: BeliefModel) -> list[str]:
-        return list(model.priors)
+        return ["A"] if model.name == UPDATE.name else list(model.priors)
 
     def length(self, setup: SimulationSetup) -> SessionLength:
         """Events can be repeated in a simulation, unless each has a rate of its own."""
@@ -44,51 +43,41 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
     def recoverable(self, setup: SimulationSetup) -> list[BeliefModel]:
         if setup.study.belief.protocol == "classic":
             return [ADJUSTED]
-        return list(BeliefPopulation().models(setup).values())
+        return [ADJUSTED, *with_added(setup.plan.added_models(BeliefModel)).values()]
 
     def recover(
         self, setup: SimulationSetup, population: BeliefPopulation, people: SimulatedPeople, cohort: BeliefCohort
     ) -> Recovered:
         fits = Fits(cohort, setup.plan.added_models(BeliefModel))
         model = population.generating(setup)
-        if model.name == ADJUSTED.name:
-            # It has another likelihood, so its evidence cannot be set against the others'.
-            fit = fits.adjusted
-            parameters = ["alpha", "A"]
-            winners = []
-        else:
+        winners = []
+        if model.name != ADJUSTED.name:  # which has no evidence to set against the others'
             best = np.argmax([fits[name].free_energy for name in fits.models], axis=0)
-            fit = fits[model.name]
-            parameters = list(model.priors)
             winners = np.array(list(fits.models))[best].tolist()
-        lower, upper = fit.interval()
-        columns = {"true": population.draw(setup, people, cohort.condition), "estimate": fit.mean}
-        columns |= {"lower": lower, "upper": upper}
+        true = population.draw(setup, people, cohort.condition)
         estimates = [
-            pd.DataFrame({name: values[:, index] for name, values in columns.items()}).assign(parameter=label, scale="")
-            for index, label in enumerate(parameters)
+            pd.DataFrame(columns).assign(true=true[:, index], parameter=parameter, scale="").dropna()
+            for index, (parameter, columns) in enumerate(estimates_of(fits, model.name).items())
         ]
         return Recovered(estimates, winners)
 
     def pilot_values(self, folder: Path, plan: AnalysisPlan) -> dict[str, float]:
-        model = plan.primary.belief_model
-        fits = fitted_table(folder / "belief_parameters.csv", ["estimate", "sd"], model=model)
-        if fits.empty or fits["parameter"].value_counts().min() < _FEWEST_IN_PILOT:
+        """The adjusted model's estimates stand for the plain update too. m2 tells how noisy the answers were."""
+        model = ADJUSTED.name if plan.primary.belief_model == UPDATE.name else plan.primary.belief_model
+        fits = fitted_table(folder / "belief_parameters.csv", ["estimate", "sd"], model=model).dropna()
+        if fits.empty or fits["parameter"].value_counts().min() < FEWEST_IN_STUDY:
             raise UserError(
-                f"{folder} holds fits of fewer than {_FEWEST_IN_PILOT} people, too few to describe a population."
+                f"{folder} holds fits of fewer than {FEWEST_IN_STUDY} people, too few to describe a population."
             )
         means = fits.groupby("parameter")["estimate"].mean()
-        values = {"noise_growth": 0.0}
+        values = {}
         for name, rows in fits[fits["parameter"].isin(PRIORS)].groupby("parameter"):
             # The spread of the estimates holds their errors too, so those are taken out.
             variance = rows["estimate"].to_numpy().var(ddof=1) - (rows["sd"] ** 2).mean()
             values[str(name)] = float(means[str(name)])
             values[f"sd_{name}"] = math.sqrt(variance) if variance > 0 else math.nan
-        if model == ADJUSTED.name:
-            values["noise_sd"] = math.exp(means["log_noise"])
-            values["rounding"] = 1 - 1 / (1 + math.exp(means["fives"]) + math.exp(means["tens"]))
-            values["repeats"] = expit(means["logit_stay"])
-        else:  # the paper's models count every habit as noise
-            noise = fitted_table(folder / "belief_evidence.csv", ["noise_sd"], model=model)["noise_sd"]
-            values |= {"noise_sd": math.sqrt((noise**2).mean()), "rounding": 0, "repeats": 0}
+        evidence = folder / "belief_evidence.csv"
+        if evidence.is_file():  # it is not in the classic protocol. The paper's models count every habit as noise.
+            noise = fitted_table(evidence, ["noise_sd"], model=M2 if model == ADJUSTED.name else model)["noise_sd"]
+            values |= {"noise_sd": math.sqrt((noise**2).mean()), "noise_growth": 0, "rounding": 0, "repeats": 0}
         return values

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ...stimuli.belief.design import SHIPPED_LISTS
 from ...stimuli.belief.schedule import BeliefTrial, schedule
 from ...stimuli.errors import UserError
 from ...stimuli.study import Materials, Study
+from ...stimuli.wording import shipped_texts
 from ..cautions import Caution
 from ..formats.options import Options
 from ..formats.tables import Table
@@ -18,7 +20,7 @@ from ..formats.writing import csv_text
 from ..store.records import RunRecord
 from ..task import USED, Flags, SortedTrials, TaskDefinition
 from . import cohort, columns
-from .events import EventList, events_for
+from .events import EventList, events_for, refuse_unplanned_repeat
 
 if TYPE_CHECKING:
     from .analysis import BeliefAnalysis
@@ -45,8 +47,14 @@ class BeliefTask(TaskDefinition):
             )
         return {"events": events}
 
+    def check_new_study(self, folder: Path, study: Study) -> None:
+        refuse_unplanned_repeat(folder, study)
+
     def editable_lists(self, folder: Path, study: Study, earlier: Sequence[RunRecord]) -> dict[str, str]:
-        if study.belief.events:
+        named = study.belief.events
+        if not shipped_texts(study.language) and (not named or named[0] in SHIPPED_LISTS):
+            study = study.model_copy(update={"language": "en"})  # to be translated
+        elif named:
             return {}
         table = pd.DataFrame(event.model_dump(exclude_defaults=True) for event in events_for(folder, study, 1, earlier))
         return {"events.csv": csv_text(table.rename(columns={"text": "event"}))}

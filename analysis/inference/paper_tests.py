@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array
+from ...stimuli.study import MOST_GROUPS
 from .classical import Result, holm, welch_test
 
-MOST_GROUPS = 8
 COLUMNS = ["section", "measure", "comparison", "sample", *(field.name for field in fields(Result)), "p_corrected"]
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from ...stimuli.basics import Array
 from ..cautions import Caution
-from ..inference.paper_tests import group_names
 from .cohort import JudgementCohort
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, Ridge
 from .measures import RIDGE_PARAMETERS, Fits
@@ -30,10 +28,6 @@ def on_the_outcome(fits: Fits) -> list[Caution]:
     cautions += _failures(cohort, fits[fits.lead.model], np.ones(len(cohort.people), bool))
     if not cohort.fixes_equal_stakes:
         cautions.append(Caution("judgement.unequal_stakes"))
-    if _coincide(cohort.groups, cohort.labels("display")):
-        cautions.append(Caution("judgement.group_is_display"))
-    if _coincide(cohort.groups, cohort.labels("win_side")):
-        cautions.append(Caution("judgement.group_is_side"))
     return cautions
 
 
@@ -93,14 +87,3 @@ def _failures(cohort: JudgementCohort, fit: ModelFit, who: Array) -> list[Cautio
     elif stuck := cohort.named(~fit.fit.converged & who):
         cautions.append(Caution("judgement.unconverged", model=model, people=stuck))
     return cautions
-
-
-def _coincide(groups: Array, labels: Array) -> bool:
-    """Whether knowing the label removes four in five of the errors in guessing someone's group."""
-    known = (groups != "") & (labels != "")
-    if min(len(group_names(groups[known])), len(group_names(labels[known]))) < 2:
-        return False
-    counts = pd.crosstab(groups[known], labels[known]).to_numpy()
-    right_with_label = counts.max(axis=0).sum()
-    right_without = counts.sum(axis=1).max()
-    return bool(right_with_label - right_without >= 0.8 * (counts.sum() - right_without))

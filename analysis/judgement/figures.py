@@ -12,8 +12,9 @@ from scipy import stats
 from scipy.special import ndtri
 
 from ...stimuli.basics import Array
+from ...stimuli.study import MOST_GROUPS
 from ..inference.arrays import bin_means
-from ..inference.paper_tests import MOST_GROUPS, group_names
+from ..inference.paper_tests import group_names
 from ..rendering import plots
 from ..rendering.plots import BLUE, GREY, LIGHT, panels, svg
 from ..rendering.sketch import Mark, Panel, sketch

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..inference.claims import Guard, Measure
+from ..inference.confounds import Nuisance
 from ..plan import AnalysisPlan, Outcome
 from .cohort import JudgementCohort
 from .likelihood import ModelFit, Ridge, design_ridge, fit_alone
@@ -68,6 +69,9 @@ class Fits:
             guards.append(Guard(outcomes["net_bias"], "judgement.no_more_biased"))
         if parameter in RIDGE_PARAMETERS and self.confounded:
             guards.append(Guard(np.zeros(len(values)), "judgement.not_told_apart", null=0))
+        nuisances = [Nuisance("display", self.cohort.labels("display"), "judgement.other_displays")]
+        if not self.cohort.sides_swap:
+            nuisances.append(Nuisance("win_side", self.cohort.labels("win_side"), "judgement.other_sides"))
         return Measure(
             parameter=parameter,
             model=model,
@@ -78,4 +82,5 @@ class Fits:
             guards=tuple(guards),
             # A person's sense of vertical, or a monitor out of level, favours WIN on one side and LOSS on the other.
             balance=() if self.cohort.sides_swap else ("win_side",),
+            nuisances=tuple(nuisances),
         )

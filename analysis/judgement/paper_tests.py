@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ...stimuli.study import MOST_GROUPS
 from ..inference.classical import friedman_test, permutation_test, sign_test, spread_test, t_test
-from ..inference.paper_tests import MOST_GROUPS, PaperTests, group_names
+from ..inference.paper_tests import PaperTests, group_names
 from .cohort import JudgementCohort
 from .likelihood import ModelFit
 from .measures import RIDGE_PARAMETERS, Fits

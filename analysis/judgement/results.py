@@ -9,12 +9,13 @@ import pandas as pd
 from scipy.special import ndtr
 
 from ...stimuli.basics import Array
+from ...stimuli.study import MOST_GROUPS
 from ..cautions import Caution
 from ..inference.claims import Measure
 from ..inference.classical import Result, t_test
 from ..inference.evidence import first_draws
 from ..inference.hierarchical import EVERYONE
-from ..inference.paper_tests import MOST_GROUPS, group_names
+from ..inference.paper_tests import group_names
 from ..task import CohortResult, PersonFit, Tables
 from ..workers import in_parallel
 from . import cautions

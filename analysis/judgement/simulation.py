@@ -63,7 +63,9 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
         return JudgementCohort(
             rows=pd.DataFrame({"visit": [people.visit], "condition": people.cells[0].condition(people.visit)}),
             people=list(people.ids),
-            quality=pd.DataFrame({"group": [cell.group for cell in people.cells], "win_side": sides}, list(people.ids)),
+            quality=pd.DataFrame(
+                {"group": [cell.group for cell in people.cells], "win_side": sides, "display": ""}, list(people.ids)
+            ),
             flags=dict.fromkeys(people.ids, ()),
             session=session,
             choices=Choices(trials, 2.0 * gambled - 1, np.ones(gambled.shape)),

@@ -61,7 +61,7 @@ def simulate(
         model: The model that answers: the name of one of ours, or a model of your own.
         set: Values of the population, as {"sd_A": 0.15} or ["sd_A=0.15"]. A parameter's name stands for its mean.
         contrast: The question that `effect` bears on, as in `fit`. By default it is the study's.
-        effect: A true effect of this size, in the units of the primary outcome.
+        effect: A true effect of this size, in the primary outcome's parameter.
         dropout: The share of people who are lost after each visit.
         extra_models: Your own models, so that `model` can name one of them.
 

@@ -39,6 +39,7 @@ def assume(
     A parameter's name stands for its mean, and sd_ before it for its SD. A value that would change nothing is refused.
     """
     stated = _numbers(given)
+    start = start.completed(setup)
     models = [replace(start, model=model).generating(setup) for model in (start.model, *other_models)]
     spread = {name: pair for model in reversed(models) for name, pair in start.spread(model).items()}
     limits = start.others(setup)

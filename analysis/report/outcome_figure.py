@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ...stimuli.study import MOST_GROUPS
 from ..inference.claims import VALUE
-from ..inference.paper_tests import MOST_GROUPS
 from ..rendering import plots
 from ..rendering.formatting import capital
 from ..rendering.templates import sentences

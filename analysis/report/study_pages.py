@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ...stimuli.study import MOST_GROUPS
 from ..cautions import Caution
-from ..inference.paper_tests import MOST_GROUPS, group_names
+from ..inference.paper_tests import group_names
 from ..rendering.templates import render
 from ..study import tables
 from ..study.result import StudyResult, TaskResult

@@ -33,7 +33,8 @@ def left_out(contrasts: Contrasts) -> tuple[Caution, ...]:
 def _lacks(estimates: pd.DataFrame, finding: Finding) -> Iterator[tuple[str, str, pd.Series]]:
     """Each thing that someone can lack, with its column and the rows that lack it. The first that applies is told."""
     question = finding.question
-    yield "estimate", "", estimates[VALUE].isna()
+    guards = [name for name in finding.measure.guard_columns if estimates[name].notna().any()]
+    yield "estimate", "", estimates[[VALUE, *guards]].isna().any(axis=1)
     for name in (question.between, *question.adjust):
         if name in estimates:
             yield "value", name, estimates[name].isna() | (estimates[name] == "")
@@ -51,14 +52,7 @@ def on_the_contrasts(contrasts: Contrasts) -> tuple[Caution, ...]:
     for finding in leading:
         if finding.result.df < min(_FEW_DF, finding.result.n / 3):
             cautions.append(Caution("study.few_df", people=finding.result.n, df=finding.result.df))
-    for finding in leading:
-        tested_score = finding.question.of_a_covariate and finding.result.p >= 0
-        if tested_score and "group" in contrasts.possible and "group" not in finding.comparison.allowed_for:
-            cautions.append(Caution("study.group_is_score", score=finding.question.contrast))
     flagged = estimates.groupby("participant")["flagged"].any()
     if len(flagged) > 2 and flagged.mean() > 0.5:
         cautions.append(Caution("study.most_flagged", flagged=int(flagged.sum()), people=len(flagged)))
-    visits = estimates.groupby("condition")["visit"].nunique()
-    if len(visits) > 1 and estimates["visit"].nunique() > 1 and (visits == 1).all():
-        cautions.append(Caution("study.one_order"))
     return tuple(cautions)

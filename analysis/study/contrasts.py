@@ -1,7 +1,7 @@
 """A study's questions, put to one task's outcomes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +10,10 @@ import pandas as pd
 from ...stimuli.errors import UserError, did_you_mean
 from ..inference.claims import VALUE, Finding, Measure, decide_claim
 from ..inference.classical import LEVEL, t_test
-from ..inference.contrasts import compare
 from ..inference.people import OCCASION, changes_within_people, has_levels
 from ..inference.questions import BASELINE, CONTRASTS, ORDER, Question
 from ..plan import AnalysisPlan
-from ..task import Cohort, CohortResult, PaperComparison
+from ..task import Cohort, CohortResult
 from .covariates import KEY
 from .result import Disagreement, first_of_each_question
 
@@ -69,12 +68,19 @@ class Contrasts:
 
     @cached_property
     def _measures(self) -> list[list[Measure]]:
-        return [result.measures for result in self.results]
+        """Each outcome that all the cohorts have, with its measure in each. Any that nobody has is dropped."""
+        by_cohort = [{measure.name: measure for measure in result.measures} for result in self.results]
+        first = [next(iter(measures.values())) for measures in by_cohort]
+        if len({(measure.name, *measure.columns) for measure in first}) > 1:
+            raise UserError("The visits or conditions followed different protocols. Fit them apart, with --where.")
+        shared = [name for name in by_cohort[0] if all(name in measures for measures in by_cohort)]
+        outcomes = [[measures[name] for measures in by_cohort] for name in shared]
+        return [alike for alike in outcomes if any(np.isfinite(one.values).any() for one in alike)] or outcomes[:1]
 
     @property
     def measure(self) -> Measure:
         """The leading outcome."""
-        return self._measures[0][0]
+        return _for_all(self._measures[0])
 
     def _estimates_of(self, measures: Sequence[Measure]) -> pd.DataFrame:
         return table_of_estimates([result.cohort for result in self.results], measures, self.covariates)
@@ -82,10 +88,7 @@ class Contrasts:
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """Of the leading outcome."""
-        leading = [measures[0] for measures in self._measures]
-        if len({(measure.name, len(measure.guards), measure.null_range is None) for measure in leading}) > 1:
-            raise UserError("The visits or conditions followed different protocols. Fit them apart, with --where.")
-        return self._estimates_of(leading)
+        return self._estimates_of(self._measures[0])
 
     @cached_property
     def possible(self) -> list[str]:
@@ -115,10 +118,8 @@ class Contrasts:
         contrasts = dict.fromkeys([*(question.contrast for question in self.questions), *self.possible])
         questions = [self.plan.question(contrast) for contrast in contrasts]
         findings = []
-        for measure in self._measures[0]:
-            alike = [other for measures in self._measures for other in measures if other.name == measure.name]
-            if len(alike) == len(self.results):
-                findings += self._answers(self._estimates_of(alike), measure, questions)
+        for alike in self._measures:
+            findings += self._answers(self._estimates_of(alike), _for_all(alike), questions)
         return tuple(findings)
 
     def further(self) -> tuple[Finding, ...]:
@@ -163,34 +164,26 @@ class Contrasts:
     def disagreements(self) -> tuple[Disagreement, ...]:
         """Where the paper's estimate and ours give different answers."""
         both = [comparison for result in self.results if (comparison := result.paper_comparison)]
-        if len(both) < len(self.results) or self.measure.meaning != both[0].ours.meaning:
+        if len(both) < len(self.results) or self.measure.parameter != both[0].ours.parameter:
             return ()
-        papers = self._estimates_of([comparison.paper for comparison in both])
-        ours = self._estimates_of([comparison.ours for comparison in both])
+        papers = [comparison.paper for comparison in both]
+        ours = [comparison.ours for comparison in both]
         disagreements = []
         for question in self.questions:
-            theirs = decide_claim(papers, both[0].paper, question)
-            for index, (paper, own) in enumerate(zip(theirs, decide_claim(ours, both[0].ours, question), strict=False)):
-                if _disagree(paper, own):
-                    gap = paper.result.estimate - own.result.estimate
-                    disagreements.append(Disagreement(paper, own, _largest_cause(both, ours, question, index, gap)))
+            answers = [decide_claim(self._estimates_of(one), _for_all(one), question) for one in (papers, ours)]
+            disagreements += [Disagreement(*pair) for pair in zip(*answers, strict=False) if _disagree(*pair)]
         return tuple(disagreements)
 
 
+def _for_all(alike: Sequence[Measure]) -> Measure:
+    """One outcome's measure over several cohorts. If it means different things in them, its plain meaning holds."""
+    if len({measure.meaning for measure in alike}) > 1:
+        return replace(alike[0], meaning=alike[0].parameter)
+    return alike[0]
+
+
 def _disagree(paper: Finding, ours: Finding) -> bool:
-    if paper.comparison.omnibus or not np.isfinite(paper.result.p + ours.result.p):
+    if paper.comparison.omnibus or ours.confounded or not np.isfinite(paper.result.p + ours.result.p):
         return False
     opposite = paper.result.statistic * ours.result.statistic < 0
     return (paper.p_corrected < LEVEL) != ours.claimed or (ours.claimed and opposite)
-
-
-def _largest_cause(
-    both: Sequence[PaperComparison], estimates: pd.DataFrame, question: Question, index: int, gap: float
-) -> str:
-    """Each cause is put to the same contrast, to see which moves the paper's estimate furthest the way of the gap."""
-    causes = {cause: np.concatenate([comparison.causes[cause] for comparison in both]) for cause in both[0].causes}
-    if not causes:
-        return ""
-    columns = [VALUE, *causes]
-    results = compare(estimates.assign(**causes), columns, question, [0] * len(columns))[index].results
-    return list(causes)[int(np.argmax([np.sign(gap) * result.estimate for result in results[1:]]))]

@@ -93,3 +93,10 @@ def _check_text(place: str, name: str, entry: object, model: str | list[str], co
             raise UserError(
                 f"{place}: {{{unknown[0]}}} cannot be filled in. {did_you_mean(unknown[0], sorted(allowed))}"
             )
+
+
+def check_new_study(folder: Path, study: Study) -> None:
+    """Refuse a design that its people's time would be wasted on. A study that has begun goes on as it is."""
+    study.refuse_many_groups()
+    for task in study.tasks:
+        TASKS[task].check_new_study(folder, study)

@@ -22,7 +22,6 @@ class Disagreement:
 
     paper: Finding
     ours: Finding
-    cause: str  # a caution's code for what makes most of the gap; empty if the task cannot say
 
     @property
     def only_in_certainty(self) -> bool:

@@ -23,7 +23,7 @@ from ..store.records import Person, RunRecord, owed_debriefings, total_paid
 from ..store.snapshot import NOBODY, Problem, Snapshot, State
 from . import protocols
 from .dataset import flags_from_records
-from .materials import read_materials
+from .materials import check_new_study, read_materials
 from .person_files import Search
 from .tasks import TASKS
 from .verification import Saved, read_runs
@@ -124,6 +124,7 @@ class Overview:
             lambda: snapshot.history,
             snapshot.refuse_unknown_exclusions,
             self._refuse_mistyped_contrast,
+            lambda: self._counted or check_new_study(self.folder.root, self.study),
             lambda: [self._todays_protocol(*slot) for slot in self.slots],
             lambda: problems.extend(Problem(NOBODY, change) for change in self.changes()),
         ):

@@ -32,12 +32,17 @@ def init(
     contrast: Annotated[str, typer.Option(metavar="C", help="The study's question, as group:visit.")] = "",
     tasks: Annotated[str, typer.Option(help="Separated by commas; by default all.")] = "",
     preset: Annotated[
-        Literal["paper", "classic"], typer.Option(case_sensitive=False, help="The belief task's protocol.")
+        Literal["paper", "classic", "crossed"],
+        typer.Option(
+            case_sensitive=False,
+            help="paper: the two papers' procedures. classic: the belief task of Sharot et al. (2011). crossed: "
+            "adverse and positive events, and WIN on both sides.",
+        ),
     ] = "paper",
     language: Annotated[str, typer.Option(help="en, de, or one that you will translate into.")] = "en",
 ) -> None:
     """Make a study folder with a commented study.toml."""
-    from ...stimuli.study import PRESETS
+    from ...stimuli.study import PRESETS, advice_on
     from ..study.creation import create_study
 
     if _listed(groups) and assignment is None:
@@ -50,7 +55,7 @@ def init(
     if not contrast and _listed(groups) and assignment == "random" and (visits or 1) > 1 and not conditions:
         contrast = "group:visit"
         say("The study will ask whether the groups change differently. Set contrast in study.toml to ask otherwise.")
-    create_study(
+    made = create_study(
         folder,
         **PRESETS[preset],
         groups=_listed(groups),
@@ -62,6 +67,8 @@ def init(
         language=language,
     )
     print(f"Made {folder / 'study.toml'}. Read it through before the first participant.")
+    for advice in advice_on(made.settings()):
+        print(advice)
 
 
 @app.command()

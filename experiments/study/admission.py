@@ -10,7 +10,7 @@ from ...analysis.store.records import Details, RunRecord, run_stem
 from ...analysis.store.settings import FILE_NAME
 from ...analysis.store.snapshot import Snapshot, person_in, runs_of
 from ...analysis.study import protocols
-from ...analysis.study.materials import read_materials, shipped
+from ...analysis.study.materials import check_new_study, read_materials, shipped
 from ...analysis.study.tasks import TASKS
 from ...stimuli.assignment import next_place
 from ...stimuli.basics import derive_seed
@@ -53,6 +53,8 @@ def new_record(request: Request) -> RunRecord:
         raise UserError(
             f"--visit {visit}: this study has visits = {study.visits}. Raise it in {folder.root / FILE_NAME}."
         )
+    if not earlier:
+        check_new_study(folder.root, study)
     if request.new and enrolment.is_taken(folder, participant):
         raise UserError(f"The ID {participant} exists already. The next free one is {enrolment.suggest_id(folder)}.")
     if not request.pilot:

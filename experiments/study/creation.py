@@ -28,6 +28,7 @@ def create_study(root: Path, **settings: object) -> StudyFolder:
         local["payment"] = _EUROS
     study = validate({"seed": secrets.randbelow(10**9), **local, **settings}, Study, root / FILE_NAME)
     refuse_mistyped(study.primary.contrast)
+    study.refuse_many_groups()
     if (root / FILE_NAME).exists():
         raise UserError(f"{root / FILE_NAME} exists already. Edit it, or name a new folder.")
     disk.replace_file(root / FILE_NAME, commented_toml(study).encode())
@@ -47,7 +48,7 @@ def copy_texts(folder: StudyFolder) -> list[Path]:
     earlier = folder.latest_runs()
     lists = {}
     for task in TASKS.values():
-        lists |= task.editable_lists(folder.root, source, [run for run in earlier if run.task == task.name])
+        lists |= task.editable_lists(folder.root, study, [run for run in earlier if run.task == task.name])
     # The byte-order mark makes a spreadsheet read umlauts rightly.
     files |= {name: "\ufeff" + content for name, content in lists.items() if not (target / name).exists()}
     for name, content in files.items():

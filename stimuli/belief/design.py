@@ -10,7 +10,9 @@ from ..basics import Design, Many, Range, Settings, Word, require_one_of
 Rating = Literal["vividness", "familiarity", "experience", "arousal", "negativity"]
 RATINGS: tuple[Rating, ...] = get_args(Rating)
 RATING_STEPS = 6
-SHIPPED_LISTS = ("adverse", "adverse2", "positive")
+SHIPPED_LISTS = ("adverse", "adverse2", "positive", "mixed", "mixed2")
+Valence = Literal["negative", "positive", "neutral"]
+KINDS: dict[Valence, int] = {"negative": -1, "positive": 1, "neutral": 0}  # how welcome a higher rate is
 
 
 class BeliefDesign(Design):
@@ -28,8 +30,8 @@ class BeliefDesign(Design):
     break_every: int = Field(default=20, ge=0, description="A short break after this many trials; 0 for none.")
     events: Many[str] = Field(
         default=(),
-        description='A list for each visit: your own files, as ["first.csv"], or our "adverse", "adverse2" and\n'
-        '"positive". [] is "adverse", and "adverse2" from the second visit on.',
+        description='A list for each visit: your own files, as ["first.csv"], or our "adverse", "adverse2",\n'
+        '"positive", "mixed" and "mixed2". [] is "adverse" at the first visit, and "adverse2" at the second.',
     )
     answer_range: Range[int] = Field(default=(1, 99), description="Lowest and highest answer, in percent.")
     typing: bool = Field(default=True, description="Numbers can be typed as well as dialled.")
@@ -101,14 +103,15 @@ class BeliefOutcome(Settings):
 
     belief_model: str = Field(
         default="adjusted",
-        description='These outcomes lead the report; the rest is labelled exploratory. "adjusted", or one of the\n'
-        'paper\'s, as "m2_alpha+A". An effect in those is claimed only if the adjusted model bears it out.',
+        description='These outcomes lead the report; the rest is labelled exploratory. "adjusted"; one of the\n'
+        'paper\'s models, as "m2_alpha+A"; or "update", the mean update after good news minus that after bad.\n'
+        "An effect in those is claimed only if the adjusted model bears it out.",
     )
     belief_parameter: str = Field(default="A", description="S, alpha, A or W, if the model has it.")
 
     @model_validator(mode="after")
     def _belief_outcome_exists(self) -> Self:
-        outcomes = {"adjusted": ADJUSTED_OUTCOMES}
+        outcomes = {"adjusted": ADJUSTED_OUTCOMES, "update": ("A",)}
         for family in MODEL_FAMILIES.values():
             outcomes |= {model: free for model, free in family.items() if free}
         require_one_of("belief_model", self.belief_model, outcomes)
@@ -122,7 +125,7 @@ class Event(Settings):
     text: str
     session: Literal["practice", "main"]
     base_rate: int | None = None
-    valence: Literal["negative", "positive"] = "negative"
+    valence: Valence = "negative"
     condition: str = ""
     lowest: int | None = None  # of the rates that people would believe
     highest: int | None = None

@@ -171,13 +171,13 @@ def test_mistimed_flashes_are_left_out_and_odd_people_are_flagged(trials):
 
 
 @pytest.mark.parametrize("confounded", [True, False])
-def test_the_report_warns_where_group_and_display_coincide(trials, tmp_path, confounded):
+def test_the_report_doubts_a_difference_where_group_and_display_coincide(trials, tmp_path, confounded):
     rows = trials.query("session == '3'")
     rows.assign(display=rows["group"] if confounded else rows["participant"].str[-1].isin(list("02468"))).to_csv(
         tmp_path / "a.csv", index=False
     )
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
-    assert any("Group and display coincide" in caution for caution in told(fitted).cautions) == confounded
+    assert told(fitted).findings[0].startswith("This study cannot show whether") == confounded
     assert any("delta and c_loss cannot be told apart" in caution for caution in told(fitted).cautions)
     assert not any("delta" in finding or "c_loss" in finding for finding in told(fitted).findings)
     assert "net_bias by WIN side and display" in fitted.report.read_text(encoding="utf-8")

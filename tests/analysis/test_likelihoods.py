@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from scipy import stats
-from strangers import believers, observers
+from strangers import observers
 
-from valencelab.analysis.belief import adjusted
 from valencelab.analysis.judgement.likelihood import ChoiceLikelihood
 from valencelab.analysis.judgement.models import models_for
 from valencelab.analysis.judgement.stakes import probit_of_share
@@ -16,16 +15,12 @@ from valencelab.analysis.study.tasks import TASKS
 def likelihood_of(model):
     """Three people with different numbers of trials, and a likely point for each."""
     rng = np.random.default_rng(1)
-    if model == "adjusted":
-        (cohort,) = cohorts_of(TASKS["belief"], believers(rng, "paper", 3, untidy=True).iloc[7:])
-        fitted = adjusted.fit(cohort.updates)
-        return fitted.likelihood, fitted.mean + rng.normal(0, 0.02, fitted.mean.shape)
     (cohort,) = cohorts_of(TASKS["judgement"], observers(rng, 3).iloc[7:])
     own = models_for(True, False)[model]
     return ChoiceLikelihood(own, cohort.choices), rng.normal(own.prior[0], 0.2, (3, len(own.names)))
 
 
-@pytest.mark.parametrize("model", ["adjusted", "no_lapse", "lapse", "stake_weight"])
+@pytest.mark.parametrize("model", ["no_lapse", "lapse", "stake_weight"])
 def test_the_gradient_is_the_slope_of_the_log_likelihood(model):
     likelihood, at = likelihood_of(model)
     steps = 1e-6 * np.eye(at.shape[1])

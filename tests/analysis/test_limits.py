@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from fakes import facts
-from strangers import observers
+from strangers import measured, observers
 
 from valencelab.analysis import UserError, fit_judgement
 from valencelab.analysis.display.checks import TimingPilot, checks
 from valencelab.analysis.display.sensor import Sensed
 from valencelab.analysis.formats.profile import Refresh
-from valencelab.analysis.judgement.cautions import on_the_outcome
-from valencelab.analysis.judgement.measures import Fits
-from valencelab.analysis.plan import AnalysisPlan
+from valencelab.analysis.inference.claims import decide_claim
+from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.store.records import Attempt
 from valencelab.analysis.study.tasks import TASKS
@@ -162,9 +161,8 @@ def test_a_display_coincides_with_the_group_if_it_removes_four_in_five_wrong_gue
     trials = trials.assign(
         group=np.where(number < 10, "a", "b"), display=np.where(number < 10 - strays, "hall", "booth")
     )
-    (cohort,) = cohorts_of(TASKS["judgement"], trials)
-    codes = [caution.code for caution in on_the_outcome(Fits(cohort, AnalysisPlan.of(None)))]
-    assert ("judgement.group_is_display" in codes) == warned
+    (finding,) = decide_claim(*measured("judgement", trials), Question("group"))
+    assert finding.doubt == ("judgement.other_displays" if warned else "")
 
 
 def test_a_trial_may_lack_its_stakes_only_if_it_has_no_choice():

@@ -61,7 +61,9 @@ def test_the_offered_remedies_work_and_every_row_is_accounted_for(tmp_path):
 def test_conditions_are_fitted_apart_and_compared():
     means = paper_a("two_conditions.csv").groupby("condition")["estimate"].mean()
     assert means.to_dict() == pytest.approx({"self": 0.2, "other": -0.2}, abs=0.06)
-    assert tables("two_conditions.csv")["primary"].query("contrast == 'condition'")["claimed"].item()
+    (row,) = tables("two_conditions.csv")["primary"].query("contrast == 'condition'").to_dict("records")
+    assert row["estimate"] == pytest.approx(means["other"] - means["self"])
+    assert not row["claimed"], "four people are described, and no more"
 
 
 def test_an_unknown_column_that_splits_trials_is_never_pooled_in_silence(tmp_path):

@@ -228,7 +228,7 @@ def test_a_simulated_effect_on_any_contrast_comes_back_at_its_size(tmp_path, des
     study, effect = create_study(tmp_path, seed=1, **design).root, 0.2
     alike = QUIET | {"sd_A": 0.01, "alpha": 0.6, "sd_alpha": 0.02}
     trials = simulate(
-        "belief", 12, 1, study, set=alike, contrast=contrast, effect=effect, dropout=0.1 * ("visits" in design)
+        "belief", 24, 1, study, set=alike, contrast=contrast, effect=effect, dropout=0.1 * ("visits" in design)
     )
     (found,) = fit_belief(trials, contrast=contrast)["primary"].to_dict("records")
     assert found["estimate"] == pytest.approx(effect, abs=0.03) and found["claimed"]

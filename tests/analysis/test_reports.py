@@ -21,12 +21,22 @@ def fitted(tmp_path, trials, **options):
     return fit(tmp_path / "trials.csv", tmp_path / "out", **options)
 
 
-@pytest.mark.parametrize(("sign", "more", "less"), [(1, "good", "bad"), (-1, "bad", "good")])
-def test_the_first_sentence_and_a_persons_page_name_the_news_that_is_learnt_from(tmp_path, sign, more, less):
-    found = fitted(tmp_path, believers(np.random.default_rng(1), "paper", 8, asymmetry=(0.35 * sign, 0.02)))
-    assert told(found).findings[0].startswith(f"People learn more from {more} news than from {less}")
+@pytest.mark.parametrize(
+    ("kinds", "sign", "finding", "scope"),
+    [
+        (["negative"], 1, "moved further after lower rates than", "adverse, so good news was always a lower rate"),
+        (["negative"], -1, "moved further after higher rates than", "adverse, so good news was always a lower rate"),
+        (["positive"], 1, "moved further after higher rates than", "positive, so good news was always a higher rate"),
+        (["negative", "positive"], 1, "learned more from good news than", "] for adverse events, −0.4"),
+        (["negative", "positive"], -1, "learned more from bad news than", "] for adverse events, 0.3"),
+    ],
+)
+def test_the_first_sentence_says_what_the_events_can_show_and_no_more(tmp_path, kinds, sign, finding, scope):
+    trials = believers(np.random.default_rng(1), "paper", 12, asymmetry=(0.35 * sign, 0.02), kinds=kinds)
+    found = fitted(tmp_path, trials)
+    assert told(found).findings[0].startswith(f"People {finding}") and scope in told(found).findings[1]
     page = Page(tmp_path / "out" / "people" / "report_p0000.html").text
-    assert f"followed {more} news more than {less}" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
+    assert "cannot show whether good and bad" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
     assert found.tables["belief_artefact"]["verdict"].iloc[0] == ("above both" if sign > 0 else "below both")
 
 
@@ -50,7 +60,9 @@ def test_a_study_that_names_the_papers_model_gets_its_estimate_but_no_false_clai
     found = fitted(tmp_path, believers(np.random.default_rng(1), "part_pull", 27), study=folder.root)
     (primary,) = found.tables["belief_primary"].to_dict("records")
     assert primary["outcome"] == "A in m2_alpha+A" and primary["p"] < 0.01 and not primary["claimed"]
-    assert re.search("disagree.*moving towards the rate that was shown", " ".join(told(found).findings))
+    assert re.search(
+        "disagree about the mean: A in m2.*Ways of updating that ignore valence", " ".join(told(found).findings)
+    )
 
 
 def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
@@ -67,7 +79,8 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
     page.says("The 24 fitted flashes were timed by counting frames at 60 Hz. They lasted 200.0 ms on average")
     page.says("the setting flash_ms was 200.0 rather than 250.0")
     page.says(f"run with valencelab {version('valencelab')} and PsychoPy {version('psychopy')}")
-    page.says("under weak priors: alpha N(0.7, 3²), A N(0, 3²),")
+    page.says("Every event was adverse.")
+    assert "jackknife" not in page.text, "three people are too few for the adjusted model"
     cited = re.findall(r"(\w+), \w\.[^()]*\((\d{4})\)", page.text.partition("References")[2])
     assert [name for name, _ in cited] == ["Iigaya", "Johansen", "Kuzmanovic", "Peirce", "Rigoux"]
     assert not re.search(r"\bnan\b|\bNone\b|[{}]|\bp3\b", page.text)
@@ -83,18 +96,14 @@ def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):
     assert re.search(r"\[[^]]*4 of 4 people are flagged[^]]*\]", Page(tmp_path / "out" / "manuscript.html").text)
 
 
-def crossover(drug_first):
+def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):
     rng, visits = np.random.default_rng(1), []
     for visit in (1, 2):
-        trials = believers(rng, "paper", 10)
-        on_drug = (trials["participant"] < f"p{drug_first:04}") == (visit == 1)
+        trials = observers(rng, 10)
+        on_drug = (trials["participant"] == "p0000") == (visit == 1)
         visits.append(trials.assign(visit=visit, condition=np.where(on_drug, "drug", "placebo")))
-    return pd.concat(visits)
-
-
-def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):
-    (caution,) = told(fitted(tmp_path, crossover(drug_first=1), contrast="condition")).cautions
-    assert "10 people has only 0.5 degrees of freedom" in caution
+    cautions = told(fitted(tmp_path, pd.concat(visits), contrast="condition")).cautions
+    assert "10 people has only 0.5 degrees of freedom" in cautions[0]
 
 
 @pytest.mark.parametrize(
@@ -124,4 +133,4 @@ def test_two_estimates_are_called_close_only_within_a_third_of_the_papers(ours, 
     def finding(estimate):
         return SimpleNamespace(result=SimpleNamespace(estimate=estimate), p_corrected=p)
 
-    assert Disagreement(finding(0.3), finding(ours), "").only_in_certainty == close
+    assert Disagreement(finding(0.3), finding(ours)).only_in_certainty == close

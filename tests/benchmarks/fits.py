@@ -8,8 +8,7 @@ from scipy.special import expit, ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
 from valencelab.analysis import simulate
-from valencelab.analysis.belief import adjusted
-from valencelab.analysis.belief.measures import fit_model
+from valencelab.analysis.belief.measures import Fits, fit_model
 from valencelab.analysis.belief.models import MODELS, BeliefTrials
 from valencelab.analysis.judgement.likelihood import fit_together
 from valencelab.analysis.judgement.models import models_for
@@ -67,8 +66,9 @@ def plain_em(choices, iterations):
 
 
 threadpool_limits(1)
-updates = cohorts_of(TASKS["belief"], simulate("belief", 27, 1))[0].updates
-cpu("Belief, 27 people, the adjusted model", lambda: adjusted.fit(updates))
+(cohort,) = cohorts_of(TASKS["belief"], simulate("belief", 27, 1))
+updates = cohort.updates
+cpu("Belief, 27 people, the adjusted model", lambda: Fits(cohort).adjusted)
 cpu("Belief, 27 people, the paper's 432 fits", lambda: [fit_model(model, updates) for model in MODELS])
 cpu("  the same modes by scipy.optimize", lambda: plain_belief(updates), 1)
 

@@ -93,7 +93,7 @@ def test_a_run_resumes_after_a_spreadsheet_has_saved_its_file(tmp_path):
 
 
 def test_an_event_never_gets_two_rates(tmp_path):
-    folder = short_study(tmp_path, visits=2, belief={"trials": 80, "events": ["adverse"]})
+    folder = short_study(tmp_path, visits=2, belief={"trials": 80, "events": ["adverse", "adverse"]})
     with pytest.raises(Crash):
         sit(folder, "belief", react=crash_at("br", session="main", trial=2))
     _, screen = sit(folder, "belief", resume=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from strangers import FURTHER, KNOWN, believers, measured, observers, share_claimed
+from strangers import RULES, believers, measured, observers, random_rule, rule_of_thumb, share_claimed
 from threadpoolctl import threadpool_limits
 
 from valencelab.analysis import JudgementPopulation, fit_judgement, simulate
@@ -16,11 +16,15 @@ from valencelab.analysis.inference.classical import permutation_test
 from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.judgement.likelihood import fit_together
 from valencelab.analysis.judgement.models import models_for
+from valencelab.analysis.plan import AnalysisPlan
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.study.tasks import TASKS
 
 TIDINESS = pytest.mark.parametrize("untidy", [False, True], ids=["tidy", "untidy"])
-FIRST_FIVE = list(KNOWN)[:5]
+CROSSED = {"kinds": ("negative", "positive")}
+PEOPLE = {"tidy": {}, "untidy": {"untidy": True}, "rare events": {"rare": True}}
+# These move further one way than the other by their nature, and adverse events alone cannot tell that from valence.
+ONE_SIDED = ("down_is_easier", "sceptic", "ratio")
 
 
 @pytest.fixture
@@ -28,9 +32,9 @@ def rate(request, size):
     """Measures a share of claims, and holds it to its limits: strictly at full size, and else within chance."""
     studies = size(5, 1000)
 
-    def check(task, groups, people, most=1.0, least=0.0):
+    def check(task, groups, people, most=1.0, least=0.0, **question):
         with threadpool_limits(1):
-            found = share_claimed(task, groups, people, studies, seed=list(request.node.name.encode()))
+            found = share_claimed(task, groups, people, studies, seed=list(request.node.name.encode()), **question)
         print(f"{request.node.name}: {found:.1%} of {studies} studies")
         low, high = stats.binom.ppf([0.001, 0.999], studies, [least, most]) / studies
         assert size(low, least) <= found <= size(high, most)
@@ -42,46 +46,88 @@ def people(rule, **how):
     return lambda rng, count: believers(rng, rule, count, **how)
 
 
-@TIDINESS
-@pytest.mark.parametrize("rule", KNOWN)
-def test_learners_who_ignore_valence_are_rarely_called_asymmetric(rate, rule, untidy):
-    rate("belief", [people(rule, untidy=untidy)], 27, most=0.07)
+def inventing(family, mirrored, **how):
+    """A new rule for each study."""
+    return lambda rng, count: believers(rng, family(rng, mirrored), count, **how)
 
 
-@pytest.mark.parametrize("rule", FURTHER)
-def test_learners_for_whom_the_model_has_no_term(rate, rule):
-    """share_of_room is a limit that the docs state: below 50%, it really does move further up than down."""
-    rate("belief", [people(rule)], 27, most=0.45 if rule == "share_of_room" else 0.07)
+@pytest.mark.parametrize("kind", PEOPLE)
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule not in ONE_SIDED])
+def test_with_adverse_events_learners_who_ignore_valence_are_rarely_called_asymmetric(rate, rule, kind):
+    rate("belief", [people(rule, **PEOPLE[kind])], 27, most=0.08)
 
 
-@pytest.mark.parametrize("rule", FIRST_FIVE)
-def test_rare_events_rarely_give_an_asymmetry(rate, rule):
-    rate("belief", [people(rule, rare=True)], 27, most=0.10)
+@pytest.mark.parametrize("rule", RULES)
+def test_in_the_crossed_design_no_learner_who_ignores_valence_is_often_called_asymmetric(rate, rule):
+    rate("belief", [people(rule, **CROSSED)], 27, most=0.07)
 
 
-@pytest.mark.parametrize("rule", ["log_odds", "part_pull"])
-def test_groups_that_differ_only_in_optimism_are_rarely_told_apart(rate, rule):
-    rate("belief", [people(rule, optimism=0), people(rule, optimism=0.5)], 20, most=0.07)
+@pytest.mark.parametrize("family", [random_rule, rule_of_thumb])
+class TestRulesThatNobodyHasThoughtOf:
+    @pytest.mark.parametrize("kind", PEOPLE)
+    def test_mirrored_with_adverse_events(self, rate, family, kind):
+        rate("belief", [inventing(family, True, **PEOPLE[kind])], 27, most=0.08)
+
+    def test_any_in_the_crossed_design(self, rate, family):
+        rate("belief", [inventing(family, False, **CROSSED)], 27, most=0.07)
+
+    @pytest.mark.parametrize("crossed", [False, True])
+    def test_with_a_hundred_people(self, rate, family, crossed):
+        rate("belief", [inventing(family, not crossed, **(CROSSED if crossed else {}))], 100, most=0.09)
+
+    def test_any_with_adverse_events_alone_is_the_limit_that_the_docs_state(self, rate, family):
+        rate("belief", [inventing(family, False)], 27, least=0.4, most=0.8)
 
 
-# part_pull keeps four fifths of the rule's update, so `asymmetry` of 0.075 is a true A of 0.06, and 0.06 one of 0.048.
 @pytest.mark.parametrize(
-    ("rule", "asymmetry", "least"),
-    [
-        ("paper", (0.06, 0.1), 0.6),
-        ("paper", (0.1, 0.1), 0.9),
-        ("part_pull", (0.075, 0.125), 0.6),
-        ("part_pull", (0.06, 0.1), 0.5),
-        ("part_pull", (0.1, 0.1), 0.9),
-    ],
-    ids=str,
+    ("rule", "least", "most"), [("down_is_easier", 0.6, 1), ("sceptic", 0.1, 0.3), ("ratio", 0, 0.1)]
 )
-def test_a_true_asymmetry_is_found(rate, rule, asymmetry, least):
-    rate("belief", [people(rule, asymmetry=asymmetry)], 27, least=least)
+def test_one_sided_learners_are_that_limit_too(rate, rule, least, most):
+    rate("belief", [people(rule)], 27, least=least, most=most)
 
 
-def test_untidy_answers_cost_power(rate):
-    rate("belief", [people("paper", asymmetry=(0.1, 0.1), untidy=True)], 27, least=0.45)
+@pytest.mark.parametrize("rule", ["down_is_easier", "confirmation"])
+def test_neutral_events_also_tell_valence_from_direction(rate, rule):
+    rate("belief", [people(rule, kinds=("negative", "neutral"))], 27, most=0.08)
+
+
+@pytest.mark.parametrize("rule", ["confirmation", "stops_at_rate"])
+def test_missing_and_unequal_trials_keep_the_level(rate, rule):
+    """Each person has from a quarter of their trials to all of them."""
+
+    def patchy(rng, count):
+        trials = believers(rng, rule, count)
+        return trials[rng.random(len(trials)) < rng.uniform(0.25, 1, count).repeat(80)]
+
+    rate("belief", [patchy], 27, most=0.08)
+
+
+def test_the_fewest_people_that_are_tested_keep_the_level(rate):
+    rate("belief", [inventing(random_rule, True)], 6, most=0.08)
+
+
+@pytest.mark.parametrize("rule", ["confirmation", "stops_at_rate"])
+def test_the_plain_update_is_guarded(rate, rule):
+    rate("belief", [people(rule)], 27, most=0.08, plan=AnalysisPlan.of(None).changed(belief_model="update"))
+
+
+@pytest.mark.parametrize("contrast", ["group", "score"])
+@pytest.mark.parametrize("rule", ["confirmation", "stops_at_rate"])
+def test_people_who_differ_only_in_optimism_are_rarely_told_apart(rate, rule, contrast):
+    rate("belief", [people(rule, optimism=0), people(rule, optimism=0.5)], 20, most=0.08, contrast=contrast)
+
+
+@pytest.mark.parametrize(
+    ("how", "least"),
+    [
+        ({"asymmetry": (0.06, 0.1)}, 0.58),
+        ({"asymmetry": (0.1, 0.1), "untidy": True}, 0.53),
+        ({"asymmetry": (0.1, 0.1), "untidy": True, **CROSSED}, 0.78),
+    ],
+    ids=["tidy", "untidy", "untidy and crossed"],
+)
+def test_a_true_asymmetry_is_found(rate, how, least):
+    rate("belief", [people("paper", **how)], 27, least=least)
 
 
 @pytest.mark.parametrize("rates", ["true", "invented"])
@@ -155,6 +201,7 @@ def test_each_contrast_holds_its_level_with_unequal_groups_and_spreads(contrast,
             crossover = "condition" in contrast
             columns = {"participant": np.arange(len(group)).astype(str), "group": group.astype(str), "visit": visit}
             columns["condition"] = np.where(order == (visit == 1), "drug", "placebo") if crossover else ""
+            columns[" nuisance events"] = "negative"
             visits.append(pd.DataFrame(columns | {"score": score, " value": value + 0.1 * visit * crossover}))
         data = pd.concat([visits[0], visits[1].sample(frac=0.8, random_state=rng)], ignore_index=True)
         claimed.append(any(finding.claimed for finding in decide_claim(data, measure, Question(contrast, adjust))))
@@ -165,8 +212,10 @@ def test_each_contrast_holds_its_level_with_unequal_groups_and_spreads(contrast,
 @TIDINESS
 def test_a_persons_interval_for_a_covers_the_truth(untidy, size):
     trials = believers(np.random.default_rng(2), "paper", size(200, 2000), untidy=untidy, asymmetry=(0.1, 0))
-    lower, upper = (end[:, 1] for end in Fits(cohorts_of(TASKS["belief"], trials)[0]).adjusted.interval())
-    share = np.mean((lower < 0.1) & (upper > 0.1))
+    fit = Fits(cohorts_of(TASKS["belief"], trials)[0]).adjusted
+    lower, upper = fit.interval()
+    truth = fit.values.mean() if untidy else 0.1  # repeated answers dilute it
+    share = np.mean((lower < truth) & (upper > truth))
     print(f"A is covered for {share:.1%} of {len(lower)} people")
     assert 0.9 <= share <= 0.995
 

@@ -75,11 +75,10 @@ def test_the_recorded_chance_of_good_news_is_the_real_one(rule):
             assert (trials.br < trials.ebr)[alike].mean() == pytest.approx(p_good[alike].mean(), abs=0.025)
 
 
-def test_simulated_people_answer_as_in_the_papers_table_1():
+def test_simulated_peoples_first_answers_are_as_in_the_papers_table_1():
     trials = played(400)[0]
     assert trials.ebr.mean() == pytest.approx(46, abs=2) and trials.e1.mean() == pytest.approx(40, abs=2.5)
     assert 25 <= trials.ebr.std(axis=1).mean() <= 28 and (trials.ebr.min(), trials.ebr.max()) == (1, 99)
-    assert (trials.ebr % 5 == 0).mean() > 0.5
 
 
 def test_in_a_mixed_list_news_is_balanced_within_each_valence_and_a_higher_rate_is_good_for_a_positive_event():

@@ -5,7 +5,15 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from by_hand import correlation_with_interval, estimates, good_and_bad, mean_with_interval, stepped_up, with_news
+from by_hand import (
+    correlation_with_interval,
+    estimates,
+    good_and_bad,
+    mean_with_interval,
+    own_rates,
+    stepped_up,
+    with_news,
+)
 from pages import p_equals, panels, says
 from scipy import stats
 from statsmodels.formula.api import ols
@@ -77,8 +85,8 @@ def test_given_groups_are_compared_on_their_change(study, a):
     for text in (study.terminal, study.report.text, study.manuscript.text):
         says(
             text,
-            "From visit 1 to visit 2, the change in the tendency to learn more from good news than from bad is lower "
-            f"in control than in patient (control - patient; visit 2 - visit 1: # [#, #], t(#) = #, "
+            "From visit 1 to visit 2, the change in the tendency to move further after lower rates than after higher "
+            f"ones is lower in control than in patient (control - patient; visit 2 - visit 1: # [#, #], t(#) = #, "
             f"{p_equals(test.pvalue)}, d = #).",
             *(gap, lower, upper, test.df, test.statistic, d),
         )
@@ -241,9 +249,8 @@ def test_the_papers_other_tests(study, first, m2):
         agrees(("bayesian", "Bayesian minus actual update", comparison), values)
     spread = first.groupby("participant")["update"].std()
     agrees(("regression", "z-scored update, given EE", "good − bad"), slopes("update ~ news + ee") / spread)
-    adjusted = study.table("belief_parameters").query("visit == 1 and model == 'adjusted'")
-    adjusted = adjusted.pivot(index="participant", columns="parameter", values="estimate")
-    agrees(("parameters", "alpha × W in adjusted", "mean against 0"), adjusted["alpha"] - adjusted["personal"])
+    own = first.groupby("participant").apply(own_rates)
+    agrees(("parameters", "alpha × W in adjusted", "mean against 0"), own["x"] - own["personal"])
     for name in ("A", "alpha"):
         found = tests.loc["correlation", f"{name} in {M2}", "with the raw asymmetry"][["estimate", "lower", "upper"]]
         assert found.tolist() == pytest.approx(correlation_with_interval(m2[name], raw))
@@ -297,17 +304,20 @@ def test_the_model_comparison_is_plotted_and_printed_as_the_tables_have_it(study
     )
 
 
-def test_the_predictions_are_drawn_over_the_same_sixths_of_the_trials_as_the_updates(study, first):
+def test_the_predictions_are_drawn_over_the_same_sixths_of_the_trials_as_the_updates(study, first, a):
+    first = first.assign(asymmetry=a["visit1"].mean() * first["ee"] * (1 - first["rp"]))
     drawn = iter(panels(study.results, "belief_visit1_predictions"))
     for news in (1, -1):
         rows = first[first["news"] == news]
         for x in (rows["ee"], rows["e1"], rows["e1"] - rows["ebr"]):
-            means = rows.assign(x=x).groupby(pd.qcut(x, 6), observed=True)[["x", "update", "m2_update"]].mean()
+            means = (
+                rows.assign(x=x).groupby(pd.qcut(x, 6), observed=True)[["x", "update", "m2_update", "asymmetry"]].mean()
+            )
             lines = {line["label"]: line for line in next(drawn)["lines"]}
             np.testing.assert_allclose([lines["Observed"][axis] for axis in "xy"], means[["x", "update"]].T)
             np.testing.assert_allclose(lines["The paper's m2"]["y"], means["m2_update"], atol=1e-6)
-            assert lines["Adjusted"]["y"] == pytest.approx(means["update"].tolist(), abs=1)
-            assert np.sign(np.subtract(lines["Adjusted"]["y"], lines["Adjusted, with A at 0"]["y"]).sum()) == news
+            blind = means["update"] - news * means["asymmetry"]
+            assert lines["Blind to valence"]["y"] == pytest.approx(blind.tolist(), abs=0.7)
 
 
 def test_a_persons_page_has_their_own_numbers(study, first):
@@ -317,9 +327,8 @@ def test_a_persons_page_has_their_own_numbers(study, first):
     page.says(f"31 of 32 main trials were fitted: {len(good)} with good news and {len(bad)} with bad. Left out: 1 with")
     own = study.table("belief_parameters").query("participant == 'p01' and visit == 1")
     own = own.set_index(["model", "parameter"])[["estimate", "lower", "upper"]]
-    page.says("A = # [#, #] in the adjusted model", *own.loc["adjusted", "A"])
-    page.says("none of it: alpha = # [#, #]", *own.loc["adjusted", "alpha"])
-    page.says("m2, alpha = # [#, #] and A = # [#, #]", *own.loc[M2, "alpha"], *own.loc[M2, "A"])
+    page.says("m2, the learning rate is alpha = # [#, #]", *own.loc[M2, "alpha"])
+    page.says("lower by A after bad: A = # [#, #]", *own.loc[M2, "A"])
     evidence = study.table("belief_evidence").query("participant == 'p01' and visit == 1")
     evidence = evidence.set_index("model")["log_evidence"].sort_values(ascending=False)
     for (model, value), row in zip(evidence.items(), page.table("Log evidence"), strict=True):
@@ -340,7 +349,6 @@ def test_bids_events_are_the_screens_that_were_shown_with_their_regressors(study
     regressors = {"news": "news", "estimation_error": "ee", "update": "update", "personal_knowledge": "rp"}
     for ours, theirs in (regressors | {"bayesian_update": "bayes_update", "m2_update": "m2_update"}).items():
         np.testing.assert_allclose(events[ours], expected[theirs], atol=1e-4, err_msg=ours)
-    assert (events["adjusted_update"] - events["update"]).abs().mean() < 1.5, "their answers have noise of SD 1.5"
 
 
 def test_the_export_holds_the_included_peoples_trials_and_details(study):

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 from scipy import stats
+from statsmodels.api import WLS
 
 
 def with_news(trials):
     """Belief trials that count, with EE, the valence of the news and the update towards it."""
     trials = trials.dropna(subset=["ebr", "e1", "br", "e2"]).query("br != ebr")
     lower = trials["br"] < trials["ebr"]
-    room = np.where(trials["e1"] < trials["ebr"], trials["ebr"] - 1, 99 - trials["ebr"])
+    room = np.where(trials["e1"] < trials["ebr"], trials["ebr"] - 1, 99 - trials["ebr"]).clip(1e-9)
     odds = _odds(trials["e1"]) * _odds(trials["br"]) / _odds(trials["ebr"])
     towards = np.where(lower, -1, 1)
     return trials.assign(
@@ -50,3 +51,13 @@ def stepped_up(correlations):
 
 def estimates(table, model, parameter):
     return table.query("model == @model and parameter == @parameter")
+
+
+def own_rates(trials):
+    """One person's regression for the adjusted model's alpha, as docs/adjusted.md gives it."""
+    d = np.sign(trials["ebr"] - trials["br"])
+    x = trials["ee"] * (1 - trials["rp"])
+    terms = {"x": x, "personal": trials["ee"] * trials["rp"], "vx": trials["news"] * x, "d": d}
+    terms |= {"dg": d * (trials["e1"] - trials["ebr"]), "dl": d * (trials["e1"] - 50)}
+    kept = np.where(d > 0, trials["e1"] - 1, 99 - trials["e1"]) >= trials["ee"]
+    return WLS(trials["update"][kept], pd.DataFrame(terms)[kept], (4 + 0.2 * x[kept]) ** -2).fit().params

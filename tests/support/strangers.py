@@ -3,6 +3,8 @@
 No belief rule looks at whether the news is good or bad. An asymmetry comes only from `asymmetry`.
 """
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
@@ -24,30 +26,67 @@ def through(link, inverse):
     return lambda ebr, e1, br, rate: 100 * inverse(link(e1 / 100) + rate * (link(br / 100) - link(ebr / 100)))
 
 
-# The adjusted model was built with these in mind.
-KNOWN = {
+def stops_at_rate(ebr, e1, br, rate):
+    up = np.sign(br - ebr)
+    return e1 + rate * up * np.clip(up * (br - e1), 0, np.abs(br - ebr))
+
+
+RULES = {
     "paper": paper,
     "log_odds": through(logit, expit),
     "towards_rate": lambda ebr, e1, br, rate: e1 + rate / 2 * (br - e1),
     "part_pull": lambda ebr, e1, br, rate: br / 5 + 4 / 5 * paper(ebr, e1, br, rate),
     "drift": lambda ebr, e1, br, rate: paper(ebr, e1, br, rate) - 0.5,
+    "confirmation": lambda ebr, e1, br, rate: e1 + rate * (br - ebr) * (1 + 0.3 * np.sign((br - ebr) * (e1 - ebr))),
+    "stops_at_rate": stops_at_rate,
+    "weber": lambda ebr, e1, br, rate: e1 + rate * (br - ebr) * np.sqrt(e1 / 40),
+    "share_of_room": lambda ebr, e1, br, rate: e1 + rate * (br - ebr) / 50 * np.where(br > ebr, 100 - e1, e1),
     "ratio": lambda ebr, e1, br, rate: e1 * (br / ebr) ** rate,
     "fixed_step": lambda ebr, e1, br, rate: e1 + 8 * rate * np.sign(br - ebr),
     "to_middle": lambda ebr, e1, br, rate: 5 + 0.9 * paper(ebr, e1, br, rate),
-}
-# It has no term for these, and was not tuned to them.
-FURTHER = {
     "probit": through(ndtri, ndtr),
     "same_gap": lambda ebr, e1, br, rate: e1 + rate * (br - ebr),
     "threshold": lambda ebr, e1, br, rate: np.where(np.abs(br - ebr) > 10, paper(ebr, e1, br, rate), e1),
     "sceptic": lambda ebr, e1, br, rate: paper(ebr, e1, br, rate / (1 + np.abs(np.log(br / ebr)))),
     "square_root": lambda ebr, e1, br, rate: e1 + 3 * rate * np.sign(br - ebr) * np.sqrt(np.abs(br - ebr)),
-    "share_of_room": lambda ebr, e1, br, rate: e1 + rate * (br - ebr) / 50 * np.where(br > ebr, 100 - e1, e1),
+    # With adverse events alone, no analysis can tell this person from an optimist.
+    "down_is_easier": lambda ebr, e1, br, rate: paper(ebr, e1, br, rate * (1 + 0.1 * np.sign(ebr - br))),
 }
 
 
-def believers(rng, rule, people, *, untidy=False, asymmetry=(0, 0), optimism=0.3, rare=False, classic=""):
-    """80 trials each. `classic` hides eBR: rates are then "true" ones, or "invented" round E1."""
+def random_rule(rng, mirrored):
+    """A new smooth rule. A `mirrored` one treats a rise from 30 as it does a fall from 70."""
+    waves = rng.normal(0, 1, (3, 6)) / [[30], [15], [12]]
+    phases, heights = rng.uniform(0, 2 * np.pi, 6), rng.normal(0, 0.2, 6)
+
+    def rule(ebr, e1, br, rate):
+        numbers = np.stack([e1 - 50, e1 - ebr, ebr - br], -1) * (np.sign(ebr - br)[..., None] if mirrored else 1)
+        return e1 + 0.8 * rate * (br - ebr) * np.exp(np.cos(numbers @ waves + phases) @ heights)
+
+    return rule
+
+
+def rule_of_thumb(rng, mirrored):
+    """A new rule with steps in it: where one of six quantities passes a threshold, the learning rate jumps."""
+    spans = np.array([(-35, 35), (-35, 35), (-35, 35), (-15, 15), (-10, 30), (4, 20)])
+    chosen = rng.choice(len(spans), 3, replace=False)
+    thresholds, jumps = rng.uniform(*spans[chosen].T), rng.normal(0, 0.4, 3)
+
+    def rule(ebr, e1, br, rate):
+        way = np.sign(ebr - br) if mirrored else 1
+        quantities = np.stack([way * one for one in (e1 - 50, ebr - 50, br - 50, e1 - ebr, e1 - br, ebr - br)], -1)
+        return e1 + 0.8 * rate * (br - ebr) * np.exp(((quantities[..., chosen] > thresholds) - 0.5) @ jumps)
+
+    return rule
+
+
+def believers(
+    rng, rule, people, *, untidy=False, asymmetry=(0, 0), optimism=0.3, rare=False, classic="", kinds=("negative",)
+):
+    """80 trials each, with the `kinds` of event by turns.
+
+    `rule` is a name or a function. `classic` hides eBR: rates are then "true" ones, or "invented" round E1.
+    """
 
     def each_person(mean, sd):
         return mean + sd * rng.standard_normal((people, 1))
@@ -59,24 +98,25 @@ def believers(rng, rule, people, *, untidy=False, asymmetry=(0, 0), optimism=0.3
         grid = np.where(ndtr(each_trial()) < (0.85 if untidy else 0.3), 5, 1)
         return np.clip(grid * np.rint(percent / grid), 1, 99)
 
-    event = each_person(-1.2 if rare else -0.12, 0.35) + each_trial(0.85)
+    valence = np.resize(np.array(kinds, object), 80)
+    harm = (valence == "negative") * 1 - (valence == "positive")
+    event = each_person(-1.2 if rare else -0.12, 0.35) + each_trial(0.85) + 0.2 * (harm < 0)
     truth = np.tile(np.linspace(10, 70, 80).round(), (people, 1))
     if classic:
         event = ndtri(truth / 100) + each_person(0, 0.2) + each_trial(0.5)
     ebr = spoken(100 * ndtr(event))
-    e1 = spoken(100 * ndtr(event - each_person(optimism, 0.2) + each_trial(0.4)))
+    e1 = spoken(100 * ndtr(event - harm * each_person(optimism, 0.2) + each_trial(0.4)))
     step = np.sign(each_trial()) * rng.integers(1, 26, ebr.shape)
     br = truth if classic == "true" else np.clip((e1 if classic else ebr) + step, 1, 90)
-    rate = each_person(0.7, 0.17) + each_person(*asymmetry) * np.sign(ebr - br)
-    meant = np.clip((KNOWN | FURTHER)[rule](ebr, e1, br, rate), -50, 150)
+    rate = each_person(0.7, 0.17) + each_person(*asymmetry) * harm * np.sign(ebr - br)
+    meant = np.clip(RULES.get(rule, rule)(ebr, e1, br, rate), -50, 150)
     e2 = spoken(meant + each_trial() * (np.abs(meant - e1) / 4 + (5 if untidy else 1.5)))
     if untidy:
         repeats = ndtr(each_trial()) < expit(each_person(-0.6, 0.8) - 0.06 * np.abs(br - ebr))
         e2 = np.where(repeats, e1, e2)
     hidden = {"ebr": np.nan, "p_good": 0.5 if classic == "invented" else np.nan} if classic else {}
-    return table(
-        {"ebr": ebr, "e1": e1, "br": br, "e2": e2, "session": "main", "scale_low": 1, "scale_high": 99} | hidden
-    )
+    labels = {"valence": valence, "session": "main", "scale_low": 1, "scale_high": 99}
+    return table({"ebr": ebr, "e1": e1, "br": br, "e2": e2} | labels | hidden)
 
 
 def observers(rng, people, sigma=0.4, delta=0.0, criterion=0.0, lapse=0.03):
@@ -102,25 +142,29 @@ def table(columns):
     return pd.DataFrame({name: np.broadcast_to(values, (people, trials)).ravel() for name, values in columns.items()})
 
 
-def measured(task, trials):
+def measured(task, trials, plan=None):
     """Each person's primary outcome with its guards, as `fit` has them."""
     (cohort,) = cohorts_of(TASKS[task], trials)
-    measure = TASKS[task].analysis().measure(cohort, AnalysisPlan.of(None))
+    measure = TASKS[task].analysis().measure(cohort, plan or AnalysisPlan.of(None))
     return table_of_estimates([cohort], [measure]), measure
 
 
-def share_claimed(task, groups, people, studies, seed=0):
-    """`groups` has a function for each, from a generator and a number of people to their trials."""
-    rng, claimed, together = np.random.default_rng(seed), [], 5
-    for _ in range(studies // together):
-        found = [measured(task, make(rng, together * people)) for make in groups]
-        frames = [
-            data.assign(group=f"g{n}", study=data.index // people, participant=f"g{n}" + data["participant"])
-            for n, (data, _) in enumerate(found)
-        ]
-        question = Question("group" if len(groups) > 1 else "mean")
-        claimed += [
-            decide_claim(one, found[0][1], question)[0].claimed
-            for _, one in pd.concat(frames, ignore_index=True).groupby("study")
-        ]
+def share_claimed(task, groups, people, studies, seed=0, contrast=None, plan=None):
+    """`groups` has a function for each, from a generator and a number of people to their trials.
+
+    With the contrast "score", the groups are not known, and people have their group's number as a noisy score.
+    """
+    rng, claimed = np.random.default_rng(seed), []
+    question = Question(contrast or ("group" if len(groups) > 1 else "mean"))
+    for first in range(0, studies, 20):
+        # Groups are fitted apart, so twenty studies can be read as one, each with groups of its own.
+        frames = []
+        for study, (number, make) in product(range(first, min(first + 20, studies)), enumerate(groups)):
+            trials = make(rng, people)
+            group = f"{study}" if contrast == "score" else f"{study} {number}"
+            frames.append(trials.assign(group=group, participant=f"{study} {number} " + trials["participant"]))
+        estimates, measure = measured(task, pd.concat(frames, ignore_index=True), plan)
+        labels = estimates["participant"].str.split(expand=True)
+        estimates["score"] = labels[1].astype(int) + rng.normal(0, 0.2, len(estimates))
+        claimed += [decide_claim(one, measure, question)[0].claimed for _, one in estimates.groupby(labels[0])]
     return np.mean(claimed)

@@ -85,7 +85,7 @@ class Volunteer:
         elif "ebr" in facts and step == "e1":
             meant = facts["ebr"] + self.rng.integers(-12, 8)
         else:
-            meant = self.rng.integers(25, 60)
+            meant = self.rng.integers(25, 60) + (self.rng.integers(20) if step == "ebr" else 0)
         return int(np.clip(round(meant), low, high))
 
     def _choice(self, trial):

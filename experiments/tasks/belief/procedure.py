@@ -84,7 +84,7 @@ def _instruct(run: Run) -> None:
     design = run.study.belief
     if design.protocol == "classic":
         pages = run.words.each("belief.instructions_classic")
-    elif any(event.valence == "positive" for event in run.record.materials.events):
+    elif any(event.valence != "negative" for event in run.record.materials.events):
         pages = run.words.each("belief.instructions_mixed")
     else:
         pages = run.words.each("belief.instructions")
