@@ -55,11 +55,22 @@ class Design(Settings):
 
     # The other parts of study.toml that shape what a participant meets in this task.
     also_uses: ClassVar[tuple[str, ...]] = ()
+    promises_talk: ClassVar[bool] = False  # its debriefing says that the experimenter will add something in person
 
     @property
     def lengths(self) -> dict[str, int]:
         """The number of trials in each session."""
         raise NotImplementedError
+
+    @property
+    def minutes(self) -> float:
+        """How long an ordinary person takes over the instructions and the trials. It is an estimate."""
+        raise NotImplementedError
+
+    @property
+    def points(self) -> list[str]:
+        """Where within the task a questionnaire can be asked."""
+        return []
 
 
 def require_one_of(setting: str, value: str, known: Collection[str], when: str = "") -> None:

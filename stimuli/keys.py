@@ -1,7 +1,6 @@
-"""Which keys do what, and how keys set a number."""
+"""Which keys do what."""
 
 import string
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -42,9 +41,9 @@ class KeyMap(Settings):
     confirm: Key = Field(
         default="return", description='Confirms, turns pages and starts a flash. Both Enter keys are "return".'
     )
-    up: Key = Field(default="up", description="Raises a number, and moves up in a list or the Affect Grid.")
+    up: Key = Field(default="up", description="Raises a number, moves up, and goes back to the last item.")
     down: Key = Field(default="down", description="Lowers a number, and moves down.")
-    left: Key = Field(default="left", description="Moves left on a scale, and back a page.")
+    left: Key = Field(default="left", description="Moves left on a scale, and back a page or a question.")
     right: Key = Field(default="right", description="Moves right on a scale.")
     rew: Key = Field(default="up", description="The risky choice. Up and down favour neither direction of tilt.")
     safe: Key = Field(default="down", description="The safe choice.")
@@ -81,9 +80,6 @@ class KeyMap(Settings):
 
 # A keypad key means its digit, unless that is of no use and the arrow beside it is.
 KEYPAD_ARROWS = {"num_8": "up", "num_2": "down", "num_4": "left", "num_6": "right"}
-TYPED = {"period": ".", "comma": ".", "num_decimal": "."} | {
-    f"{pad}{digit}": digit for pad in ("", "num_") for digit in string.digits
-}
 
 
 @dataclass(frozen=True)
@@ -94,61 +90,4 @@ class KeyEvent:
     time: float
     down: bool = True
     num_lock: bool = True
-
-
-def held_steps(held_s: float) -> int:
-    """Steps made by one press: one at once, then from 12 up to 45 a second, so that 1 to 99 takes 2.9 s."""
-    running_s = max(held_s - 0.3, 0)
-    speeding_s = min(running_s, 1.1)
-    return 1 + int(12 * speeding_s + 15 * speeding_s**2 + 45 * (running_s - speeding_s))
-
-
-class Dial:
-    """A number that is moved by two keys, or typed. It follows the keys' own times, so a slow screen cannot change it.
-
-    Without a `start` it is empty at first, and the first move goes to the middle.
-    """
-
-    def __init__(self, start: int | None, ends: Sequence[int], up: str, down: str, typing: bool = False) -> None:
-        self._value = start
-        self._low, self._high = ends
-        self.typing = typing
-        self._directions = {up: 1, down: -1}
-        self._held: KeyEvent | None = None
-        self._typed = ""
-
-    def value(self, time: float) -> int | None:
-        """The number at this time, which moves while a key is held. None while it is empty."""
-        if self._held is None or self._value is None:
-            return self._value
-        moved = self._directions[self._held.key] * held_steps(time - self._held.time)
-        return min(max(self._value + moved, self._low), self._high)
-
-    def allows(self, value: int | None) -> bool:
-        """A typed number can lie outside the scale."""
-        return value is not None and self._low <= value <= self._high
-
-    def feed(self, event: KeyEvent) -> None:
-        """Take in a key's press or release."""
-        if not event.down:
-            if self._held is not None and event.key == self._held.key:
-                self._value = self.value(event.time)
-                self._held = None
-        elif event.key in self._directions:
-            if self._value is None:
-                self._value = (self._low + self._high) // 2
-            else:
-                self._value = self.value(event.time)
-                self._held = event
-            self._typed = ""
-        elif self.typing and (event.key == "backspace" or TYPED.get(event.key, "").isdigit()):
-            self._type(event.key)
-
-    def _type(self, key: str) -> None:
-        if key == "backspace":
-            self._typed = self._typed[:-1]
-        else:  # a digit too many begins a new number
-            full = len(self._typed) == len(str(self._high))
-            self._typed = TYPED[key] if full else self._typed + TYPED[key]
-        self._value = int(self._typed) if self._typed else None
-        self._held = None
+    early: bool = False  # it came before its screen could have been seen

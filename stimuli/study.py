@@ -19,6 +19,20 @@ from .wording import Wording
 
 # Spreadsheets and statistics programs read these as "missing", and "all" stands for everyone in our tables.
 NO_LABELS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", ".", "-", "–", "—", "all")
+# How the names begin of the sections and settings that one task alone uses.
+_OF_ONE_TASK = {
+    "belief": ("belief", "primary.belief"),
+    "judgement": (
+        "judgement",
+        "payment",
+        "mood",
+        "keys.rew",
+        "keys.safe",
+        "primary.judgement",
+        "primary.separate",
+        "win_side",
+    ),
+}
 MOST_GROUPS = 8  # that are compared
 
 
@@ -101,10 +115,9 @@ class Study(Settings):
             raise ValueError('assignment = "given" needs groups')
         if unexplained := [person for person, reason in self.excluded.items() if not reason.strip()]:
             raise ValueError(f"excluded.{unexplained[0]} needs a reason")
-        for name, asking in self.questionnaires.items():
+        for name in self.questionnaires:
             if not name.isidentifier() or name == "mood":
                 raise ValueError(f"a questionnaire cannot be called '{name}'. Use letters, digits and _, and not mood")
-            asking.check_points(self.tasks)
         return self
 
     def refuse_many_groups(self) -> None:
@@ -120,8 +133,40 @@ class Study(Settings):
     def cells(self) -> list[Cell]:
         return cells(self.groups, self.conditions)
 
+    @property
+    def points(self) -> list[str]:
+        """Where a questionnaire can be asked."""
+        of_tasks = [[f"before_{task}", *self.design(task).points, f"after_{task}"] for task in self.tasks]
+        return ["visit", *(point for points in of_tasks for point in points)]
+
     def design(self, task: str) -> Design:
         return getattr(self, task)
+
+    def applies(self, name: str) -> bool:
+        """Whether any of the study's tasks uses this section, or this setting by its dotted name."""
+        owners = [task for task, own in _OF_ONE_TASK.items() if name.startswith(own)]
+        return all(task in self.tasks for task in owners)
+
+    def matters(self, name: str) -> bool:
+        """Whether this setting has any effect, given the others."""
+        needs = {
+            "assignment": self.groups,
+            "blind": self.groups or self.conditions,
+            "debriefing": len(self.tasks) > 1,
+            "keys.pulse": self.keys.wait_for_pulse,
+            "belief.typing": self.keys.can_type,
+            "belief.error_range": self.belief.base_rates != "fixed",
+            "belief.base_rate_range": self.belief.base_rates != "fixed",
+            "markers.stream": self.markers.device == "lsl",
+        }
+        needs |= dict.fromkeys(["markers.port", "markers.baud", "markers.pulse_ms"], self.markers.device == "serial")
+        return self.applies(name) and bool(needs.get(name, True))
+
+    def minutes(self, task: str) -> float:
+        """A task's expected length, with any ratings of mood."""
+        design = self.design(task)
+        mood = 0.5 * self.mood.affect_grid + 1.5 * (self.mood.items.lower() != "none")
+        return design.minutes + mood * (1 + len(design.points)) * ("mood" in design.also_uses)
 
     def run_seed(self, participant: str, task: str, visit: int) -> int:
         return run_seed(self.seed, participant, task, visit)
@@ -189,8 +234,8 @@ def advice_on(study: Study) -> list[str]:
     if "belief" in study.tasks and not study.belief.events:
         advice.append(
             "With adverse events alone, as in the papers, a study can show only that people move further after lower "
-            "rates. `--preset crossed` adds positive events. It can put an asymmetry down to good news, and needs as "
-            "few as half the people."
+            "rates. The crossed design (--preset crossed) adds positive events. It can put an asymmetry down to good "
+            "news, and needs as few as half the people."
         )
     if "belief" in study.tasks and study.visits > 2:
         advice.append("Our events last for two visits. Name a list for each visit in study.toml, before the first run.")
@@ -206,7 +251,8 @@ PRESETS: dict[str, dict[str, object]] = {
     "crossed": {"belief": {"events": ["mixed", "mixed2"]}, "judgement": {"swap_sides": True}},
 }
 DEMO: dict[str, object] = {
-    "belief": {"trials": 20, "practice_trials": 2, "funnel": False},
-    "judgement": {"practice_trials": 4, "session1_trials": 30, "session2_trials": 4, "session3_trials": 40},
+    "comprehension": False,
+    "belief": {"trials": 6, "practice_trials": 0, "funnel": False},
+    "judgement": {"practice_trials": 2, "session1_trials": 5, "session2_trials": 2, "session3_trials": 10},
     "mood": {"affect_grid": False, "items": "none"},
 }

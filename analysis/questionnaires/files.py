@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...stimuli import questionnaires
 from ...stimuli.errors import UserError
-from ...stimuli.questionnaires.design import GRID_SCALES, LONGEST_ITEM, MOOD, Item, Questionnaire
+from ...stimuli.questionnaires.design import GRID_SCALES, LONGEST_ITEM, MOOD, Item, Questionnaire, plain
 from ...stimuli.study import Study
 from ...stimuli.wording import Wording
 from ..formats.files import read_toml, validate
@@ -20,7 +20,15 @@ def read_questionnaires(folder: Path, study: Study, texts: Wording, with_mood: b
     by_name = {}
     if with_mood and study.mood.items.lower() != "none":
         by_name[MOOD] = _mood_items(folder, study, texts)
+        if {plain(item.scale) for item in by_name[MOOD].items} & set(GRID_SCALES):
+            raise UserError(f"{study.mood.items}: valence and activation are the Affect Grid's. Rename your scale.")
     for name, asking in study.questionnaires.items():
+        if never := [point for point in asking.when if point not in study.points]:
+            raise UserError(
+                f"{folder / FILE_NAME}: {name} would never be asked, since this study has no '{never[0]}'. Set its "
+                f"`when` to one of: {', '.join(study.points)}.",
+                "settings",
+            )
         by_name[name] = _read(folder, study, asking.file)
         for number, score in asking.alert.items():
             if not (number.isdecimal() and 1 <= int(number) <= len(by_name[name].items)):
@@ -60,9 +68,7 @@ def _mood_items(folder: Path, study: Study, texts: Wording) -> Questionnaire:
         words = table.items("item", LONGEST_ITEM)
         scales = table.words("scale")
         table.require(["scale"])
-        table.refuse(
-            scales.isin(["", *GRID_SCALES]), "scale", "but must name a scale other than valence and activation"
-        )
+        table.refuse(scales == "", "scale", "but must name a scale")
         rows = zip(words, scales, table.switches("reverse"), strict=True)
         items = tuple(Item(text=text, scale=scale, reverse=bool(reverse)) for text, scale, reverse in rows)
     return Questionnaire(

@@ -21,7 +21,9 @@ from .records import RunRecord
 # By the name of the record's class, and the format that the step starts from.
 _STEPS: dict[tuple[str, int], Callable[[Stored], Stored]] = {
     ("RunRecord", 1): format1.as_format_2,
+    ("RunRecord", 2): lambda run: {"began_in": 2} | run,
     ("Person", 1): dict,
+    ("Person", 2): dict,
     ("History", 2): dict,
 }
 

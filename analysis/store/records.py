@@ -1,6 +1,5 @@
 """The JSON files of a study: one for each person, one beside each run's CSV, and the study's history."""
 
-from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Literal
 
@@ -47,7 +46,7 @@ class Debriefing(Record):
 
 
 class Person(Record):
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     participant: str
     state: Literal["enrolled", "no-show", "withdrawn"] = "enrolled"
     since: date
@@ -60,7 +59,10 @@ class Person(Record):
     runs: list[str] = []  # so that a run is missed even if both of its files go
     debriefings: list[Debriefing] = []  # given apart from a run, whose record is then left as it is
     paid: int | None = None  # kept here only after a withdrawal
+    undebriefed: bool = False  # and so is this
     handed_over: int = 0  # of their payment, so far
+    stopped: datetime | None = None  # when they said, apart from a run, that they would do no more
+    done: list[str] = []  # the steps that the assistant has done by hand, by their keys
 
     @property
     def id(self) -> Id:
@@ -75,11 +77,11 @@ class Person(Record):
         """The present one, and each that they were moved out of."""
         return [self.group, *(change.before for change in self.regrouped)]
 
-    def described(self, blind: bool = False) -> str:
-        parts = [f"group {self.group}"] if self.group and not blind else []
-        if self.order and not blind:
-            parts.append(" then ".join(self.order))
-        return f"{self.participant}: {', '.join([*parts, f'WIN side {self.win_side}'])}."
+    def place(self, study: Study, blind: bool = False) -> str:
+        """What of their cell bears on this study."""
+        parts = [f"group {self.group}" if self.group else "", " then ".join(self.order)]
+        side = f"WIN side {self.win_side}" if study.applies("win_side") else ""
+        return ", ".join(filter(None, [side] if blind else [*parts, side]))
 
 
 class Geometry(Record):
@@ -101,6 +103,7 @@ class Sitting(Record):
     started: datetime
     last_active: datetime
     ending: Ending | None = None  # stays empty if the process was killed
+    calling: str = ""  # why the experimenter is wanted just now
     gap_s: float | None = None
     computer: str
     software: dict[str, str]
@@ -122,7 +125,7 @@ class ItemAnswer(Record):
     score: float | None
     rt: float
     stretch: int | None = 0  # how many long gaps the run had had; format 1 did not say
-    abandoned: bool = False  # a gap came before the questionnaire's end, so it was asked afresh
+    abandoned: bool = False  # they went back to it, or a gap came before the end, so it was asked afresh
 
 
 class FunnelAnswer(Record):
@@ -151,8 +154,8 @@ class Payment(Record):
 
 
 class RunRecord(Record):
-    format: Literal[2] = 2
-    began_in: int = 2  # the format of the release that began the run
+    format: Literal[3] = 3
+    began_in: int = 3  # the format of the release that began the run
     participant: str
     task: Task
     visit: int
@@ -267,11 +270,6 @@ class FirstSeen(Record):
 class Format1Checksums(Record):
     format: Literal[3] = 3
     runs: dict[str, FirstSeen] = {}  # by the name of their files
-
-
-def total_paid(runs: Iterable[RunRecord]) -> int | None:
-    totals = [run.payment.total for run in runs if run.payment and not run.pilot]
-    return sum(totals) if totals else None
 
 
 def owed_debriefings(runs: list[RunRecord]) -> list[Task]:

@@ -3,8 +3,9 @@
 import io
 import json
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, MutableMapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,6 +15,7 @@ from ...stimuli.study import Study
 from ..formats.files import decode, edited, read_bytes, read_toml, validate
 
 FILE_NAME = "study.toml"
+Document = MutableMapping[str, Any]
 
 
 def read_study(folder: Path) -> Study:
@@ -25,16 +27,18 @@ def read_study(folder: Path) -> Study:
 
 
 def commented_toml(study: Study) -> str:
-    """The text of a study.toml, with each setting under its explanation."""
+    """The text of a study.toml, with each setting that its tasks use under its explanation."""
     lines = ["# A valencelab study. A setting that you delete takes its default."]
 
-    def write(settings: BaseModel) -> None:
+    def write(settings: BaseModel, section: str = "") -> None:
         for name, field in type(settings).model_fields.items():
+            if not study.applies(section + name):
+                continue
             value = getattr(settings, name)
             comment = [f"# {line}" for line in (field.description or "").splitlines()]
             if isinstance(value, BaseModel):
                 lines.extend(["", "", f"[{name}]"])
-                write(value)
+                write(value, f"{name}.")
             elif isinstance(value, dict):
                 lines.extend(["", "", f"[{name}]", *comment, *(f"{_toml(k)} = {_toml(v)}" for k, v in value.items())])
             else:
@@ -44,27 +48,32 @@ def commented_toml(study: Study) -> str:
     return "\n".join(lines) + "\n"
 
 
-def with_exclusion(folder: Path, participant: str, reason: str) -> bytes:
-    """study.toml with one more line under [excluded], and all else as it was typed. UTF-8 can hold any reason."""
-    text = decode(read_bytes(folder / FILE_NAME))
-    return _with_excluded(folder, text, lambda excluded: excluded.update({participant: reason})).encode()
+def with_settings(folder: Path, values: Mapping[str, object]) -> bytes:
+    """study.toml with these values, by their dotted names, and all else as it was typed. UTF-8 can hold any."""
+
+    def change(document: Document) -> None:
+        for name, value in values.items():
+            section, _, setting = name.rpartition(".")
+            (document.setdefault(section, {}) if section else document)[setting] = value
+
+    return _changed(folder, decode(read_bytes(folder / FILE_NAME)), change).encode()
 
 
 def without_exclusion(folder: Path, participant: Id) -> bytes:
     """study.toml without this person's line under [excluded], and all else as it was typed."""
 
-    def remove(excluded: dict[str, str]) -> None:
-        for name in [name for name in excluded if Id(name) == participant]:
-            del excluded[name]
+    def remove(document: Document) -> None:
+        for name in [name for name in document.get("excluded", {}) if Id(name) == participant]:
+            del document["excluded"][name]
 
-    return edited(folder / FILE_NAME, lambda text: _with_excluded(folder, text, remove))
+    return edited(folder / FILE_NAME, lambda text: _changed(folder, text, remove))
 
 
-def _with_excluded(folder: Path, text: str, change: Callable[[dict[str, str]], None]) -> str:
+def _changed(folder: Path, text: str, change: Callable[[Document], None]) -> str:
     import tomlkit
 
     document = tomlkit.parse(io.StringIO(text, newline=None).read())
-    change(document.setdefault("excluded", tomlkit.table()))
+    change(document)
     changed = tomlkit.dumps(document)
     validate(tomllib.loads(changed), Study, folder / FILE_NAME)
     return changed.replace("\n", "\r\n") if "\r\n" in text else changed

@@ -15,6 +15,7 @@ from ..formats.tables import Table, read_table
 from ..formats.values import value_of
 from ..inference.questions import BASELINE, CONTRASTS
 from ..questionnaires.scores import as_covariates, scores
+from ..store.records import Details
 from .dataset import Dataset
 from .tasks import PERSON_COLUMNS
 
@@ -43,7 +44,7 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
         for person in dataset.people.values()
     ]
     sources = [pd.DataFrame(details, columns=["participant", "age", "sex", "handedness"]).astype({"age": float})]
-    sources.append(as_covariates(scores(dataset.runs)))
+    sources.append(as_covariates(scores(dataset.runs), taken={*Details.model_fields, *_RESERVED, *KEY}))
     sources += [_values(table, strict=False) for table in dataset.covariates if len(table.cells.columns) > len(KEY)]
     cautions = []
     for table, namesakes in _tables(dataset, given):

@@ -1,5 +1,6 @@
 """A run's texts, lists and questionnaires: ours, with the study's own in their place. Checked before a window opens."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -20,12 +21,14 @@ _LONGEST_PAGE = 1500  # characters that stay readable at 1024 x 768
 # By the last part of their names. Any other list is a question with its options.
 _PAGED = ("instructions", "debriefing", "welcome", "sides", "choices", "stakes", "pay", "summary")
 _PAGED += ("instructions_mixed", "instructions_classic", "debriefing_fixed")
+_RENEWED = re.compile(r"^entry\.|^experimenter\.|debriefing")  # even in a study that keeps its wording
+_DROPPED = ("mood.item_hint", "common.rating_or_skip_hint")  # which a study's copy of our texts may still have
 _PLAIN = ("left", "right", "decimal_mark")  # these fill other texts, so cannot be filled themselves
 
 
 def read_materials(folder: Path, study: Study, task: Task, visit: int, earlier: Sequence[RunRecord] = ()) -> Materials:
-    """`earlier` are the study's real runs. A study that has some is not held up by a text that it never needed."""
-    texts = read_texts(folder, study, whole=not earlier)
+    """`earlier` are the study's real runs."""
+    texts = read_texts(folder, study, earlier)
     with_mood = "mood" in study.design(task).also_uses
     return Materials(
         texts=texts,
@@ -46,8 +49,11 @@ def shipped(language: str) -> Texts:
     return {name: text for path in shipped_texts(language) for name, text in flatten(read_toml(path)).items()}
 
 
-def read_texts(folder: Path, study: Study, whole: bool = True) -> Texts:
-    """Our texts in the study's language, with its own in their place. `whole` refuses a partial translation."""
+def read_texts(folder: Path, study: Study, earlier: Sequence[RunRecord] = ()) -> Texts:
+    """Our texts in the study's language, with its own in their place.
+
+    A study with `earlier` runs keeps the wording that they had, and is not held up by a text that it never needed.
+    """
     english = shipped("en")
     own = folder / "texts" / study.language / "screens.toml"
     texts = dict(shipped(study.language))
@@ -55,15 +61,20 @@ def read_texts(folder: Path, study: Study, whole: bool = True) -> Texts:
         raise UserError(
             f"{folder / FILE_NAME}: language '{study.language}' needs {own}. We ship en and de.", "settings"
         )
+    if alike := [run for run in earlier if run.settings.language == study.language]:
+        renewed = {name: text for name, text in texts.items() if _RENEWED.search(name)}
+        texts = alike[0].materials.texts | renewed
     common = set(wording(english, study).values)
     edited = flatten(read_toml(own)) if own.is_file() else {}
     for name, entry in edited.items():
+        if name in _DROPPED:
+            continue
         if name not in english and not name.startswith("key."):
             raise UserError(f"{own}: there is no text '{name}'. {did_you_mean(name, english)[:200]}")
         plain = name.startswith("key.") or name.rpartition(".")[2] in _PLAIN
         _check_text(f"{own}: {name}", name, entry, english.get(name, ""), set() if plain else common)
         texts[name] = entry
-    if whole and (absent := [name for name in english if name not in texts]):
+    if not earlier and (absent := [name for name in english if name not in texts and not name.startswith("demo.")]):
         raise UserError(
             f"{own} lacks the text '{absent[0]}' and {len(absent) - 1} more. Translate every one: `valencelab texts` "
             "writes the English ones beside it."

@@ -1,10 +1,9 @@
 """Where a study stands: each person's runs, the balance of the cells, and what is wrong with its files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import pandas as pd
 
@@ -15,49 +14,18 @@ from ...stimuli.study import Study
 from ...stimuli.tasks import Task
 from ..formats.tables import read_table
 from ..inference.questions import refuse_mistyped
-from ..questionnaires.scores import alerts
 from ..rendering.templates import worded
 from ..store.folder import StudyFolder, named_owner
 from ..store.format1 import as_it_began
-from ..store.records import Person, RunRecord, owed_debriefings, total_paid
-from ..store.snapshot import NOBODY, Problem, Snapshot, State
+from ..store.records import RunRecord
+from ..store.snapshot import NOBODY, Problem, Snapshot
 from . import protocols
 from .dataset import flags_from_records
 from .materials import check_new_study, read_materials
 from .person_files import Search
+from .steps import ParticipantStatus, Slot, planned_slots
 from .tasks import TASKS
 from .verification import Saved, read_runs
-
-Slot = tuple[Task, int]
-
-
-@dataclass(frozen=True)
-class ParticipantStatus:
-    participant: str
-    cell: Cell
-    state: State | Literal["pilot"]
-    runs: dict[Slot, RunRecord]
-    person: Person | None = None
-
-    @property
-    def owed(self) -> list[Task]:
-        return owed_debriefings(list(self.runs.values()))
-
-    @property
-    def paid(self) -> int | None:
-        withdrawn = self.person.paid if self.person else None
-        return total_paid(self.runs.values()) if withdrawn is None else withdrawn
-
-    @property
-    def alerts(self) -> list[str]:
-        return list(dict.fromkeys(alert for run in self.runs.values() for alert in alerts(run)))
-
-    def progress(self, task: Task, visit: int) -> str:
-        run = self.runs.get((task, visit))
-        if run is None or run.status == "complete":
-            return "complete" if run else ""
-        how = "planned stop" if run.sittings[-1].ending == "planned stop" else "partial"
-        return f"{'ended' if run.status == 'ended' else how} ({run.trials_saved} of {run.planned_trials})"
 
 
 @dataclass(frozen=True)
@@ -75,18 +43,21 @@ class Overview:
 
     @cached_property
     def slots(self) -> list[Slot]:
-        planned: list[Slot] = [(task, visit) for visit in range(1, self.study.visits + 1) for task in self.study.tasks]
-        return list(dict.fromkeys([*planned, *(slot for standing in self.statuses for slot in standing.runs)]))
+        begun = (slot for one in self.statuses for slot in one.runs)
+        return list(dict.fromkeys([*planned_slots(self.study), *begun]))
 
-    def read_again(self, participant: str) -> "Overview":
-        """With the settings and this person's files as they are now. Nobody else's are read."""
-        others = [one for one in self.statuses if Id(one.participant) != Id(participant)]
-        now = overview(self.folder, Id(participant))
-        in_order = sorted([*others, *now.statuses], key=lambda one: (one.person is None, Id(one.participant)))
-        return Overview(now.snapshot, in_order)
+    def read_again(self, participants: Collection[str]) -> "Overview":
+        """With the settings and these people's files as they are now. Nobody else's are read."""
+        snapshot = Snapshot(self.folder, NOBODY)
+        ids = set(map(Id, participants))
+        statuses = [one for one in self.statuses if Id(one.participant) not in ids]
+        if snapshot.study != self.study:
+            statuses = [one.under(snapshot.study) for one in statuses]
+        statuses += [one for name in ids for one in overview(self.folder, name).statuses]
+        return Overview(snapshot, sorted(statuses, key=lambda one: (one.person is None, Id(one.participant))))
 
-    def pay(self, standing: ParticipantStatus) -> str:
-        return "" if standing.paid is None else self.study.payment.money(standing.paid)
+    def pay(self, one: ParticipantStatus) -> str:
+        return "" if one.earned is None else self.study.payment.money(one.earned)
 
     def balance(self) -> dict[Cell, tuple[int, int]]:
         """For each cell: how many hold a place in it, and how many of those have completed everything."""
@@ -188,18 +159,28 @@ class Overview:
 def overview(folder: StudyFolder, only: Id | None = None) -> Overview:
     """Where everyone in a study stands, or `only` one person, for `status` and the launcher."""
     snapshot = Snapshot(folder, only)
-    _ = snapshot.study  # a fault in study.toml is told first
+    study = snapshot.study  # a fault in study.toml is told first
     runs: dict[tuple[str, bool], dict[Slot, RunRecord]] = defaultdict(dict)
     for run in snapshot.runs:
         runs[run.participant, run.pilot][run.task, run.visit] = run
     statuses = [
         ParticipantStatus(
-            person.participant, person.cell, snapshot.state(name), runs[person.participant, False], person
+            study, person.participant, person.cell, snapshot.state(name), runs[person.participant, False], person
         )
         for name, person in snapshot.people.items()
     ]
     for (participant, pilot), theirs in runs.items():
         if pilot:
             first = next(iter(theirs.values()))
-            statuses.append(ParticipantStatus(participant, first.cell, "pilot", theirs))
+            statuses.append(ParticipantStatus(study, participant, first.cell, "pilot", theirs))
     return Overview(snapshot, statuses)
+
+
+def status_of(folder: StudyFolder, participant: str, pilot: bool = False) -> ParticipantStatus:
+    """Where one person stands, or a pilot with that ID."""
+    found = overview(folder, Id(participant))
+    found.snapshot.sound_runs()
+    for one in found.statuses:
+        if (one.person is None) == pilot:
+            return one
+    raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")

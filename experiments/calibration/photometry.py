@@ -10,9 +10,9 @@ import numpy as np
 from ...analysis.display.luminance import BadReading, check_readings, fit_curve, worst_error
 from ...analysis.formats.profile import Luminance, Reading
 from ...stimuli.basics import Array
+from ...stimuli.dial import Dial
 from ...stimuli.display import GREYS
 from ...stimuli.errors import UserError
-from ...stimuli.keys import Dial
 from ...stimuli.scenes.calibration import match
 from ...stimuli.scenes.elements import Canvas, Theme
 from ..sitting.stage import Stage
@@ -152,11 +152,11 @@ def _match(stage: Stage, label: str, dark: int, light: int) -> int:
     stripe_px = 1 if stage.screen.facts.window_px == stage.screen.facts.framebuffer_px else 12
     draw = partial(match, Canvas((width, height), Theme()).unit_px, question, (dark, light), stripe_px)
     # It starts well off the answer and must be moved, so that a match is really made.
-    start = grey = (3 * dark + light) // 4
+    start = (3 * dark + light) // 4
+    dial = Dial(start, (1, 254), stage.keymap.up, stage.keymap.down)
+    grey = start
     while grey == start:
-        answer = stage.turn([Dial(start, (1, 254), stage.keymap.up, stage.keymap.down)], draw)
-        assert answer, "a match has no deadline"
-        grey = answer.value[0]
+        grey = stage.ask([dial], lambda time: draw(int(dial.text(time)))).whole[0]
     return grey
 
 

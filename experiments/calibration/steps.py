@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from datetime import date
-from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -10,8 +9,9 @@ from ...analysis.display.report import calibration_page
 from ...analysis.formats import disk
 from ...analysis.formats.profile import SYNC_REMEDY, Profile
 from ...analysis.study.materials import wording
+from ...stimuli.dial import Dial
 from ...stimuli.errors import UserError
-from ...stimuli.keys import Dial, KeyMap
+from ...stimuli.keys import KeyMap
 from ...stimuli.scenes import calibration as scenes
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Canvas, Scene, Theme
@@ -119,16 +119,7 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
             width_cm = ask_number(stage, "What is the width of the picture, without the frame, in cm?", 8, 500)
             height_cm = ask_number(stage, "What is the height of the picture, without the frame, in cm?", 8, 500)
         else:
-            keys = stage.keymap
-            unit_px = Canvas((width_px, height_px), Theme()).unit_px
-            dials = [
-                Dial(round(0.3 * unit_px), (20, width_px), keys.right, keys.left),
-                Dial(round(0.2 * unit_px), (20, height_px), keys.up, keys.down),
-            ]
-            card = stage.turn(dials, partial(scenes.card, unit_px, "← → width     ↑ ↓ height     Enter: confirm"))
-            assert card, "the card has no deadline"
-            width_cm = round(width_px * scenes.CARD_CM[0] / card.value[0], 2)
-            height_cm = round(height_px * scenes.CARD_CM[1] / card.value[1], 2)
+            width_cm, height_cm = _size_by_card(stage)
         if abs(width_cm / width_px / (height_cm / height_px) - 1) <= _MOST_STRETCH:
             return width_cm, height_cm
         stage.read(
@@ -136,3 +127,17 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
             "square, which changes the tilt. Measure again. If the figures are right, the picture is stretched: stop "
             "with Esc, and set the monitor's own resolution."
         )
+
+
+def _size_by_card(stage: Stage) -> tuple[float, float]:
+    keys = stage.keymap
+    width_px, height_px = stage.screen.facts.framebuffer_px
+    unit_px = Canvas((width_px, height_px), Theme()).unit_px
+    width = Dial(round(0.3 * unit_px), (20, width_px), keys.right, keys.left)
+    height = Dial(round(0.2 * unit_px), (20, height_px), keys.up, keys.down)
+    footer = "← → width     ↑ ↓ height     Enter: confirm"
+    card = stage.ask(
+        [width, height], lambda at: scenes.card(unit_px, footer, int(width.text(at)), int(height.text(at)))
+    )
+    card_width, card_height = card.whole
+    return round(width_px * scenes.CARD_CM[0] / card_width, 2), round(height_px * scenes.CARD_CM[1] / card_height, 2)

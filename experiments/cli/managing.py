@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,7 +10,7 @@ import typer
 
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import TASK_NAMES
-from . import shared
+from . import advice, shared
 from .shared import HERE, Age, Group, Hand, Id, Notes, Sex, StudyDir, say
 
 if TYPE_CHECKING:
@@ -67,8 +68,8 @@ def init(
         language=language,
     )
     print(f"Made {folder / 'study.toml'}. Read it through before the first participant.")
-    for advice in advice_on(made.settings()):
-        print(advice)
+    for paragraph in advice_on(made.settings()):
+        say(paragraph)
 
 
 @app.command()
@@ -103,7 +104,7 @@ def enrol(
     if settings.assignment == "given" and group is None and sys.stdin.isatty():
         group = _choose("Which group does this person belong to", list(settings.groups))
     person = enrolment.enrol(folder, participant, group, shared.details(age, sex, handedness, notes))
-    print(person.described(settings.blind))
+    print(f"{person.participant}: {person.place(settings, settings.blind) or 'enrolled'}.")
 
 
 @app.command()
@@ -114,17 +115,48 @@ def regroup(
     from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
-    print(enrolment.regroup(StudyFolder(study), participant, group, reason).described())
+    folder = StudyFolder(study)
+    print(f"{participant}: {enrolment.regroup(folder, participant, group, reason).place(folder.settings())}.")
 
 
 @app.command()
-def exclude(participant: Id, reason: Reason, study: StudyDir = HERE) -> None:
+def exclude(
+    participant: Id,
+    reason: Reason = "",
+    study: StudyDir = HERE,
+    undo: Annotated[bool, typer.Option("--undo", help="Take them back into the study.")] = False,
+) -> None:
     """Leave someone out of every fit, and free their place. Their data stay."""
     from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
-    enrolment.exclude(StudyFolder(study), participant, reason)
-    print(f"{participant} is listed under [excluded] in study.toml.")
+    if undo:
+        enrolment.undo_exclusion(StudyFolder(study), participant)
+        print(f"{participant} is no longer excluded.")
+    elif reason.strip():
+        enrolment.exclude(StudyFolder(study), participant, reason)
+        print(f"{participant} is listed under [excluded] in study.toml.")
+    else:
+        raise UserError("Say why, with --reason. The report states it.")
+
+
+@app.command()
+def done(
+    participant: Id,
+    step: Annotated[Literal["alert", "talk", "details", "debrief"], typer.Argument(case_sensitive=False)],
+    study: StudyDir = HERE,
+) -> None:
+    """Record a step that you did by hand, as `status` names it: for one, that you have acted on an alert."""
+    from ...analysis.store.folder import StudyFolder
+    from ...analysis.study.status import status_of
+    from ..study import enrolment
+
+    folder = StudyFolder(study)
+    keys = [one.key for one in status_of(folder, participant).steps if one.kind == step and one.key]
+    if not keys:
+        raise UserError(f"{participant} has no such step to do by hand. See what is left with: valencelab status")
+    enrolment.note_done(folder, participant, keys)
+    advice.say_what_is_next(status_of(folder, participant))
 
 
 @app.command()
@@ -158,7 +190,7 @@ def no_show(participant: Id, study: StudyDir = HERE) -> None:
 
 @app.command()
 def status(study: StudyDir = HERE) -> None:
-    """Who is complete, partial, flagged or owed a debriefing, and what is wrong with the files."""
+    """Where each person stands, what comes next for them, and what is wrong with the files."""
     from ...analysis.store.folder import StudyFolder
     from ...analysis.study.loading import keep_records
     from ...analysis.study.status import overview
@@ -168,9 +200,10 @@ def status(study: StudyDir = HERE) -> None:
     blind = whole_study.study.blind
 
     def cell(of: "Cell") -> list[str]:
+        side = of.win_side if whole_study.study.applies("win_side") else ""
         if blind:  # the assistant must not learn the group or the order
-            return ["", of.win_side, ""]
-        return [of.group, of.win_side, ", ".join(of.order)]
+            return ["", side, ""]
+        return [of.group, side, ", ".join(of.order)]
 
     headings = [f"{task} {visit}" if whole_study.study.visits > 1 else task for task, visit in slots]
     rows = [
@@ -182,15 +215,21 @@ def status(study: StudyDir = HERE) -> None:
     else:
         print("Nobody is enrolled yet.\n")
     if not blind:
-        counts = [[*cell(place), *map(str, numbers)] for place, numbers in whole_study.balance().items()]
-        _table(["Group", "WIN side", "Order", "Places held", "Complete"], counts)
+        counts: dict[tuple[str, ...], list[int]] = defaultdict(lambda: [0, 0])
+        for place, (held, complete) in whole_study.balance().items():
+            counts[tuple(cell(place))][0] += held
+            counts[tuple(cell(place))][1] += complete
+        balance = [[*place, *map(str, numbers)] for place, numbers in counts.items()]
+        _table(["Group", "WIN side", "Order", "Places held", "Complete"], balance)
     problems, flags = whole_study.inspect()
     with contextlib.suppress(UserError):  # it is among the problems
         keep_records(whole_study.snapshot)
     for one in whole_study.statuses:
         lines = [f"is owed a debriefing: {', '.join(one.owed)}"] if one.owed else []
         if one.person:
-            lines += [f"{alert} (ALERT)" for alert in one.alerts]
+            step = one.next_step
+            if step and step.kind not in ("enrol", "alert"):
+                lines.append(f"next: {advice.what_to_do(one, step)}")
             lines += [f"is flagged in {flag}" for flag in flags.get(one.participant, [])]
             lines += [f"has the note: {text}" for text in one.person.details.notes]
         if one.state == "excluded":
@@ -201,6 +240,8 @@ def status(study: StudyDir = HERE) -> None:
         say(f"{path} is a copy, or holds no answers, and is ignored.", "- ")
     for problem in problems:
         say(problem.text, "! ")
+    for one in whole_study.statuses:
+        advice.say_alerts(one)
 
 
 @app.command()

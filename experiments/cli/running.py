@@ -1,12 +1,14 @@
 """The commands that put a participant in front of a window."""
 
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...stimuli.errors import UserError
 from ...stimuli.tasks import TASK_NAMES, Task
-from . import shared
+from . import advice, shared
 from .shared import (
     HERE,
     Age,
@@ -37,7 +39,7 @@ def demo(
     out: shared.OutDir = Path("valencelab-demo"),
     no_browser: NoBrowser = False,
 ) -> None:
-    """A few minutes of each task, then its report."""
+    """About three minutes of the two tasks, then their reports. Esc and then E leaves."""
     from ...analysis.store.folder import StudyFolder
     from ...analysis.store.settings import FILE_NAME
     from ...stimuli.study import DEMO
@@ -49,7 +51,11 @@ def demo(
     folder = StudyFolder(out) if (out / FILE_NAME).is_file() else create_study(out, **DEMO)
     participant = free_pilot_id(folder, "demo")
     tasks = (task,) if task else TASK_NAMES
-    reports = [_run_and_fit(Request(name, folder, participant, pilot=True, auto=auto)) for name in tasks]
+    reports = []
+    for name in tasks:
+        reports.append(_run_and_fit(Request(name, folder, participant, pilot=True, auto=auto, demo=True)))
+        if reports[-1] is None:
+            break
     for report in reports:
         if report and not auto and not no_browser:
             shared.show_in_browser(report)
@@ -80,6 +86,7 @@ def run(
 ) -> None:
     """Run one person through a task, then fit them."""
     from ...analysis.store.folder import StudyFolder
+    from ...analysis.study.status import status_of
     from ..study.admission import Request
 
     details = shared.details(age, sex, handedness, notes)
@@ -98,6 +105,8 @@ def run(
         screen=screen,
     )
     report = _run_and_fit(request)
+    with contextlib.suppress(UserError):  # a fault in the study's files is for `status` to tell
+        advice.say_what_is_next(status_of(request.folder, participant, request.pilot))
     if report and not auto and not no_browser:
         shared.show_in_browser(report)
 
@@ -107,7 +116,9 @@ def debrief(
     participant: Id,
     study: StudyDir = HERE,
     given: Annotated[bool, typer.Option("--given", help="Only record that it was given in another way.")] = False,
-    end: Annotated[bool, typer.Option("--end", help="End the person's unfinished runs for good.")] = False,
+    end: Annotated[
+        bool, typer.Option("--end", help="The person stops for good: end any unfinished run, and offer no more tasks.")
+    ] = False,
     page: Annotated[
         Path | None, typer.Option("--print", metavar="FILE.html", help="Only write it as a page to print.")
     ] = None,
@@ -115,6 +126,7 @@ def debrief(
 ) -> None:
     """Show the debriefing that someone is owed, or show it again."""
     from ...analysis.store.folder import StudyFolder
+    from ...analysis.study.status import status_of
     from ..devices.lab import Lab
     from ..sitting.closing import debrief_apart, print_debriefing
     from ..tasks import SCRIPTS
@@ -125,6 +137,8 @@ def debrief(
         return
     done = debrief_apart(StudyFolder(study), participant, SCRIPTS, None if given else Lab(), end, screen)
     say(f"{participant} has been debriefed about: {', '.join(done)}." if done else "No debriefing was given.")
+    with contextlib.suppress(UserError):  # a pilot has no further steps
+        advice.say_what_is_next(status_of(StudyFolder(study), participant))
 
 
 def _run_and_fit(request: "Request") -> Path | None:
@@ -143,17 +157,19 @@ def _run_and_fit(request: "Request") -> Path | None:
     templates.load("rendering", "study", "report", "questionnaires", request.task)
     record = run_sitting(request, Lab(), SCRIPTS, lambda notice: say(notice, "! "))
     data = request.folder.trials_file(record)
-    report = None
+    if request.demo and record.status != "complete":
+        print("You have left the demo.")
+        return None
     print(f"Saved {record.trials_saved} of {record.planned_trials} trials: {data}")
-    if record.status == "started":
-        say("The run is on pause. To continue, here or on another computer, repeat the command with --resume.")
-    else:
-        try:
-            fitted = fit(data, request.folder.reports / record.stem, keep_excluded=True)
-            report = fitted.report
-            shared.summarise(summary(fitted.result), report)
-        except Exception as error:  # whatever went wrong, the session did not
-            say(f"The data are safe, but there is no report: {error}")
-    for alert in alerts(record):
-        say(f"For the experimenter, before {record.participant} leaves: they {alert}.", "ALERT ")
-    return report
+    if record.pilot:
+        for alert in alerts(record).values():
+            say(f"{alert} In a real run, this would stay until it is acknowledged.", "ALERT ")
+    if record.status == "started" or not record.trials_saved:
+        return None
+    try:
+        fitted = fit(data, request.folder.reports / record.stem, keep_excluded=True)
+    except Exception as error:  # whatever went wrong, the session did not
+        say(f"The data are safe, but there is no report: {error}")
+        return None
+    shared.summarise(summary(fitted.result), fitted.report)
+    return fitted.report

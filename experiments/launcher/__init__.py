@@ -14,9 +14,11 @@ def launch() -> None:
         raise UserError("The launcher needs a screen, and there is none. For the commands, see: valencelab --help")
     from PyQt6.QtWidgets import QApplication
 
+    from .look import dress
     from .window import Launcher
 
     application = QApplication(["Session"])
+    dress(application)
     window = Launcher()
     window.show()
     application.exec()

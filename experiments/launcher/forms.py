@@ -1,51 +1,81 @@
-"""The launcher's small dialogs."""
+"""The launcher's dialogs. A mistake is shown in the dialog, which stays open with everything that was entered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QWidget
+from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QVBoxLayout, QWidget
 
-from ...analysis.store.records import Details
+from ...stimuli.errors import UserError
+from .look import label
 
-DETAILS: dict[str, Sequence[str]] = {
-    "Age": ("", *map(str, range(5, 111))),
-    "Sex": ("", "female", "male", "other"),
-    "Handedness": ("", "right", "left", "ambidextrous"),
-    "Note (no names)": (),
-}
+Answers = dict[str, str]
 
 
-def ask(parent: QWidget, heading: str, fields: Mapping[str, Sequence[str]]) -> dict[str, str] | None:
-    """A field with choices is a list, and one without is typed. There are no answers if it is cancelled."""
-    dialog = QDialog(parent)
-    dialog.setWindowTitle("Session")
-    dialog.setMinimumWidth(520)
-    form, title = QFormLayout(dialog), QLabel(heading)
-    title.setWordWrap(True)
-    title.setTextFormat(Qt.TextFormat.PlainText)
-    form.addRow(title)
-    inputs = {label: QComboBox() if choices else QLineEdit() for label, choices in fields.items()}
-    for label, widget in inputs.items():
-        if isinstance(widget, QComboBox):
-            widget.addItems(fields[label])
-        form.addRow(label, widget)
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
-    form.addRow(buttons)
-    accepted = dialog.exec()
-    dialog.deleteLater()
-    answers = {
-        label: (box.currentText() if isinstance(box, QComboBox) else box.text()).strip()
-        for label, box in inputs.items()
-    }
-    return answers if accepted else None
+class Dialog(QDialog):
+    """`submit` acts on what was entered, and raises a UserError to refuse it."""
+
+    def __init__(
+        self, parent: QWidget, title: str, text: str, body: QWidget, ok: str, submit: Callable[[], object]
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        body.setMinimumWidth(max(body.minimumWidth(), 540))
+        self._submit = submit
+        self.problem = label(name="error")
+        self.problem.hide()
+        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.buttons.addButton(ok, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.buttons.accepted.connect(self._try)
+        self.buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        for part in (label(text), body, self.problem, self.buttons):
+            layout.addWidget(part, 1 if part is body else 0)
+
+    def run(self) -> bool:
+        """Whether it was submitted, and not cancelled."""
+        accepted = bool(self.exec())
+        self.deleteLater()
+        return accepted
+
+    def _try(self) -> None:
+        try:
+            self._submit()
+        except (UserError, OSError) as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+        else:
+            self.accept()
 
 
-def confirm(parent: QWidget, question: str) -> bool:
-    return ask(parent, question, {}) is not None
+def ask(
+    parent: QWidget,
+    title: str,
+    text: str,
+    fields: Mapping[str, str | Sequence[str]],
+    submit: Callable[[Answers], object] = lambda _: None,
+    ok: str = "OK",
+) -> Answers | None:
+    """A field is a list of choices, or the text that it starts with. There are no answers if it is cancelled."""
+    body = QWidget()
+    form = QFormLayout(body)
+    readers: dict[str, Callable[[], str]] = {}
+    for name, given in fields.items():
+        if isinstance(given, str):
+            widget = QLineEdit(given)
+            readers[name] = widget.text
+        else:
+            widget = QComboBox()
+            widget.addItems(given)
+            readers[name] = widget.currentText
+        form.addRow(name, widget)
+    answers: Answers = {}
+
+    def take() -> None:
+        answers.update({name: read().strip() for name, read in readers.items()})
+        submit(answers)
+
+    return answers if Dialog(parent, title, text, body, ok, take).run() else None
 
 
-def details(answers: Mapping[str, str]) -> Details:
-    age, sex, handedness, note = (answers[label] or None for label in DETAILS)
-    return Details.model_validate({"age": age, "sex": sex, "handedness": handedness, "notes": [note] if note else []})
+def confirm(parent: QWidget, title: str, text: str, ok: str) -> bool:
+    return ask(parent, title, text, {}, ok=ok) is not None

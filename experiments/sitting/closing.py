@@ -10,6 +10,7 @@ from ...analysis.store.output import save_file
 from ...analysis.store.records import Debriefing, RunRecord, owed_debriefings
 from ...analysis.store.snapshot import runs_of
 from ...analysis.study.materials import wording
+from ...analysis.study.steps import ParticipantStatus, by_slot
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import Task
 from ..devices.lab import Lab
@@ -31,9 +32,9 @@ def close(run: Run, scripts: Scripts, early: bool) -> None:
     """
     record = run.record
     runs = [*run.others, record]
-    resumable = {other.task for other in run.others if other.status == "started"}
-    owed: list[Task] = [task for task in owed_debriefings(runs) if task not in resumable]
-    due: list[Task] = [task for task in owed if early or _is_due(task, record, run.others)]
+    state = "pilot" if record.pilot else "enrolled"
+    standing = ParticipantStatus(run.study, record.participant, record.cell, state, by_slot(runs))
+    due = [] if run.stage.demo else standing.debriefings_due(record)
     if not early:
         for task in due:
             scripts[task].before_debriefing(run, _latest(runs, task).settings)
@@ -57,7 +58,7 @@ def debrief_apart(
 ) -> list[Task]:
     """Give what is owed, or else the last debriefing once more.
 
-    Without a lab, record that it was given in another way.
+    Without a lab, record that it was given in another way. With `end`, the person will do no more tasks.
     """
     _runs_of(folder, participant)
     with person_lock(folder, participant):
@@ -74,6 +75,8 @@ def debrief_apart(
                 recording.end()
                 scripts[run.task].settle(recording)
                 recording.save()
+            if not runs[-1].pilot:
+                enrolment.note_stop(folder, participant)
         if lab is None:
             _record(folder, runs[-1], owed)
             return owed
@@ -120,18 +123,6 @@ def _record(folder: StudyFolder, last: RunRecord, tasks: Sequence[Task]) -> None
         Recording(folder, last).save()
     elif tasks:
         enrolment.note_debriefings(folder, last.participant, [Debriefing(task=task, at=now()) for task in tasks])
-
-
-def _is_due(task: Task, record: RunRecord, others: Sequence[RunRecord]) -> bool:
-    """Never while the person still has trials to do. Whoever tries a pilot is told at once."""
-    study = record.settings
-    if record.pilot:
-        return True
-    finished = [record, *(run for run in others if run.status != "started")]
-    over = {run.task for run in finished if run.visit >= study.visits}
-    unfinished = {run.task for run in others if run.status == "started"}
-    needed = set(study.tasks) if study.debriefing == "study" else {task}
-    return needed <= over - unfinished
 
 
 def _latest(runs: Sequence[RunRecord], task: Task) -> RunRecord:

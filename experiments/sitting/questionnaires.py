@@ -1,15 +1,11 @@
 """Asking questionnaires and the Affect Grid. Each answer is saved at once, and none is asked twice without a cause."""
 
-from functools import partial
-
 from ...analysis.store.records import ItemAnswer, RunRecord
-from ...stimuli.keys import Dial
+from ...stimuli.dial import Dial
 from ...stimuli.questionnaires.design import GRID, GRID_SCALES, GRID_SIZE, MOOD, MOOD_POINTS, Item, Questionnaire
 from ...stimuli.questionnaires.scenes import affect_grid
-from ...stimuli.scenes import pages
-from ...stimuli.scenes.elements import Scene
 from .run import Run
-from .stage import Answer
+from .scale import rate
 
 
 def ask_at(run: Run, point: str) -> None:
@@ -41,30 +37,23 @@ def _ask(run: Run, name: str, point: str, questionnaire: Questionnaire) -> None:
             run.stage.read(run.words.fill(questionnaire.instructions, count=len(left)))
             introduced = True
         else:
-            item = left[0]
-            chosen = _item(run, questionnaire, item)
-            if chosen.value == len(questionnaire.options):  # skipped
-                values = {"response": None, "score": None}
-            else:
-                values = {"response": chosen.value + 1, "score": questionnaire.score(item, chosen.value)}
-            _keep(run, chosen.time, questionnaire=name, point=point, scale=item.scale, item=item.text, **values)
-            run.save()
+            _item(run, name, point, left[0], given)
 
 
-def _item(run: Run, questionnaire: Questionnaire, item: Item) -> Answer[int]:
-    words = run.words
-    keys = run.study.keys
+def _item(run: Run, name: str, point: str, item: Item, given: list[ItemAnswer]) -> None:
+    """Ask one item, or take back the last of the answers that were `given`."""
+    questionnaire = run.record.materials.questionnaires[name]
+    question = run.words.fill(questionnaire.question)
     labels = [label.strip() for label in questionnaire.options]
-
-    def draw(chosen: int | None) -> Scene:
-        hint = words("common.rating_or_skip_hint" if questionnaire.skippable else "mood.item_hint")
-        scene = pages.rating(words.fill(questionnaire.question), item.text, labels, hint, chosen)
-        if questionnaire.skippable:
-            return pages.skip_option(scene, words("common.skip"), chosen == len(labels))
-        return scene
-
-    aside = keys.down if questionnaire.skippable else ""
-    return run.stage.choose(draw, len(labels), (keys.left, keys.right), first=(len(labels) - 1) // 2, aside=aside)
+    place = len(given) + 1, len(questionnaire.items)
+    answer = rate(run.stage, question, item.text, labels, place, bool(given), questionnaire.skippable)
+    if answer.went_back:
+        given[-1].abandoned = True
+    else:
+        response = answer.whole[0] if answer.whole else None
+        values = {"response": response, "score": response and questionnaire.score(item, response - 1)}
+        _keep(run, answer.time, questionnaire=name, point=point, scale=item.scale, item=item.text, **values)
+    run.save()
 
 
 def _grid(run: Run, point: str) -> None:
@@ -75,9 +64,10 @@ def _grid(run: Run, point: str) -> None:
     middle = (GRID_SIZE + 1) // 2
     valence = Dial(middle, (1, GRID_SIZE), keys.right, keys.left)
     activation = Dial(middle, (1, GRID_SIZE), keys.up, keys.down)
-    place = run.stage.turn([valence, activation], partial(affect_grid, run.words))
-    assert place, "the grid has no deadline"
-    for scale, response in zip(GRID_SCALES, place.value, strict=True):
+    place = run.stage.ask(
+        [valence, activation], lambda time: affect_grid(run.words, int(valence.text(time)), int(activation.text(time)))
+    )
+    for scale, response in zip(GRID_SCALES, place.whole, strict=True):
         _keep(
             run, place.time, questionnaire=MOOD, point=point, scale=scale, item=GRID, response=response, score=response
         )

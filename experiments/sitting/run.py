@@ -50,6 +50,7 @@ class Run:
         self.sitting = self.record.sittings[-1]
         self.stage.note = lambda what: self.sitting.log.append(Note(at=now(), what=what))
         self.stage.on_pulse = self._log_pulse
+        self.stage.on_call = self._call
         self._origin = self.stage.screen.now()  # of onsets
         self._holds = 0  # how many there had been when this trial began
         self._scanning = ""  # the session whose pulses are being logged
@@ -59,6 +60,10 @@ class Run:
     @property
     def words(self) -> Wording:
         return self.stage.words
+
+    def optional(self, name: str, **values: object) -> str:
+        """A text that a study goes without if it began before there was one, since it keeps its wording."""
+        return self.words(name, **values) if name in self.record.materials.texts else ""
 
     def read_as(self, cell: Cell) -> None:
         """From now on, fill in the texts as for someone in this cell."""
@@ -120,10 +125,17 @@ class Run:
         self.save()
         if not in_time:
             self.stage.hold(Scene("too slow", (Text(self.words("common.too_slow"), height=0.3),)), _TOO_SLOW_S)
+            self.stage.typed_ahead.clear()  # it belongs to the answer that was missed
 
-    def fetch_experimenter(self, text: str) -> None:
-        """Show the text of this name until the assistant comes."""
-        self.stage.fetch_experimenter(self.words(text), self.words("common.pilot_hint") if self.record.pilot else "")
+    def fetch_experimenter(self, text: str, why: str, note: str = "") -> None:
+        """Show the text of this name until the assistant comes, who then reads the `note`."""
+        hint = self.words("common.pilot_hint") if self.record.pilot else ""
+        self.stage.fetch_experimenter(self.words(text), why, hint, note)
+
+    def _call(self, why: str) -> None:
+        """The record tells any launcher that shares the folder. It is written only while the task waits."""
+        self.sitting.calling = why
+        self.try_to_save()
 
     def stretch(self) -> int:
         """How many long gaps the run has had by now, between sittings or on hold."""
@@ -167,5 +179,6 @@ class Run:
     def _wait_for_recorder(self) -> None:
         while fault := self.recorder.fault():
             self.stage.note(LOST_RECORDER + fault)
-            self.save()
+            self._call("lost recorder")
             self.stage.press(pages.page(self.words("experimenter.lost_recorder", problem=fault), kind="lost recorder"))
+            self._call("")

@@ -92,8 +92,9 @@ def run_sitting(
             display=checked,
             simulated=request.auto,
         )
+        stage.demo = request.demo
         _sit(run, scripts)
-        if record.status != "started":
+        if record.sittings[-1].ending in ("complete", "ended") and not request.demo:
             last_screen(stage, record)
     return record
 
@@ -105,22 +106,29 @@ def _sit(run: Run, scripts: Scripts) -> None:
         run.save()
         if not record.pilot:
             _tell_the_study(run)
+        if run.stage.demo and not run.others:
+            run.stage.read(run.words("demo.welcome"))
         if not run.recording.trials:
             questionnaires.ask_at(run, "visit")
             questionnaires.ask_at(run, f"before_{record.task}")
         scripts[record.task].present(run)
         questionnaires.ask_at(run, f"after_{record.task}")
         close(run, scripts, early=False)
-        record.status = run.sitting.ending = "complete"
+        record.status = "complete"
+        run.sitting.ending = "complete"
         run.save()
     except Stop as stop:
         run.sitting.ending = stop.ending
         run.leaving = True
         run.recording.close_open_trial()
-        if stop.ending == "ended" and not run.recording.trials:
+        took_part = run.recording.trials or any(other.trials_saved for other in run.others)
+        if stop.ending == "ended" and not took_part:
             run.sitting.ending = "paused"  # most likely started by mistake, and the task may yet be wanted
+        elif stop.ending == "ended" and run.stage.demo:
+            run.recording.end()
         elif stop.ending == "ended":
             run.recording.end()
+            run.try_to_save()
             with contextlib.suppress(Stop):  # whoever leaves in the middle of this stays listed as owed it
                 close(run, scripts, early=True)
         if error := run.try_to_save():
@@ -131,6 +139,7 @@ def _sit(run: Run, scripts: Scripts) -> None:
             ) from None
     except BaseException as error:
         run.sitting.ending = "paused" if isinstance(error, KeyboardInterrupt) else "crashed"
+        run.sitting.calling = ""
         run.try_to_save()
         raise
 

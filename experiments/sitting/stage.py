@@ -1,16 +1,20 @@
 """Showing a scene and waiting for keys, with the rules that hold on every screen.
 
-A key counts only if it went down once the screen could have been seen. A scanner pulse is never an answer. Escape, the
-close button and lost focus put the task on hold. Every onset and answer is announced.
+A key counts only if it went down once the screen could have been seen. Typing is the exception: to drop its first digit
+would leave another number. A scanner pulse is never an answer. Escape, the close button and lost focus put the task on
+hold. Every onset and answer is announced.
 """
 
 import math
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Generic, Literal, TypeVar
+from itertools import chain
+from typing import Literal
 
 from ...analysis.store.records import LOST_FOCUS, Ending
-from ...stimuli.keys import END, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END, Dial, KeyEvent, KeyMap
+from ...stimuli.dial import INTERRUPTED, Dial
+from ...stimuli.keys import END, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END, KeyEvent, KeyMap
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene
 from ...stimuli.wording import Wording
@@ -22,7 +26,6 @@ SEEN_AFTER_S = 0.1
 CONFIRM_AFTER_S = 0.3
 _POLL_S = 0.001
 _REPAINT_S = 0.25
-Value = TypeVar("Value")
 Page = tuple[str, Sequence[Element]]
 Keypad = Literal["arrows", "digits", "by num lock"]
 
@@ -35,11 +38,16 @@ class Stop(Exception):
 
 
 @dataclass(frozen=True)
-class Answer(Generic[Value]):
+class Answer:
     """What was confirmed, and when on the screen's clock."""
 
-    value: Value
+    numbers: list[float | None]  # of each dial; None if it was set aside
     time: float
+    went_back: bool = False  # then nothing was confirmed
+
+    @property
+    def whole(self) -> list[int]:
+        return [int(number) for number in self.numbers if number is not None]
 
 
 def _nothing(_: object) -> None:
@@ -60,9 +68,13 @@ class Stage:
     note: Callable[[str], None] = _nothing
     announce: Callable[[str], None] = _nothing  # the kind of a scene that has just appeared, or of an answer
     on_pulse: Callable[[float], None] = _nothing
+    on_call: Callable[[str], None] = _nothing  # why the experimenter is wanted, or "" once they have come
     can_pause: bool = True
+    demo: bool = False  # which one key leaves
     holds: int = 0  # how often the task has been put on hold
     onset: float = 0  # of the latest screen that waited for keys or time
+    typed_ahead: list[KeyEvent] = field(default_factory=list)  # while the last screens stood for a fixed time
+    _unread: deque[KeyEvent] = field(default_factory=deque)
 
     def show(self, scene: Scene, new: bool = False) -> float:
         """Put a scene on the screen, and return the time of the flip. A `new` one is announced to any recorder."""
@@ -78,11 +90,15 @@ class Stage:
         since: float | None = None,
         pulses: bool = False,
         keypad: Keypad = "arrows",
+        early: bool = False,
     ) -> Iterator[KeyEvent]:
         """Key events while `draw(time)` is on the screen, for so many seconds, not counting time on hold.
 
-        `since` is the onset of what is being answered, if that came before this screen.
+        `since` is the onset of what is being answered, if that came before this screen. With `early`, presses that came
+        too soon are given too, marked as such, and so is each interruption.
         """
+        if not early:
+            self.typed_ahead.clear()
         shown = draw(self.screen.now())
         patience = self.pace if since is None else 1
         self.onset = self.show(shown, new=True)
@@ -103,6 +119,8 @@ class Stage:
                 elif event.down and focused and event.time >= since + (0 if self._is_pulse(event) else wait_s):
                     down.add(event.key)
                     yield event
+                elif event.down and focused and early:
+                    yield replace(event, early=True)
                 elif not event.down and event.key in down:
                     down.remove(event.key)
                     yield event
@@ -110,6 +128,8 @@ class Stage:
                 yield from (KeyEvent(key, now, down=False) for key in down)
                 down.clear()
                 self._put_on_hold(menu)
+                if early:
+                    yield KeyEvent(INTERRUPTED, now)
                 shown = draw(self.screen.now())
                 since = self.show(shown)
                 painted = since
@@ -122,11 +142,14 @@ class Stage:
             else:
                 self.screen.wait(_POLL_S)
 
-    def hold(self, scene: Scene, seconds: float) -> float:
-        """Show a scene for a fixed time, and return its onset."""
-        for _ in self.watch(lambda _: scene, seconds * self.pace):
-            pass
-        return self.onset
+    def hold(self, scene: Scene, seconds: float, back: str = "") -> bool:
+        """Show a scene for a fixed time. False if that was cut short with the key `back`."""
+        for event in self.watch(lambda _: scene, seconds * self.pace, keypad="by num lock", early=True):
+            if event.key == back and event.down:
+                self.typed_ahead.clear()
+                return False
+            self.typed_ahead.append(replace(event, early=True))
+        return True
 
     def press(self, scene: Scene, keys: Collection[str] = ()) -> KeyEvent:
         """Wait for one of these keys, by default the confirm key."""
@@ -136,55 +159,52 @@ class Stage:
         return event
 
     def turn(
-        self, dials: Sequence[Dial], draw: Callable[..., Scene], seconds: float = math.inf
-    ) -> Answer[list[int]] | None:
-        """Let the keys set numbers until they are confirmed. There is no answer if the time runs out."""
+        self, dials: Sequence[Dial], draw: Callable[[float], Scene], seconds: float = math.inf, back: str = ""
+    ) -> Answer | None:
+        """Let the keys set numbers until they are confirmed. There is no answer if the time runs out.
+
+        `draw` is given the time, at which to read the dials. `back` is a key that leaves without confirming.
+        """
+        typed_ahead = self.typed_ahead
+        self.typed_ahead = []
         keypad = "by num lock" if any(dial.typing for dial in dials) else "arrows"
-        for event in self.watch(lambda time: draw(*(dial.value(time) for dial in dials)), seconds, keypad=keypad):
-            values = [dial.value(event.time) for dial in dials]
-            if event.down and event.key == self.keymap.confirm and all(map(Dial.allows, dials, values)):
+        for event in chain(typed_ahead, self.watch(draw, seconds, keypad=keypad, early=True)):
+            if event.key == back:
+                if event.down and not event.early:
+                    return Answer([], event.time, went_back=True)
+            elif event.key != self.keymap.confirm:
+                for dial in dials:
+                    dial.feed(event)
+            elif event.down and all(dial.accepts(event) for dial in dials):
                 self.announce("answer")
-                return Answer([value for value in values if value is not None], event.time)
-            for dial in dials:
-                dial.feed(event)
+                return Answer([dial.number(event.time) for dial in dials], event.time)
         return None
 
-    def choose(
-        self, draw: Callable[[int | None], Scene], count: int, keys: tuple[str, str], first: int = 0, aside: str = ""
-    ) -> Answer[int]:
-        """Nothing is chosen at first, so that confirming alone gives no answer. The first move goes to `first`.
-
-        `keys` move back and on. The key `aside` chooses one more option, which is numbered `count`.
-        """
-        chosen: int | None = None
-
-        def current(_: float) -> Scene:
-            return draw(chosen)
-
-        for event in self.watch(current):
-            if not event.down:
-                continue
-            if event.key in keys:
-                if chosen is None or chosen == count:
-                    chosen = first
-                else:
-                    step = 1 if event.key == keys[1] else -1
-                    chosen = min(max(chosen + step, 0), count - 1)
-            elif event.key == aside:
-                chosen = count
-            elif event.key == self.keymap.confirm and chosen is not None:
-                self.announce("answer")
-                return Answer(chosen, event.time)
-        raise AssertionError("watching has no end without a deadline")
+    def ask(self, dials: Sequence[Dial], draw: Callable[[float], Scene], back: str = "") -> Answer:
+        """The same without a deadline."""
+        answer = self.turn(dials, draw, back=back)
+        assert answer, "watching has no end without a deadline"
+        return answer
 
     def option(self, question: str, answers: Sequence[str], right: int = 0) -> int:
-        """`right` is for a simulated participant."""
+        """The place of the answer that is chosen. `right` is for a simulated participant.
 
-        def draw(chosen: int | None) -> Scene:
+        Nothing is chosen at first, so that confirming alone gives no answer.
+        """
+        chosen: int | None = None
+        steps = {self.keymap.up: -1, self.keymap.down: 1}
+
+        def draw(_: float) -> Scene:
             scene = pages.options(question, answers, chosen, self.words("common.choose"))
             return replace(scene, facts={**scene.facts, "right": right})
 
-        return self.choose(draw, len(answers), (self.keymap.up, self.keymap.down)).value
+        for event in self.watch(draw):
+            if event.down and event.key in steps:
+                chosen = 0 if chosen is None else min(max(chosen + steps[event.key], 0), len(answers) - 1)
+            elif event.down and event.key == self.keymap.confirm and chosen is not None:
+                self.announce("answer")
+                return chosen
+        raise AssertionError("watching has no end without a deadline")
 
     def read(self, *texts: str | Page, words_a_second: float = math.inf) -> None:
         """Pages, each perhaps with a picture, that can be turned back.
@@ -211,38 +231,45 @@ class Stage:
             pressed = self.press(pages.page(text, hint, picture), keys)
             index += 1 if pressed.key == self.keymap.confirm else -1
 
-    def wait_for_experimenter(self, scene: Scene, keys: Collection[str] = (MENU,)) -> str:
-        """A screen that cannot itself be put on hold. Closing the window counts as Escape."""
+    def wait_for_experimenter(self, scene: Scene, keys: Collection[str] = (MENU,), why: str = "") -> str:
+        """A screen that cannot itself be put on hold. Closing the window counts as Escape.
+
+        `why` is for the launcher to show. By default it is the scene's kind.
+        """
         since = self.show(scene, new=True)
         painted = since
+        self.on_call(why or scene.kind)
         while True:
             focused = self.screen.has_focus()
             pressed = [event.key for event in self._poll(scene) if event.down and event.time >= since and focused]
             if self.screen.asked_to_close():
                 pressed.insert(0, MENU)
             if wanted := [key for key in pressed if key in keys]:
+                self.on_call("")
                 return wanted[0]
             if self.screen.now() - painted > _REPAINT_S:
                 painted = self.show(scene)
             self.screen.wait(_POLL_S)
 
-    def fetch_experimenter(self, text: str, hint: str = "") -> None:
-        """Only Escape goes on, and it opens the menu."""
-        self.wait_for_experimenter(pages.page(text, hint, kind="fetch"))
-        self.menu()
+    def fetch_experimenter(self, text: str, why: str, hint: str = "", note: str = "") -> None:
+        """Only Escape goes on. It opens the menu, with this `note` for the experimenter above it."""
+        self.wait_for_experimenter(pages.page(text, hint, kind="fetch"), why=why)
+        self.menu(note)
 
-    def menu(self) -> None:
+    def menu(self, note: str = "") -> None:
         """Return to carry on; otherwise raise Stop. Ending for good takes two different keys."""
         self.holds += 1
         self.note("menu opened")
         confirm = self.keymap.confirm
-        keys = [END, PAUSE] if self.can_pause else [END]
-        key = self.wait_for_experimenter(pages.page(self.words("experimenter.menu"), kind="menu"), [confirm, *keys])
+        keys = [END, PAUSE] if self.can_pause and not self.demo else [END]
+        text = f"{note}\n\n{self.words('demo.menu' if self.demo else 'experimenter.menu')}".strip()
+        key = self.wait_for_experimenter(pages.page(text, kind="menu"), [confirm, *keys])
         if key == PAUSE:
             raise Stop("paused")
-        really = pages.page(self.words("experimenter.really_end"), kind="really end")
-        if key == END and self.wait_for_experimenter(really, [confirm, REALLY_END]) == REALLY_END:
-            raise Stop("ended")
+        if key == END:
+            really = pages.page(self.words("experimenter.really_end"), kind="really end")
+            if self.demo or self.wait_for_experimenter(really, [confirm, REALLY_END], "menu") == REALLY_END:
+                raise Stop("ended")
 
     def _put_on_hold(self, for_menu: bool) -> None:
         if not for_menu:
@@ -253,17 +280,22 @@ class Stage:
         if for_menu:
             self.menu()
 
-    def _poll(self, scene: Scene, keypad: Keypad = "arrows") -> list[KeyEvent]:
-        """All at once, so that every pulse is logged even if an answer comes before it."""
-        events = []
+    def _poll(self, scene: Scene, keypad: Keypad = "arrows") -> Iterator[KeyEvent]:
+        """Every pulse is logged at once. What comes after an answer is kept for the next screen, and read first."""
+        yield from self._unread_events(keypad)
         for event in self.keys.poll(scene):
+            if event.down and self._is_pulse(event):
+                self.on_pulse(event.time)
+            self._unread.append(event)
+        yield from self._unread_events(keypad)
+
+    def _unread_events(self, keypad: Keypad) -> Iterator[KeyEvent]:
+        while self._unread:
+            event = self._unread.popleft()
             digit = keypad == "digits" or (keypad == "by num lock" and event.num_lock)
             if event.key in KEYPAD_ARROWS and event.key not in self.keymap.in_use and not digit:
                 event = replace(event, key=KEYPAD_ARROWS[event.key])
-            if event.down and self._is_pulse(event):
-                self.on_pulse(event.time)
-            events.append(event)
-        return events
+            yield event
 
     def _is_pulse(self, event: KeyEvent) -> bool:
         return self.keymap.wait_for_pulse and event.key == self.keymap.pulse

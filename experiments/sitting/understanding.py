@@ -1,5 +1,6 @@
 """Making sure that a person has understood: the instructions with their questions, and the debriefing with its own."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -26,12 +27,20 @@ def instruct(run: Run, instructions: Pages, deadline_s: float, checks: Mapping[s
         return
     if done and stage.option(words("common.welcome_back"), words.each("common.welcome_back_options")):
         return
+    if run.stage.demo:
+        instructions = instructions[-1:]
+    elif not done and (length := run.optional("common.length", minutes=_about(run.study.minutes(run.record.task)))):
+        instructions = [*instructions, length]
     if deadline_s:
         limit = f"{deadline_s:g}".replace(".", words("common.decimal_mark"))
         instructions = [*instructions, words("common.deadline", deadline=limit)]
     stage.read(*instructions)
     if not done:
         check(run, checks, intro=True)
+
+
+def _about(minutes: float) -> int:
+    return math.ceil(minutes) if minutes < 10 else 5 * round(minutes / 5)
 
 
 def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str = "") -> None:
@@ -50,7 +59,9 @@ def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str
     for name in left:
         explain = partial(run.stage.read, *checks[name])
         if not _ask_until_right(run.stage, name, explain, run.record.seed, keep):
-            run.fetch_experimenter("common.ask_for_help")
+            question, right, *_ = run.words.each(name)
+            note = run.words("experimenter.failed_question", question=question, answer=right)
+            run.fetch_experimenter("common.ask_for_help", "help", note)
 
 
 def debrief(stage: Stage, texts: DebriefingTexts, seed: int, keep: Callable[[Attempt], None] = lambda _: None) -> bool:
@@ -62,7 +73,9 @@ def debrief(stage: Stage, texts: DebriefingTexts, seed: int, keep: Callable[[Att
     show()
     understood = _ask_until_right(stage, texts.question, show, seed, keep)
     if not understood:
-        stage.fetch_experimenter(stage.words("common.ask_for_help"))
+        question, right, *_ = stage.words.each(texts.question)
+        note = stage.words("experimenter.failed_question", question=question, answer=right)
+        stage.fetch_experimenter(stage.words("common.ask_for_help"), "help", note=note)
     return understood
 
 

@@ -32,6 +32,7 @@ class Request:
     visit: int | None = None
     pilot: bool = False
     auto: bool = False
+    demo: bool = False
     resume: bool = False
     new: bool = False  # refuse an ID that is enrolled already
     details: Details | None = None
@@ -147,7 +148,7 @@ def notices(folder: StudyFolder, record: RunRecord) -> list[str]:
     """How today's protocol differs from that of the run being resumed, or else from that of the latest real run."""
     told = []
     translated = {*record.materials.texts, *shipped(record.settings.language)}
-    if lacking := sorted(shipped("en").keys() - translated):
+    if lacking := sorted(name for name in shipped("en").keys() - translated if not name.startswith("demo.")):
         told.append(f"These texts have no translation, and are shown in English if needed: {', '.join(lacking)}.")
     with contextlib.suppress(UserError):  # a fault elsewhere in the study must not stop this run
         latest = folder.latest_runs()

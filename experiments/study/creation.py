@@ -37,6 +37,9 @@ def create_study(root: Path, **settings: object) -> StudyFolder:
 
 def copy_texts(folder: StudyFolder) -> list[Path]:
     """What the study shows now, or our English for translating. A file that is there already stays."""
+    import tomlkit
+
+    from ...analysis.study.materials import read_texts, shipped
     from ...analysis.study.tasks import TASKS
 
     study = folder.settings()
@@ -46,6 +49,10 @@ def copy_texts(folder: StudyFolder) -> list[Path]:
     # Beside a study's own texts, ours are put to compare with.
     files = {"ours.toml" if (target / "screens.toml").exists() else "screens.toml": texts}
     earlier = folder.latest_runs()
+    if "screens.toml" in files and earlier and source is study:
+        shown = read_texts(folder.root, study, earlier)
+        if shown != shipped(study.language):  # it began with an earlier wording, and keeps that
+            files["screens.toml"] = tomlkit.dumps(shown)
     lists = {}
     for task in TASKS.values():
         lists |= task.editable_lists(folder.root, study, [run for run in earlier if run.task == task.name])

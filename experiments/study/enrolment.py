@@ -3,8 +3,8 @@
 import contextlib
 import re
 import string
-from collections.abc import Iterator, Sequence
-from datetime import date
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime
 
 from ...analysis.formats import disk
 from ...analysis.formats.rows import SUMMARIES
@@ -12,8 +12,8 @@ from ...analysis.store.folder import StudyFolder
 from ...analysis.store.history import history_today, update_history
 from ...analysis.store.locks import study_lock
 from ...analysis.store.migrations import read_json
-from ...analysis.store.records import Debriefing, Details, Person, Regrouping, RunRecord, total_paid
-from ...analysis.store.settings import FILE_NAME, read_study, with_exclusion
+from ...analysis.store.records import Debriefing, Details, Person, Regrouping, RunRecord
+from ...analysis.store.settings import FILE_NAME, read_study, with_settings, without_exclusion
 from ...analysis.store.snapshot import Snapshot, person_in, runs_of
 from ...stimuli.assignment import next_place
 from ...stimuli.errors import UserError, did_you_mean
@@ -101,7 +101,7 @@ def check_admission(folder: StudyFolder, study: Study, participant: str, group: 
         _refuse_without_group(study, group)
     state = Snapshot(folder, Id(participant)).state(participant)
     if state == "excluded":
-        raise UserError(f"{participant} is excluded in {FILE_NAME}. Remove that line, or use another ID.")
+        raise UserError(f"{participant} is excluded in {FILE_NAME}. Undo that, or use another ID.")
     if state == "withdrawn":
         raise UserError(
             f"{participant} has withdrawn, and an ID is never used twice. The next is {suggest_id(folder)}."
@@ -166,11 +166,23 @@ def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
     if not is_taken(folder, participant):
         raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
     if read_study(folder.root).exclusion(participant):
-        raise UserError(
-            f"{participant} is excluded already. To undo that, remove their line from {FILE_NAME}.", "settings"
-        )
+        raise UserError(f"{participant} is excluded already. To undo that: valencelab exclude {participant} --undo")
+    change_settings(folder, {f"excluded.{participant}": reason})
+
+
+def undo_exclusion(folder: StudyFolder, participant: str) -> None:
+    """They hold their place again, beside anyone who was given it meanwhile."""
+    if not read_study(folder.root).exclusion(participant):
+        raise UserError(f"{participant} is not excluded. See who is with: valencelab status")
     with study_lock(folder):
-        disk.replace_file(folder.settings_file.resolve(), with_exclusion(folder.root, participant, reason))
+        disk.replace_file(folder.settings_file.resolve(), without_exclusion(folder.root, Id(participant)))
+    update_history(Snapshot(folder))
+
+
+def change_settings(folder: StudyFolder, values: Mapping[str, object]) -> None:
+    """Set these in study.toml, by their dotted names. If that would not be a valid file, nothing changes."""
+    with study_lock(folder):
+        disk.replace_file(folder.settings_file.resolve(), with_settings(folder.root, values))
     update_history(Snapshot(folder))
 
 
@@ -186,11 +198,25 @@ def note_debriefings(folder: StudyFolder, participant: str, given: Sequence[Debr
         person.debriefings += given
 
 
+def note_stop(folder: StudyFolder, participant: str) -> None:
+    """Remember that they will do no more tasks."""
+    with _changing(folder, participant) as person:
+        person.stopped = datetime.now().astimezone()
+
+
+def note_done(folder: StudyFolder, participant: str, keys: Sequence[str]) -> None:
+    """Remember that the assistant has done the steps with these keys."""
+    with _changing(folder, participant, even_withdrawn=True) as person:
+        person.done = list(dict.fromkeys([*person.done, *keys]))
+
+
 def note_payment(folder: StudyFolder, participant: str) -> int:
     """Everything that they have earned so far has been handed over. Returns what that added."""
-    with _changing(folder, participant) as person:
+    from ...analysis.study.status import status_of  # it needs pandas
+
+    with _changing(folder, participant, even_withdrawn=True) as person:
         before = person.handed_over
-        person.handed_over = total_paid(runs_of(folder, participant)) or 0
+        person.handed_over = max(status_of(folder, participant).earned or 0, before)
     return person.handed_over - before
 
 
@@ -204,12 +230,12 @@ def save_person(folder: StudyFolder, person: Person) -> Person:
 
 
 @contextlib.contextmanager
-def _changing(folder: StudyFolder, participant: str) -> Iterator[Person]:
+def _changing(folder: StudyFolder, participant: str, even_withdrawn: bool = False) -> Iterator[Person]:
     read_study(folder.root)
     with study_lock(folder):
         check_id(folder, participant)
         person = person_in(folder, participant)
-        if person is None or person.state == "withdrawn":
+        if person is None or (person.state == "withdrawn" and not even_withdrawn):
             raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
         yield person
         save_person(folder, person)

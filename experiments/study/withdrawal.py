@@ -13,11 +13,12 @@ from ...analysis.store.history import history_today
 from ...analysis.store.locks import lock_file, person_lock, study_lock
 from ...analysis.store.manifest import read_outputs
 from ...analysis.store.migrations import read_record
-from ...analysis.store.records import Person, RunRecord, owed_debriefings, total_paid
+from ...analysis.store.records import Person, RunRecord, owed_debriefings
 from ...analysis.store.register import Register
 from ...analysis.store.settings import read_study
 from ...analysis.store.snapshot import Snapshot
 from ...analysis.study.person_files import Held, PersonFiles, Search
+from ...analysis.study.steps import ParticipantStatus, by_slot
 from ...stimuli.assignment import Cell
 from ...stimuli.errors import UserError
 from ...stimuli.ids import Id
@@ -37,8 +38,10 @@ def describe(folder: StudyFolder, participant: str) -> str:
             lines.append(f"  our files of the {held.outputs[0].kind} in {held.root}, which rests on their answers")
     if beyond := len(found.changed) + len(found.left):
         lines.append(f"{beyond} more cannot be reached, or are not ours to delete. They are listed afterwards.")
-    if owed_debriefings(_readable_runs(folder, participant)):
-        lines.append(f"{participant} is still owed a debriefing, and nothing will remind you afterwards.")
+    if owed_debriefings(Snapshot(folder, Id(participant)).runs):
+        lines.append(
+            f"{participant} is still owed a debriefing. Show it first: afterwards it can only be given in person."
+        )
     return "\n".join(lines)
 
 
@@ -99,7 +102,11 @@ def _readable_runs(folder: StudyFolder, participant: str) -> list[RunRecord]:
 
 def _mark(folder: StudyFolder, participant: str) -> None:
     snapshot = Snapshot(folder)
-    runs = [run for run in _readable_runs(folder, participant) if not run.pilot]
+    # The snapshot's runs also know of debriefings that were given apart, but leave out any that is damaged.
+    every_run = {
+        run.stem: run for run in [*_readable_runs(folder, participant), *Snapshot(folder, Id(participant)).runs]
+    }
+    runs = [run for run in every_run.values() if not run.pilot]
     history = history_today(snapshot)
     if Id(participant) not in history.enrolled and not folder.person_file(participant).exists() and not runs:
         return  # only pilots had this ID
@@ -111,7 +118,9 @@ def _mark(folder: StudyFolder, participant: str) -> None:
         person = Person(participant=participant, since=date.today(), **cell._asdict())
     if person.state != "withdrawn":
         kept = {"participant": person.participant, **person.cell._asdict(), "handed_over": person.handed_over}
-        save_person(folder, Person(state="withdrawn", since=date.today(), paid=total_paid(runs), **kept))
+        leaving = ParticipantStatus(snapshot.study, participant, person.cell, "withdrawn", by_slot(runs), person)
+        owed = {"paid": leaving.earned, "undebriefed": bool(leaving.owed)}
+        save_person(folder, Person(state="withdrawn", since=date.today(), **kept, **owed))
 
 
 def _erase(folder: StudyFolder, found: PersonFiles) -> list[str]:

@@ -10,6 +10,7 @@ from ..basics import Design, Many, Range, Settings, Word, require_one_of
 Rating = Literal["vividness", "familiarity", "experience", "arousal", "negativity"]
 RATINGS: tuple[Rating, ...] = get_args(Rating)
 RATING_STEPS = 6
+_ANSWER_S = 4.5  # with the reading of the event; the paper's people took 3.2 s over E2
 SHIPPED_LISTS = ("adverse", "adverse2", "positive", "mixed", "mixed2")
 Valence = Literal["negative", "positive", "neutral"]
 KINDS: dict[Valence, int] = {"negative": -1, "positive": 1, "neutral": 0}  # how welcome a higher rate is
@@ -81,6 +82,14 @@ class BeliefDesign(Design):
         later = {"second": self.protocol == "classic", "recall": self.recall, "ratings": bool(self.ratings)}
         passes = {name: self.trials for name, wanted in later.items() if wanted}
         return {"practice": self.practice_trials, "main": self.trials, **passes}
+
+    @property
+    def minutes(self) -> float:
+        answers = 1 if self.protocol == "classic" else 3
+        waits_s = self.base_rate_s + sum(self.interval_s) / 2 + sum(self.step_interval_s)
+        later_answers = (self.protocol == "classic") + self.recall + len(self.ratings)
+        seconds = (self.practice_trials + self.trials) * (answers * _ANSWER_S + waits_s)
+        return 3 + (seconds + self.trials * later_answers * _ANSWER_S) / 60
 
 
 def _family(name: str, parameters: tuple[str, ...]) -> dict[str, tuple[str, ...]]:

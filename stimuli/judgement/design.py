@@ -19,6 +19,7 @@ class JudgementDesign(Design):
 
     incidental = ("break_every", "sensor_patch")
     also_uses = ("payment", "mood")
+    promises_talk = True
 
     practice_trials: int = Field(default=10, ge=0, le=1000, description="Practice: equal stakes, with feedback.")
     session1_trials: int = Field(default=70, ge=0, le=5000, description="Session 1: equal stakes, no feedback.")
@@ -88,6 +89,16 @@ class JudgementDesign(Design):
         """The practice with swapped sides comes half way through session 3."""
         tested = {"1": self.session1_trials, "2": self.session2_trials, "3": self.session3_trials}
         return {"practice": self.practice_trials, **tested, "swap": SWAP_TRIALS if self.swap_sides else 0}
+
+    @property
+    def minutes(self) -> float:
+        with_feedback = sum(self.lengths[session] for session in WITH_FEEDBACK)
+        trial_s = 3 + sum(self.interval_s) / 2
+        return 4 + (sum(self.lengths.values()) * trial_s + with_feedback * self.feedback_s) / 60
+
+    @property
+    def points(self) -> list[str]:
+        return [f"after_{session}" for session in TEST_SESSIONS if self.lengths[session]]
 
     @property
     def largest_stake(self) -> int:

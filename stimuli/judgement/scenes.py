@@ -7,7 +7,7 @@ from PIL import Image
 
 from ..basics import Side
 from ..scenes.elements import Box, Canvas, Colour, Element, Scene, Sprite, Text
-from ..scenes.pages import hint, page
+from ..scenes.pages import heading, hint, page
 from ..wording import Wording
 from .design import JudgementDesign
 from .gabor import luminance
@@ -35,10 +35,12 @@ class Example:
         return canvas.place(Image.fromarray(greys).convert("RGB"), self.x, self.y)
 
 
-def stakes(words: Wording, design: JudgementDesign, rules: PaymentRules, trial: JudgementTrial) -> Scene:
+def stakes(
+    words: Wording, design: JudgementDesign, rules: PaymentRules, trial: JudgementTrial, title: str = ""
+) -> Scene:
     """The bars for the possible win and loss, which stand until the person starts the flash."""
     bars = _bars(words, rules, trial.win, trial.loss, scale=0.3 / design.largest_stake, y=0)
-    return Scene("stakes", (*bars, hint(words("judgement.start_hint"))), _facts(trial))
+    return Scene("stakes", (*bars, hint(words("judgement.start_hint")), heading(title)), _facts(trial))
 
 
 def choice(words: Wording, trial: JudgementTrial) -> Scene:

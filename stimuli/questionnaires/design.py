@@ -1,12 +1,11 @@
 """A questionnaire as its file gives it, when a study asks it, and the second paper's mood measures."""
 
-from collections.abc import Sequence
+import re
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from ..basics import Many, Settings, Word
-from ..errors import did_you_mean
 
 GRID = "affect_grid"
 GRID_SIZE = 9
@@ -14,6 +13,11 @@ GRID_SCALES = ("valence", "activation")
 MOOD = "mood"  # the name under which the words of [mood] are kept
 MOOD_POINTS = {"start": "At the start", "after_1": "After session 1", "after_3": "After session 3"}
 LONGEST_ITEM = 300
+
+
+def plain(words: str) -> str:
+    """Without what a typist may vary: letter case, spaces, hyphens and a full stop."""
+    return "_".join(re.split(r"[\s_-]+", words.casefold().strip().rstrip(".")))
 
 
 class MoodDesign(Settings):
@@ -40,12 +44,6 @@ class Asking(Settings):
     when: Many[Word[str]] = Field(default=("visit",), min_length=1)
     alert: dict[str, float] = Field({})
 
-    def check_points(self, tasks: Sequence[str]) -> None:
-        known = ["visit", *(f"{edge}_{task}" for task in tasks for edge in ("before", "after")), "after_1", "after_3"]
-        for point in self.when:
-            if point not in known:
-                raise ValueError(f"a questionnaire cannot be asked at '{point}'. {did_you_mean(point, known)[:-1]}")
-
 
 class Item(Settings):
     text: str = Field(min_length=1, max_length=LONGEST_ITEM)
@@ -68,6 +66,12 @@ class Questionnaire(Settings):
         if doubled := [text for text in texts if texts.count(text) > 1]:
             raise ValueError(f"the item '{doubled[0]}' is doubled. Remove or reword one")
         return self
+
+    @property
+    def scales(self) -> dict[str, str]:
+        """Each item's scale, by its text. Spellings of one scale that differ in case or spaces all become the first."""
+        first: dict[str, str] = {}
+        return {item.text: first.setdefault(plain(item.scale), " ".join(item.scale.split())) for item in self.items}
 
     def score(self, item: Item, option: int) -> float:
         """`option` counts from 0."""

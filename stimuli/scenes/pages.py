@@ -31,18 +31,30 @@ def options(question: str, answers: Sequence[str], chosen: int | None, footer: s
     return Scene("options", tuple(elements), {"chosen": chosen, "answers": list(answers)})
 
 
-def rating(question: str, item: str, labels: Sequence[str], footer: str, chosen: int | None) -> Scene:
-    """A row of numbered boxes, each over its label. A `chosen` past the last box is the choice to skip."""
+def heading(text: str) -> Text:
+    """The line at the top of a screen that says where one is."""
+    return Text(text, y=0.47, height=0.045, size=0.026, colour="faint")
+
+
+def with_problem(scene: Scene, text: str, y: float) -> Scene:
+    """The same scene, with the reason why an entry is not accepted."""
+    problem = Text(text, y=y, height=0.05, size=0.028, colour="accent")
+    return Scene(scene.kind, (*scene.elements, problem), {**scene.facts, "problem": text})
+
+
+def rating(question: str, item: str, labels: Sequence[str], chosen: float | None, footer: str, counter: str) -> Scene:
+    """A row of numbered boxes, each over its label. `chosen` counts from 1."""
     pitch = min(0.245, 1.25 / len(labels))
     side = min(0.1, 0.8 * pitch)
     elements: list[Element] = [
         Text(question, y=0.36, height=0.16),
         Text(item, y=0.16, height=0.22, size=0.065 if len(item) < 30 else 0.045),
         hint(footer),
+        heading(counter),
     ]
     for index, label in enumerate(labels):
         x = (index - (len(labels) - 1) / 2) * pitch
-        here = index == chosen
+        here = index + 1 == chosen
         ink = "background" if here else "ink"
         elements += [
             Box(x=x, y=-0.06, width=side, height=side, colour="accent" if here else "faint"),

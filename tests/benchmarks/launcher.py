@@ -19,7 +19,7 @@ def longest_wait(action):
     while True:
         application.processEvents()
         longest, last = max(longest, time.perf_counter() - last), time.perf_counter()
-        if launcher.problems is not None:
+        if launcher.session.study.problems is not None:
             return f"the longest wait is {longest:.2f} s, and all is checked after {last - start:.1f} s"
         time.sleep(0.005)
 
@@ -29,7 +29,8 @@ with tempfile.TemporaryDirectory() as home:
     application = QApplication([])
     launcher = Launcher()
     launcher.show()
-    print("Launcher, opening:", longest_wait(lambda: launcher._open(Path(sys.argv[1]))))
-    print("Launcher, choosing a person:", longest_wait(lambda: launcher.table.selectRow(5)))
-    print("Launcher, reading them again:", longest_wait(launcher.refresh))
-    print("Launcher, New person:", longest_wait(launcher.newcomer.click))
+    session = launcher.session
+    print("Launcher, opening:", longest_wait(lambda: session.open(Path(sys.argv[1]))))
+    print("Launcher, choosing a person:", longest_wait(lambda: launcher.people.table.selectRow(5)))
+    print("Launcher, reading them again:", longest_wait(session.study.refresh))
+    print("Launcher, New person:", longest_wait(launcher.people.new.click))

@@ -1,11 +1,14 @@
 """In the real window: our work for a frame of the flash, memory over a long run, and the wait for the report."""
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 from PIL import Image
 
@@ -28,6 +31,7 @@ from valencelab.stimuli.judgement import gabor
 from valencelab.stimuli.judgement.design import JudgementDesign
 from valencelab.stimuli.markers import MarkerSettings
 from valencelab.stimuli.scenes.elements import Pixels
+from valencelab.stimuli.study import DEMO
 
 
 def work_for_a_frame():
@@ -100,7 +104,24 @@ def wait_for_the_report(folder):
         )
 
 
+def flashes_while_a_launcher_watches(folder):
+    """The launcher is on this same computer, which is the worst case."""
+    study = create_study(folder / "watched", **DEMO | {"judgement": {"session1_trials": 0, "session3_trials": 60}})
+    (folder / "last-study.txt").write_text(str(study.root))
+    environment = os.environ | {"VALENCELAB_HOME": str(folder), "QT_QPA_PLATFORM": "offscreen"}
+    for name in ("alone", "watched"):
+        if name == "watched":
+            launcher = subprocess.Popen([sys.executable, "-m", "valencelab.experiments"], env=environment)
+            time.sleep(6)
+        record = run_sitting(Request("judgement", study, name, pilot=True, auto=True), Lab(), SCRIPTS)
+        trials = pd.read_csv(study.trials_file(record))
+        for column in ("onset_delay_ms", "duration_ms"):
+            print(f"Flashes, {name}: {column} {trials[column].median():.1f}, at most {trials[column].max():.1f}")
+    launcher.kill()
+
+
 with tempfile.TemporaryDirectory() as name:
+    flashes_while_a_launcher_watches(Path(name))
     wait_for_the_report(Path(name))
     work_for_a_frame()
     memory_over_a_long_run(Path(name))

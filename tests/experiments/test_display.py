@@ -29,7 +29,7 @@ def test_a_flash_lasts_the_nearest_whole_number_of_frames(tmp_path, hz, frames):
     }
 
 
-@pytest.mark.parametrize("every", [5, 7, 23])
+@pytest.mark.parametrize("every", [5, 7, 13])
 def test_the_data_count_dropped_frames_as_a_camera_would(tmp_path, every):
     folder = short_study(tmp_path, judgement={"session3_trials": 40})
     _, screen = sit(folder, "judgement", pilot=True, lab=FakeLab(folder.settings(), drop_every=every))

@@ -1,43 +1,50 @@
 import json
 
-from fakes import calibrated, quit_at, short_study, sit
-
+from valencelab.analysis.store.folder import StudyFolder
 from valencelab.analysis.store.snapshot import person_in
-from valencelab.analysis.study.status import overview
-from valencelab.experiments.launcher import day
-from valencelab.experiments.study import enrolment
 
 
-def test_the_launcher_takes_a_person_through_a_crash_to_their_report(desk, tmp_path):
-    design = {"trials": 3, "practice_trials": 0, "funnel": False}
-    folder = short_study(tmp_path / "optimism study", groups=["sunny", "dreary"], belief=design, debriefing="study")
-    seen = json.loads(desk.python("drive_launcher.py", folder.root))
+def test_the_launcher_leads_through_a_day_with_a_crash_a_change_of_rooms_a_quitter_and_payment(desk, tmp_path):
+    seen = json.loads(desk.python("drive_launcher.py", tmp_path))
+    folder = StudyFolder(tmp_path / "optimism study")
 
-    assert "Not calibrated" in seen["opened"] and seen["opened"].endswith("[Enrol]")
-    assert person_in(folder, "p002").group in seen["enrolled"] and "came early" in seen["enrolled"]
-    assert "could not be started" in seen["not started"]
-    assert "stopped unexpectedly" in seen["crashed"] and seen["crashed"].endswith("[Resume Life events]")
-    assert "is done" not in seen["finished"] and seen["finished"].endswith("[Start Stripes]")
-    assert "no display profile" in seen["refused"] and seen["opened by itself"] == []
+    def button(moment):
+        return seen[moment].rpartition("[")[2][:-1]
+
+    assert "Say whether people are dealt" in seen["new study"] and "sunny, dreary" in seen["new study"]
+    assert seen["belief only tabs"] == ["Study", "Keys", "Belief", "Markers", "Primary"]
+    assert "judgement.session3_trials" in seen["mistake"] and "Judgement" in seen["mistake tabs"]
+    study = folder.settings()
+    assert (study.belief.trials, study.judgement.session3_trials, study.judgement.stop_after) == (3, 8, ("practice",))
+    assert "# my own comment" in folder.settings_file.read_text("utf-8")
+    assert "1 problem" in seen["broken"] and button("broken") == "Enrol", "the study stays open"
+
+    assert "Not calibrated" in seen["opened"] and "p001" in seen["opened"]
+    assert "The age must be a whole number" in seen["enrol"]
+    person = person_in(folder, "p002")
+    assert person.group in seen["enrolled"] and "came early" in seen["enrolled"] and "success: " in seen["enrolled"]
+    assert "error: " in seen["not started"] and "could not be started" in seen["not started"]
+    assert "of 3 trials, about" in seen["running here"]
+    assert "stopped unexpectedly" in seen["crashed"] and "no display profile" in seen["refused"]
+    assert "Stripes at booth-2: 26 of 33 trials, about 1 min left" in seen["far"]
+    assert "p002 at booth-2 has finished the task." in seen["call"]
+    assert "to “I feel unsafe.”" in seen["alert read"] and "unsafe" not in seen["alert"]
+    moments = ["crashed", "finished", "change rooms", "alert", "talk", "details", "pay", "done", "quitter pay"]
+    assert [button(moment) for moment in moments] == [
+        "Resume Life events",
+        "Start Stripes",
+        "Take them to the other room",
+        "Read the message",
+        "Have the closing conversation",
+        "Record age and sex",
+        f"Pay {study.payment.money(person.handed_over)}",
+        "Nothing is left to do",
+        "Pay £5.00",
+    ]
+    assert (person.details.age, person.details.sex) == (23, "female")
+    assert seen["opened by itself"] == []
     assert seen["browser"] == [(folder.reports / "p002_belief_visit1" / "report.html").as_uri()]
-    assert seen["excluded"].endswith("[Show the debriefing]")
-    assert "p002 is withdrawn" in seen["withdrawn"] and not folder.files("p002")
-    for moment in ("crashed", "finished", "refused"):
+    assert "Excluded" in seen["excluded"] and "Excluded" not in seen["back in"] and not study.excluded
+    assert "p001 is withdrawn" in seen["withdrawn"] and not folder.files("p001") and folder.files("p002")
+    for moment in ("crashed", "finished", "refused", "far", "call"):
         assert not any(word in seen[moment].lower() for word in ("sunny", "dreary", "optimism", "belief", "valence"))
-
-
-def test_the_next_step_leads_through_a_whole_day(tmp_path):
-    calibrated()
-    folder, steps = short_study(tmp_path, judgement={"stop_after": ["practice"]}, debriefing="study"), []
-    for act in (
-        lambda: enrolment.enrol(folder, "p1"),
-        lambda: sit(folder, "belief"),
-        lambda: sit(folder, "judgement", react=quit_at("fetch")),
-        lambda: sit(folder, "judgement", resume=True),
-        lambda: enrolment.note_payment(folder, "p1"),
-    ):
-        act()
-        found = overview(folder)
-        step = day.next_step(found, found.statuses[0])
-        steps.append(step and step.button.partition(" £")[0])
-    assert steps == ["Start Life events", "Start Stripes", "Go on with Stripes in this room", "Pay", None]

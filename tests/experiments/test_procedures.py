@@ -83,7 +83,7 @@ def test_a_questionnaire_from_a_file_is_scored_can_be_skipped_and_alerts_only_th
     record, _ = sit(folder, "belief", "p2", answering(["down"], last, first))
     assert record.answers[0].score is None and "ALERT" not in screen.texts()
     said = valencelab("status", "--study", folder.root).stdout
-    assert said.count("ALERT") == 1 and "p1 answered 'Every night' to item 3 of sleep" in said
+    assert said.count("ALERT") == 1 and "ALERT p1: Answered “Every night” to “" in said
     sit(folder, "belief", "p3", answering(first, first, first))
     sit(folder, "belief", "p4", answering(last, first, first))
     found = fit(folder.root, tmp_path / "out", contrast="sleep").tables

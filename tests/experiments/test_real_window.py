@@ -58,6 +58,8 @@ def test_belief_answers_are_the_keys_that_were_pressed(desk, tmp_path):
     desk.next_scene("options")
     desk.tap("Down", "Down", "Return")
     desk.read_pages_until("ebr")
+    desk.tap("1", "0", "0", "Return")
+    assert desk.next_scene("ebr", problem="Please give a whole number from 1 to 99.")["ebr"] is None
     desk.tap("3", "8", "Return")
     desk.next_scene("e1")
     desk.tap("KP_Up", "Return")

@@ -14,6 +14,7 @@ from fakes import FakeLab, quit_at, rows, short_study, sit
 from valencelab.analysis import fit, read_trials
 from valencelab.analysis.store.folder import StudyFolder
 from valencelab.analysis.store.snapshot import person_in, runs_of
+from valencelab.analysis.study import materials
 from valencelab.experiments.devices import profiles
 from valencelab.experiments.sitting.closing import debrief_apart
 from valencelab.experiments.tasks import SCRIPTS
@@ -172,3 +173,17 @@ def test_a_format_2_output_that_the_study_does_not_list_is_not_replaced(released
     outside = Path(shutil.move(released.root / "export", tmp_path / "archive"))
     refused = valencelab("export", "--study", released.root, "--out", outside)
     assert refused.returncode == 2 and "another study" in refused.stderr
+
+
+def test_a_study_with_data_keeps_its_wording_but_gets_the_fixes_to_input_and_debriefing(tmp_path, monkeypatch):
+    folder = short_study(tmp_path)
+    today = materials.shipped("en")
+    before = {name: text for name, text in today.items() if not name.startswith(("entry.", "common.practice"))}
+    before |= {"belief.e1": "As we used to ask it?", "belief.debriefing": "As we used to explain it."}
+    with monkeypatch.context() as then:
+        then.setattr(materials, "read_texts", lambda *_: before)
+        sit(folder, "belief", "p1")
+    valencelab("texts", "--study", tmp_path)
+    shown = sit(folder, "belief", "p2")[1].texts().splitlines()
+    assert "As we used to ask it?" in shown and "Practice" not in shown
+    assert "As we used to explain it." not in shown and any("←: go back" in line for line in shown)

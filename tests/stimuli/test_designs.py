@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from valencelab.stimuli.assignment import cells, next_place, places
+from valencelab.stimuli.dial import Dial
 from valencelab.stimuli.display import Display
 from valencelab.stimuli.judgement import gabor
 from valencelab.stimuli.judgement.design import JudgementDesign
 from valencelab.stimuli.judgement.payment import PaymentRules, pay
 from valencelab.stimuli.judgement.schedule import JudgementTrial, session_schedule
-from valencelab.stimuli.keys import Dial, KeyEvent
+from valencelab.stimuli.keys import KeyEvent
 
 DESIGN, seeds = JudgementDesign(), st.integers(0, 10**9)
 
@@ -95,7 +96,7 @@ def test_a_tap_is_one_step_and_a_hold_crosses_the_scale_in_three_seconds(held_s,
     dial = Dial(1, (1, 99), "up", "down")
     dial.feed(KeyEvent("up", 10))
     dial.feed(KeyEvent("up", 10 + held_s, down=False))
-    assert low <= dial.value(60) <= high
+    assert low <= dial.number(60) <= high
 
 
 @pytest.mark.parametrize("size_px", [(800, 600), (801, 601)])

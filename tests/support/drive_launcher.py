@@ -1,4 +1,8 @@
-"""Clicks through the launcher as an assistant would, and prints what it showed. Usage: drive_launcher.py STUDY"""
+"""Clicks through a day in the launcher as an assistant would, and prints what it showed.
+
+Usage: drive_launcher.py FOLDER. A picture of each moment is left in that folder. The belief task runs in its real
+window. The judgement task needs a real monitor, so it runs in the fake lab, as if at other computers.
+"""
 
 import json
 import subprocess
@@ -7,6 +11,7 @@ import webbrowser
 from pathlib import Path
 
 from desk import until
+from fakes import FakeLab, calibrated, quit_at, sit
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QAction
 from PyQt6.QtTest import QTest
@@ -14,44 +19,90 @@ from PyQt6.QtWidgets import QApplication, QComboBox, QDialogButtonBox, QFileDial
 
 from valencelab.analysis.store.folder import StudyFolder
 from valencelab.analysis.store.snapshot import Snapshot
+from valencelab.experiments.launcher import open_study
+from valencelab.experiments.launcher.look import dress
+from valencelab.experiments.launcher.settings_form import SettingsForm
 from valencelab.experiments.launcher.window import Launcher
 from valencelab.experiments.study.enrolment import enrol
 
-folder, seen, opened = StudyFolder(Path(sys.argv[1])), {}, []
+home = Path(sys.argv[1])
+folder, seen, opened = StudyFolder(home / "optimism study"), {}, []
 webbrowser.open = opened.append
-QFileDialog.getExistingDirectory = lambda *_: str(folder.root)
+open_study._LOOK_EVERY_MS = 100
+QFileDialog.getSaveFileName = lambda *_: (str(folder.root), "")
 application = QApplication([])
+dress(application)
 launcher = Launcher()
 launcher.show()
+session, card = launcher.session, launcher.card
 
 
-def click(button, *typed):
-    """`button` is one, or the name of an entry of a menu. With `typed`, a dialog is filled in and confirmed."""
+def click(button, *visits):
+    """`button` is one, or the name of an entry of a menu. Each of `visits` acts on the open dialog, and confirms it."""
+    visits = list(visits)
 
-    def fill_in():
+    def visit():
         dialog = application.activeModalWidget()
         if dialog is None:
-            return QTimer.singleShot(50, fill_in)
-        for field, text in zip(dialog.findChildren((QComboBox, QLineEdit)), typed, strict=False):
-            QTest.keyClicks(field, text)
-        dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
+            return QTimer.singleShot(30, visit)
+        visits.pop(0)(dialog)
+        if visits:
+            QTimer.singleShot(60, visit)
+        box = dialog.findChild(QDialogButtonBox)
+        next(one for one in box.buttons() if box.buttonRole(one) == box.ButtonRole.AcceptRole).click()
         return None
 
-    if typed:
-        QTimer.singleShot(50, fill_in)
+    if visits:
+        QTimer.singleShot(30, visit)
     if isinstance(button, str):
-        next(action for action in launcher.findChildren(QAction) if action.text() == button).trigger()
+        next(one for one in launcher.findChildren(QAction) if one.text() == button and one.isVisible()).trigger()
     else:
         QTest.mouseClick(button, Qt.MouseButton.LeftButton)
 
 
-def look(moment):
-    until(lambda: idle() and launcher.problems is not None)
-    table = launcher.table
+def fill(*typed, moment=""):
+    """None leaves a field as it is."""
+
+    def act(dialog):
+        for field, text in zip(dialog.findChildren((QComboBox, QLineEdit)), typed, strict=False):
+            if text is not None:
+                field.setCurrentText(text) if isinstance(field, QComboBox) else field.setText(text)
+        if moment:
+            note(moment, dialog)
+
+    return act
+
+
+def settings(moment, **values):
+    def act(dialog):
+        form = dialog.findChild(SettingsForm)
+        for name, value in values.items():
+            field = form.entries[name.replace("__", ".")].input
+            field.setChecked(value) if isinstance(value, bool) else field.setText(value)
+        note(moment, dialog)
+        seen[f"{moment} tabs"] = [form.tabText(tab) for tab in range(form.count()) if form.isTabVisible(tab)]
+
+    return act
+
+
+def note(moment, window):
+    QTest.qWait(20)
+    texts = [part.text() for part in window.findChildren((QLabel, QLineEdit)) if part.isVisibleTo(window)]
+    seen[moment] = " | ".join([window.windowTitle(), *texts])
+    window.grab().save(str(home / f"{moment}.png"))
+
+
+def look(moment, when=lambda: not session.busy and (not session.opened or session.opened.problems is not None)):
+    wait(when)
+    note(moment, launcher)
+    table = launcher.people.table
     cells = [table.item(row, column).text() for row in range(table.rowCount()) for column in range(table.columnCount())]
-    labels = [label.text() for label in launcher.findChildren(QLabel)]
-    seen[moment] = " | ".join([*labels, *cells, launcher.message.toPlainText(), f"[{launcher.next.text()}]"])
-    launcher.grab().save(str(folder.root.parent / f"{moment}.png"))
+    said = f"{session.message.tone}: {launcher.message.text.toPlainText()}"
+    seen[moment] = " | ".join([seen[moment], *cells, said, f"[{card.next.text()}]"])
+
+
+def wait(condition):
+    until(lambda: (QTest.qWait(20), condition())[1])
 
 
 def tap_until(condition, *keys):
@@ -63,42 +114,97 @@ def tap_until(condition, *keys):
     until(step)
 
 
-def idle():
-    QTest.qWait(20)
-    return launcher.isEnabled()
+def choose(name):
+    wait(lambda: name in [one.participant for one in session.study.found.statuses])
+    launcher.people.table.selectRow([one.participant for one in session.study.found.statuses].index(name))
 
 
-click("Open study")
+look("welcome")
+click(
+    launcher.welcome.new,
+    fill("Both", "paper", "en", "sunny, dreary"),
+    fill(*[None] * 4, "People are dealt into them at random", moment="new study"),
+)
+look("made")
+with folder.settings_file.open("a", encoding="utf-8") as file:
+    file.write("# my own comment\n")
+short = {"belief__trials": "3", "belief__practice_trials": "0", "belief__base_rate_s": "0.1", "belief__funnel": False}
+short |= {"judgement__session1_trials": "5", "judgement__session3_trials": "eight", "judgement__stop_after": "practice"}
+short |= {"comprehension": False, "mood__items": "none", "mood__affect_grid": False}
+click(
+    "Settings",
+    settings("belief only", tasks="belief", **short),
+    settings("mistake", tasks="belief, judgement", judgement__session3_trials="8"),
+)
+(folder.root / "phq.toml").write_text(
+    'instructions = ""\noptions = { "Often" = 1, "Always" = 2 }\nitems = ["I feel unsafe."]'
+)
+text = folder.settings_file.read_text("utf-8")
+asked = '[questionnaires]\nphq = { file = "phq.toml", when = ["after_3"], alert = { "1" = 1 } }'
+folder.settings_file.write_text(text.replace("[questionnaires]", asked) + "broken", "utf-8")
+look("broken", lambda: any("study.toml" in problem for problem in session.study.problems or []))
+folder.settings_file.write_text(text.replace("[questionnaires]", asked), "utf-8")
 enrol(folder)  # at another computer, meanwhile
-look("opened")
-click(launcher.newcomer)
-click(launcher.next, "", "23", "", "", "came early")
+look("opened", lambda: session.study.problems == [] and session.study.found.statuses)
+click(card.next, fill(None, "2x"), fill(None, "23", "", "", "came early", moment="enrol"))
 launcher.staff.click()
 look("enrolled")
 
 python, sys.executable = sys.executable, "/nowhere/python"
-click(launcher.next)
-until(idle)
+click(card.next)
 look("not started")
 sys.executable = python
 
-click(launcher.next)
+click(card.next)
 tap_until(lambda: Snapshot(folder).sound_runs() and Snapshot(folder).sound_runs()[0].trials_saved, "Return")
-launcher.process.kill()
-until(idle)
+look("running here", lambda: card.next.text() == "Running")
+session.process.kill()
 look("crashed")
-click(launcher.next)
+click(card.next)
 tap_until(lambda: Snapshot(folder).sound_runs()[0].status == "complete", "Down", "Return")
-tap_until(idle, "Escape")
+tap_until(lambda: not session.busy, "Escape")
 look("finished")
-click(launcher.next)
-until(idle)
+click(card.next)
 look("refused")
+
+calibrated(session.computer)
+sit(folder, "judgement", "p002", lab=FakeLab(folder.settings(), quit_at("fetch"), session.computer))
+launcher.people.new.click()
+choose("p002")
+look("change rooms", lambda: "Take" in card.next.text())
+
+
+def in_the_other_room(scene, screen):
+    if scene.kind == "stakes" and (scene.facts["session"], scene.facts["trial"]) == ("3", 2) and "far" not in seen:
+        look("far", lambda: any("26 of 33" in part.text() for part in card.findChildren(QLabel)))
+    if scene.kind == "finished" and "call" not in seen:
+        look("call", launcher.calls.isVisible)
+
+
+calibrated("booth-2")
+sit(folder, "judgement", "p002", lab=FakeLab(folder.settings(), in_the_other_room, "booth-2"), resume=True)
+look("alert", lambda: card.next.text() == "Read the message")
+click(card.next, fill(), fill(moment="alert read"))
+look("talk")
+click(card.next, fill())
+look("details")
+click(card.next, fill("", "female"))
+look("pay")
+click(card.next, fill())
+look("done")
 seen["opened by itself"] = list(opened)
-click("Open report", "")
-click("Exclude", "fell asleep")
+click("Open the report", fill())
+
+sit(folder, "belief", "p001", react=quit_at("e1", ["e", "x"], trial=2))
+choose("p001")
+look("quitter", lambda: card.next.text() == "Record age and sex")
+click(card.next, fill())
+look("quitter pay")
+click(card.next, fill())
+click("Exclude", fill("fell asleep"))
 look("excluded")
-click("Withdraw", "p002")
-until(lambda: idle() and "is withdrawn" in launcher.message.toPlainText())
-look("withdrawn")
+click("Undo the exclusion")
+look("back in")
+click("Withdraw", fill("p002"), fill("p001"))
+look("withdrawn", lambda: "is withdrawn" in session.message.text)
 print(json.dumps(seen | {"browser": opened}))

@@ -20,7 +20,7 @@ WORDS = {
         **{"win": "WIN", "lose": "LOSE", "rew": "REWARD", "safe": "SAFE", "result": "The stripes leaned"},
         **{"ebr": "average person", "e1": "happen to you in", "br": "Actual rate", "e2": "Once again"},
         **{"finished": "task is over", "choose": ": choose"},
-        "knows": "Myself|whole lifetime|made up|No win and no loss|at the red bar|evidence is unclear",
+        "knows": "Myself|whole lifetime|made up|No win and no loss|by the red bar|evidence is unclear",
     },
     "de": {
         "sides": {"LINKS": -1, "RECHTS": 1},
@@ -103,7 +103,7 @@ class Observer:
             return self._pick(elements, texts)
         if asked := [text for text in texts if text.colour == "accent" and "%" in text.text]:
             return self._estimate(texts, asked[0])
-        if len(texts) == 3 and re.match(rf"{self.words['win']} \d", page):
+        if len(texts) in (3, 4) and re.match(rf"{self.words['win']} \d", page):
             self._stakes = self._read_stakes(elements, page)
         if "Enter" in page:
             return ["return"]

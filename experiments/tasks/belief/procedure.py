@@ -3,12 +3,15 @@
 Each kind of trial returns whether every answer came in time. A missed one ends the trial.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 from ....analysis.belief.task import BELIEF
 from ....stimuli.belief import scenes
 from ...sitting.run import Run
 from ...sitting.understanding import instruct
 from .news import News, remember_earlier_rates
-from .trial import TrialScreen
+from .trial import Result, TrialScreen
 
 
 def present(run: Run) -> None:
@@ -44,39 +47,50 @@ def _session(run: Run, session: str) -> None:
 
 def _whole_trial(screen: TrialScreen, news: News) -> bool:
     """eBR, E1, BR, E2. eBR starts in the middle of the scale, and each later estimate at the one before."""
-    if not screen.estimate("ebr", start=screen.middle):
+    numbers = screen.numbers
+    in_time = _in_turn(
+        lambda: screen.estimate("ebr", start=screen.middle, then_wait_s=screen.trial.first_wait_s),
+        lambda: screen.estimate("e1", start=numbers["ebr"], then_wait_s=screen.trial.second_wait_s, can_go_back=True),
+    )
+    if not in_time:
         return False
-    screen.wait(screen.trial.first_wait_s)
-    if not screen.estimate("e1", start=screen.numbers["ebr"]):
-        return False
-    screen.wait(screen.trial.second_wait_s)
-    screen.show_rate(news.rate(screen.trial, ebr=screen.numbers["ebr"], e1=screen.numbers["e1"]))
-    return screen.estimate("e2", start=screen.numbers["e1"])
+    screen.show_rate(news.rate(screen.trial, ebr=numbers["ebr"], e1=numbers["e1"]))
+    return screen.estimate("e2", start=numbers["e1"]) == "given"
 
 
 def _first_pass(screen: TrialScreen, news: News) -> bool:
     """E1, BR. Without eBR, the rate is set against the person's own risk."""
-    if not screen.estimate("e1", start=None):
-        return False
-    screen.wait(screen.trial.second_wait_s)
-    screen.show_rate(news.rate(screen.trial, ebr=screen.numbers["e1"], e1=screen.numbers["e1"]))
-    return True
+    numbers = screen.numbers
+    in_time = screen.estimate("e1", start=None, then_wait_s=screen.trial.second_wait_s) == "given"
+    if in_time:
+        screen.show_rate(news.rate(screen.trial, ebr=numbers["e1"], e1=numbers["e1"]))
+    return in_time
 
 
 def _second_pass(screen: TrialScreen) -> bool:
     """E2, with no number to start from."""
-    return screen.estimate("e2", start=None)
+    return screen.estimate("e2", start=None) == "given"
 
 
 def _recall(screen: TrialScreen) -> bool:
     """The rate that was shown, from memory."""
-    return screen.estimate("recalled", start=None, ends=(1, 99))
+    return screen.estimate("recalled", start=None, ends=(1, 99)) == "given"
 
 
 def _ratings(screen: TrialScreen) -> bool:
     """Each of the study's ratings of the event, with no deadline."""
-    for name in screen.design.ratings:
-        screen.rate(name)
+    names = screen.design.ratings
+    return _in_turn(*(partial(screen.rate, name, can_go_back=name != names[0]) for name in names))
+
+
+def _in_turn(*steps: Callable[[], Result]) -> bool:
+    """Take the steps in order, going back one when the person asks. False if an answer was missed."""
+    place = 0
+    while place < len(steps):
+        result = steps[place]()
+        if result == "missed":
+            return False
+        place += -1 if result == "back" else 1
     return True
 
 

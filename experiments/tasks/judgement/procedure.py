@@ -67,7 +67,8 @@ def _trial(run: Run, trial: JudgementTrial) -> None:
     """The stakes stand until Enter. Then the Gabor flashes, the person chooses, and some sessions give feedback."""
     design = run.study.judgement
     assert run.display, "this task's display is checked before it starts"
-    stakes = scenes.stakes(run.words, design, run.study.payment, trial)
+    title = run.optional("common.practice") if trial.session in WITH_FEEDBACK else ""
+    stakes = scenes.stakes(run.words, design, run.study.payment, trial, title)
     tilt_deg = design.tilt_deg(trial.ambiguity, trial.win_side(run.record.win_side))
     flash = stakes_then_flash(run.stage, design, run.display, stakes, tilt_deg, trial.contrast)
     stakes_onset = run.stage.onset
@@ -108,25 +109,32 @@ def _choice(run: Run, trial: JudgementTrial, flash_onset: float) -> tuple[str | 
 
 
 def _practise_until_right(run: Run, trials: list[JudgementTrial], picture: list[Element]) -> None:
-    """A round is passed if every clear tilt in it is right. After the last round, the experimenter is fetched."""
+    """A round is passed if every clear tilt in it is right. After three failures, the experimenter decides."""
     session = trials[0].session
+    if session in run.record.stops_made or list(run.recording.trials)[-1][0] != session:
+        return  # the run has gone past this already
     while True:
         rounds = [attempt for attempt in run.record.attempts if attempt.check == session]
-        if rounds and (rounds[-1].passed or len(rounds) == MOST_ATTEMPTS):
-            return
-        attempt = _mark(run, trials[-_FURTHER_PRACTICE:] if rounds else trials)
-        run.record.attempts.append(attempt)
-        if attempt.passed:
-            return
-        if len(rounds) + 1 == MOST_ATTEMPTS:
-            run.save()
-            run.fetch_experimenter("common.ask_for_help")
+        further_rounds = (trials[-1].number - run.study.judgement.lengths[session]) // _FURTHER_PRACTICE
+        if len(rounds) <= further_rounds:
+            rounds.append(_mark(run, trials[-_FURTHER_PRACTICE:] if rounds else trials))
+            run.record.attempts.append(rounds[-1])
+        if rounds[-1].passed or (len(rounds) >= MOST_ATTEMPTS and not _gets_more_practice(run, rounds)):
             return
         trials = further_practice(trials[-1], _FURTHER_PRACTICE, run.record.seed)
         run.add_to_schedule(trials)
         run.save()
         for trial in run.remaining(trials, [run.words("judgement.practice_again")], picture=picture, scanned=False):
             _trial(run, trial)
+
+
+def _gets_more_practice(run: Run, rounds: list[Attempt]) -> bool:
+    note = run.words(
+        "experimenter.failed_practice", rounds=", ".join(one.detail.replace(" of ", "/") for one in rounds)
+    )
+    run.fetch_experimenter("common.ask_for_help", "help", note)
+    question, *options = run.words.each("experimenter.after_practice")
+    return run.stage.option(question, options, right=1) == 0
 
 
 def _mark(run: Run, trials: list[JudgementTrial]) -> Attempt:

@@ -25,7 +25,7 @@ def planned_stop(run: Run, session: str) -> None:
     run.sitting.ending = "planned stop"
     run.save()
     try:
-        run.fetch_experimenter("common.fetch")
+        run.fetch_experimenter("common.fetch", "planned stop")
     except Stop as stop:
         raise Stop("planned stop" if stop.ending == "paused" else stop.ending) from None
     run.sitting.ending = None

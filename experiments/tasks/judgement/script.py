@@ -58,6 +58,8 @@ class JudgementScript(Script):
     def settle(self, recording: Recording) -> None:
         record = recording.record
         outcomes = {place: int(trial.get("outcome") or 0) for place, trial in recording.trials.items()}
+        if not outcomes and record.status != "started":
+            return  # they never began it
         earned = payment.pay(record.settings.payment, record.settings.judgement, record.seed, outcomes)
         trials = [trial._asdict() for trial in earned.trials]
         record.payment = Payment.model_validate({"trials": trials, "total": earned.total})

@@ -1,0 +1,108 @@
+"""The study that the launcher has open, kept up to date with its folder. Slow reading is done in a thread."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+
+from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+
+from ...analysis.store.folder import StudyFolder, named_owner
+from ...analysis.store.snapshot import Snapshot
+from ...analysis.study.status import Overview, overview
+from ...analysis.study.steps import ParticipantStatus
+from ...stimuli.errors import UserError
+from . import job
+
+_LOOK_EVERY_MS = 2000
+Stamps = dict[Path, int]  # when each file was last written
+
+
+class OpenStudy(QObject):
+    changed = pyqtSignal()
+
+    def __init__(self, parent: QObject, root: Path) -> None:
+        """A folder whose settings cannot be read is refused. A fault that comes later is among the `problems`."""
+        super().__init__(parent)
+        self.folder = StudyFolder(root)
+        self.found = Overview(Snapshot(self.folder))
+        _ = self.found.study
+        self.problems: list[str] | None = None  # None while the study is being checked
+        self.chosen: tuple[str, bool] | None = None  # an ID, and whether it is a pilot's
+        self._stamps: Stamps | None = None  # None until everyone has been read
+        self._looking = False
+        self._unreadable = False
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._look)
+        self._timer.start(_LOOK_EVERY_MS)
+        self._look()
+
+    @property
+    def standing(self) -> ParticipantStatus | None:
+        """Of the chosen person."""
+        return next((one for one in self.found.statuses if (one.participant, one.person is None) == self.chosen), None)
+
+    def choose(self, chosen: tuple[str, bool] | None) -> None:
+        self.chosen = chosen
+        self.changed.emit()
+
+    def refresh(self) -> None:
+        """Read the settings and the chosen person's files at once. This is quick, however large the study is."""
+        self.found = self.found.read_again([self.chosen[0]] if self.chosen else [])
+        self.changed.emit()
+
+    def check(self, then: Callable[[], None] = lambda: None) -> None:
+        """Read every trial, to find what is wrong with the study's files."""
+
+        def show(problems: list[str]) -> None:
+            self.problems = problems
+            self.changed.emit()
+            then()
+
+        def inspect() -> list[str]:
+            try:
+                return [problem.text for problem in overview(self.folder).inspect()[0]]
+            except (UserError, OSError) as error:
+                return [str(error)]
+
+        self.problems = None
+        self.changed.emit()
+        job.in_a_thread(self, inspect, lambda result: show(result.result()))
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.blockSignals(True)
+
+    def _look(self) -> None:
+        """Read whoever's files have changed, at this computer or another."""
+        before = self.found
+        known = self._stamps
+
+        def read() -> tuple[Stamps, Overview]:
+            files = [
+                self.folder.settings_file,
+                *self.folder.participants.glob("*.json"),
+                *self.folder.data.glob("*.json"),
+            ]
+            stamps = {path: path.stat().st_mtime_ns for path in files}
+            if known is None:
+                return stamps, overview(self.folder)
+            changed = {path for path, _ in stamps.items() ^ known.items()}
+            people = {named_owner(path) or path.stem for path in changed - {self.folder.settings_file}}
+            return stamps, before.read_again(people) if changed else before
+
+        def show(result: Future[tuple[Stamps, Overview]]) -> None:
+            self._looking = False
+            if error := result.exception():
+                self.problems = [str(error)]
+                self._unreadable = True
+            elif self.found is before:  # or else something newer was read meanwhile
+                self._stamps, self.found = result.result()
+                settings = self.folder.settings_file
+                if known is None or self._unreadable or known[settings] != self._stamps[settings]:
+                    self._unreadable = False
+                    self.check()
+            self.changed.emit()
+
+        if not self._looking:
+            self._looking = True
+            job.in_a_thread(self, read, show)

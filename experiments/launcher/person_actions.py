@@ -1,0 +1,268 @@
+"""What the launcher can do with the chosen person."""
+
+import webbrowser
+
+from ...analysis.store.records import Details
+from ...analysis.study.person_files import PersonFiles
+from ...analysis.study.steps import TALK, ParticipantStatus, Slot, Step, planned_slots
+from ...stimuli.errors import UserError
+from ..sitting.closing import print_debriefing
+from ..study import enrolment, withdrawal
+from ..study.creation import free_pilot_id
+from ..tasks import SCRIPTS
+from . import forms, words
+from .session import Session
+
+_DEALT = "(as dealt out)"
+_DETAILS = {
+    "Age": "",
+    "Sex": ("", "female", "male", "other"),
+    "Handedness": ("", "right", "left", "ambidextrous"),
+    "Note (no names)": "",
+}
+
+
+def next_step(session: Session) -> None:
+    """The large button."""
+    study = session.study
+    shown = study.standing
+    study.refresh()
+    one = study.standing
+    step = one.next_step if one else Step("enrol", done=False)
+    if step is None or (shown and step != shown.next_step):
+        session.tell("This person has moved on at another computer. Look at their card again.")
+    elif one is None or step.kind == "enrol":
+        _enrol(session)
+    elif step.slot:
+        moving = (
+            "They should go on at the other room's computer: press the large button there. Or go on here after all?"
+        )
+        if not words.must_move(one, session.computer) or forms.confirm(session.window, "Rooms", moving, "Go on here"):
+            _run(session, one.participant, step.slot)
+    elif step.kind == "details":
+        add_details(session, step)
+    elif step.key:
+        _by_hand(session, one, step)
+    elif step.kind == "debrief":
+        debrief_now(session)
+    elif forms.confirm(session.window, "Payment", f"Has {one.participant} been given {step.note}?", "Yes, it is paid"):
+        enrolment.note_payment(study.folder, one.participant)
+        _say_what_is_next(session)
+
+
+def try_a_task(session: Session) -> None:
+    study = session.study
+    name = free_pilot_id(study.folder, "pilot")
+    slots: dict[str, Slot] = {SCRIPTS[task].label: (task, 1) for task in study.found.study.tasks}
+    text = f"Try a task out as {name}. Its data are not part of the study."
+    if answers := forms.ask(session.window, "Try a task", text, {"Task": list(slots)}, ok="Start"):
+        study.choose((name, True))
+        _run(session, name, slots[answers["Task"]])
+
+
+def other_task(session: Session) -> None:
+    """For tasks in another order, and for someone who had stopped and goes on after all."""
+    one = _chosen(session)
+    left = [slot for slot in planned_slots(one.study) if slot not in one.runs or one.runs[slot].status == "started"]
+    if not left:
+        raise UserError(f"{one.participant} has no task left.")
+    slots = {words.slot_label(one.study, slot): slot for slot in left}
+    text = f"Start or resume a task for {one.participant}, out of the usual order."
+    if answers := forms.ask(session.window, "Other task", text, {"Task": list(slots)}, ok="Start"):
+        _run(session, one.participant, slots[answers["Task"]])
+
+
+def add_details(session: Session, asked: Step | None = None) -> None:
+    name = _chosen(session).participant
+    folder = session.study.folder
+    text = "Leave empty what they would rather not say." if asked else "Empty fields change nothing."
+
+    def save(answers: forms.Answers) -> None:
+        enrolment.add_details(folder, name, _details(answers))
+        if asked:
+            enrolment.note_done(folder, name, [asked.key])
+
+    if forms.ask(session.window, f"Details of {name}", text, _DETAILS, save, "Save"):
+        _say_what_is_next(session)
+
+
+def debrief_now(session: Session) -> None:
+    one = _chosen(session)
+    ways = {"Show it on the screen now": [], "It was given in another way": ["--given"]}
+    text = f"Debrief {one.participant}."
+    if any(step.slot and not step.done for step in one.steps):
+        text += " They will then do no more tasks, and any that is on pause is ended for good."
+    if answers := forms.ask(session.window, "Debriefing", text, {"How": list(ways)}, ok="Debrief"):
+        command = ["debrief", one.participant, "--end", *ways[answers["How"]], *session.options]
+        session.command("Debriefing…", command, then=lambda: _say_what_is_next(session))
+
+
+def print_the_debriefing(session: Session) -> None:
+    folder = session.study.folder
+    path = folder.reports / "debriefing.html"
+    print_debriefing(folder, _chosen(session).participant, SCRIPTS, path)
+    webbrowser.open(path.as_uri())
+    session.tell("Print it from the browser. Once they have read it, record the debriefing as given in another way.")
+
+
+def open_report(session: Session) -> None:
+    one = _chosen(session)
+    folder = session.study.folder
+    runs = {words.slot_label(one.study, slot): run for slot, run in one.runs.items() if run.trials_saved}
+    if not runs:
+        raise UserError(f"{one.participant} has no trials yet.")
+    text = "Has the participant left? Results must not open in front of them."
+    if answers := forms.ask(session.window, "Report", text, {"Task": list(runs)}, ok="Open the report"):
+        run = runs[answers["Task"]]
+        report = folder.reports / run.stem / "report.html"
+        if run.status != "started" and report.is_file():
+            webbrowser.open(report.as_uri())
+        else:
+            session.command("Fitting…", ["fit", folder.trials_file(run), "--out", report.parent], report)
+
+
+def no_show(session: Session) -> None:
+    name = _chosen(session).participant
+    text = f"Did {name} not come? The next person will get their place."
+    if forms.confirm(session.window, "No-show", text, "They did not come"):
+        enrolment.mark_no_show(session.study.folder, name)
+        _done(session, f"{name} is a no-show.")
+
+
+def correct_group(session: Session) -> None:
+    one = _chosen(session)
+
+    def save(answers: forms.Answers) -> None:
+        enrolment.regroup(session.study.folder, one.participant, *answers.values())
+
+    text = f"Correct the group of {one.participant}. The report will say so."
+    if forms.ask(session.window, "Group", text, {"Group": one.study.groups, "Reason": ""}, save, "Save"):
+        _done(session, f"The group of {one.participant} is corrected.")
+
+
+def exclude(session: Session) -> None:
+    name = _chosen(session).participant
+
+    def save(answers: forms.Answers) -> None:
+        if not any(answers.values()):
+            raise UserError("Give the reason. The report states it.")
+        enrolment.exclude(session.study.folder, name, *answers.values())
+
+    text = f"Leave {name} out of every fit. Their data stay, and their place is dealt out again."
+    if forms.ask(session.window, "Exclude", text, {"Reason (no names)": ""}, save, "Exclude"):
+        _done(session, f"{name} is excluded. More, Undo the exclusion takes that back.")
+
+
+def undo_exclusion(session: Session) -> None:
+    name = _chosen(session).participant
+    enrolment.undo_exclusion(session.study.folder, name)
+    _done(session, f"{name} is no longer excluded.")
+
+
+def withdraw(session: Session) -> None:
+    name = _chosen(session).participant
+    folder = session.study.folder
+
+    def check(answers: forms.Answers) -> None:
+        if list(answers.values()) != [name]:
+            raise UserError("That is not their ID.")
+
+    def ask(description: str) -> None:
+        lines = description.replace(str(folder.root), "").splitlines()
+        if len(lines) > 15:
+            lines = [*lines[:12], f"  and {len(lines) - 14} more", *lines[-2:]]
+        text = "\n".join([*lines, "", "This cannot be undone."])
+        if forms.ask(session.window, "Withdraw", text, {"Type the ID to confirm": ""}, check, "Delete for good"):
+            session.work(lambda: withdrawal.withdraw(folder, name), tell)
+
+    def tell(done: PersonFiles) -> None:
+        _done(session, withdrawal.report(folder, name, done))
+
+    session.work(lambda: withdrawal.describe(folder, name), ask)
+
+
+def _chosen(session: Session) -> ParticipantStatus:
+    if session.study.standing is None:
+        raise UserError("Click a person in the list first.")
+    return session.study.standing
+
+
+def _enrol(session: Session) -> None:
+    opened = session.study
+    study = opened.found.study
+    fields: dict[str, str | tuple[str, ...]] = {}
+    if opened.standing is None:
+        fields["ID"] = enrolment.suggest_id(opened.folder)
+    if study.assignment == "given":
+        fields["Group"] = ("", *study.groups)
+    elif study.groups and not study.blind and session.staff:
+        fields["Group"] = (_DEALT, *study.groups)
+
+    def save(answers: forms.Answers) -> None:
+        group = answers.get("Group", "").replace(_DEALT, "") or None
+        if study.assignment == "given" and not group:
+            raise UserError("Choose the group that this person belongs to.")
+        name = answers["ID"] if "ID" in answers else _chosen(session).participant
+        opened.chosen = enrolment.enrol(opened.folder, name, group, _details(answers)).participant, False
+
+    text = "Age, sex, handedness and the note can wait."
+    if forms.ask(session.window, "Enrol", text, fields | _DETAILS, save, "Enrol") and opened.chosen:
+        hidden = study.groups and not study.blind and not session.staff
+        _done(session, f"{opened.chosen[0]} is enrolled." + (" Staff view shows their group." if hidden else ""))
+
+
+def _details(answers: forms.Answers) -> Details:
+    age, sex, handedness, note = (answers[name] or None for name in _DETAILS)
+    if age and not (age.isdecimal() and 1 <= int(age) <= 120):
+        raise UserError("The age must be a whole number of years, from 1 to 120.")
+    return Details.model_validate({"age": age, "sex": sex, "handedness": handedness, "notes": [note] if note else []})
+
+
+def _by_hand(session: Session, one: ParticipantStatus, step: Step) -> None:
+    title = words.label(one, step)
+    if step.kind == "alert":
+        private = "Can anyone else see this screen? The message is private."
+        if not session.staff and not forms.confirm(session.window, title, private, "Show it"):
+            return
+        text, ok = (
+            f"{one.participant}: {step.note}\n\nFollow your lab's procedure before they leave.",
+            "I have acted on it",
+        )
+    elif step.kind == "talk":
+        text, ok = TALK, "I have told them"
+    else:
+        text, ok = "Their data are deleted, but they were never debriefed. Tell them in person or by letter.", "I have"
+    if forms.confirm(session.window, title, text, ok):
+        enrolment.note_done(session.study.folder, one.participant, [step.key])
+        _say_what_is_next(session)
+
+
+def _run(session: Session, participant: str, slot: Slot) -> None:
+    one = session.study.standing
+    command = ["run", slot[0], f"--participant={participant}", "--visit", slot[1], "--no-browser", *session.options]
+    if one and slot in one.runs:
+        command.append("--resume")
+    if one is None or one.person is None:
+        command.append("--pilot")
+
+    def afterwards() -> None:
+        _say_what_is_next(session)
+        session.study.check()
+
+    session.command(f"{SCRIPTS[slot[0]].label} is running in its own window.", command, then=afterwards)
+
+
+def _say_what_is_next(session: Session) -> None:
+    session.study.refresh()
+    one = _chosen(session)
+    if one.next_step:
+        session.tell(f"Next for {one.participant}: {words.button(one, session.computer)}.")
+    else:
+        session.tell(f"{one.participant} is done.", "success")
+
+
+def _done(session: Session, text: str) -> None:
+    session.study.refresh()
+    session.tell(text, "success")
+    if session.study.problems:
+        session.study.check()
