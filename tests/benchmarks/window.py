@@ -115,7 +115,7 @@ def flashes_while_a_launcher_watches(folder):
             time.sleep(6)
         record = run_sitting(Request("judgement", study, name, pilot=True, auto=True), Lab(), SCRIPTS)
         trials = pd.read_csv(study.trials_file(record))
-        for column in ("onset_delay_ms", "duration_ms"):
+        for column in ("delay_ms", "duration_ms"):
             print(f"Flashes, {name}: {column} {trials[column].median():.1f}, at most {trials[column].max():.1f}")
     launcher.kill()
 
