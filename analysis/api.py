@@ -21,8 +21,9 @@ from .plan import AnalysisPlan, Model
 from .planning.api import power, recover, simulate
 from .report.folder import write
 from .store.output import OutputFolder
+from .study.changes import with_look
 from .study.dataset import Dataset
-from .study.fitting import analyse
+from .study.fitting import analyse, analyse_blind
 from .study.importing import import_table
 from .study.loading import LoadOptions, keep_records, load, of_table
 from .study.result import StudyResult
@@ -78,7 +79,7 @@ def read_trials(
     ignore: Sequence[str] = (),
     scale: Sequence[int] = (),
 ) -> pd.DataFrame:
-    """Read and check trials, without those of excluded people.
+    """Read and check trials, without those of excluded people. For a blind study, this counts as a look.
 
     Args:
         paths: A study folder, a CSV or .xlsx file, or a list of them.
@@ -90,7 +91,7 @@ def read_trials(
         A row for each trial, with the columns of docs/columns.md.
     """
     options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
-    by_task = load(_listed(paths), LoadOptions(include_pilots, options=options)).trials
+    by_task = with_look(load(_listed(paths), LoadOptions(include_pilots, options=options)), "notebook").trials
     if task is None and len(by_task) == 1:
         (task,) = by_task
     if task is None or task not in by_task:
@@ -182,6 +183,8 @@ def fit(
     ignore: Sequence[str] = (),
     scale: Sequence[int] = (),
     keep_excluded: bool = False,
+    leave_out_unusable: bool | None = None,
+    unblind: bool = False,
     progress: Progress = silent,
 ) -> Fitted:
     """Fit every task in the data, and write the report, the manuscript, the figures and the tables.
@@ -205,6 +208,8 @@ def fit(
         ignore: Columns to pass over, as ["condition"].
         scale: The ends of the belief task's answer scale, as [0, 100]. By default they are 1 and 99.
         keep_excluded: Fit the people whom study.toml excludes too.
+        leave_out_unusable: In place of the study's own rule. By default, plain files keep everyone.
+        unblind: Show a blind study's groups and outcomes. That look is dated in its history.
         progress: A function that is told what is being done, how many steps are finished, and how many there are.
 
     Returns:
@@ -214,9 +219,13 @@ def fit(
     progress("Reading", 0, 1)
     options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
     dataset = load(_listed(paths), LoadOptions(include_pilots, keep_excluded, options), Path(study) if study else None)
-    plan = dataset.plan(extra_models).with_options(contrast, adjust, separate_priors)
+    plan = dataset.plan(extra_models).with_options(contrast, adjust, separate_priors).leaving_out(leave_out_unusable)
+    blind = dataset.blind and not unblind
     with _processes_for(dataset, plan):
-        result = analyse(dataset, plan, covariates, progress)
+        if blind:
+            result = analyse_blind(dataset, plan)
+        else:
+            result = analyse(with_look(dataset, "fit"), plan, covariates, progress)
         for source in dataset.sources:
             keep_records(source.snapshot)
         if folder.made_from(dataset.named):

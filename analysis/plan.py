@@ -1,9 +1,10 @@
 """The plan of analysis: what is asked of which outcome. `fit` and `power` both go by it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
+from ..stimuli.quality import QualityRules
 from ..stimuli.study import Primary, Study
 from .formats.rows import plain_name
 from .inference.questions import BASELINE, Question
@@ -34,13 +35,14 @@ class AnalysisPlan:
     primary: Primary  # [primary] of study.toml, with any options in its place
     randomised: bool = False  # chance alone put everyone in their group
     added: Sequence[Model] = ()  # the user's own models, of any task
+    quality: QualityRules = field(default_factory=QualityRules)
 
     @classmethod
     def of(cls, study: Study | None, added: Sequence[Model] = (), groups_chosen: bool = False) -> Self:
         """A study's own plan, or the default one. `groups_chosen` says that an assistant overrode the draw."""
         if study is None:
             return cls(Primary(), added=added)
-        return cls(study.primary, study.assignment == "random" and not groups_chosen, added)
+        return cls(study.primary, study.assignment == "random" and not groups_chosen, added, study.quality)
 
     def changed(self, **settings: object) -> Self:
         """This plan with other values under [primary]."""
@@ -50,6 +52,10 @@ class AnalysisPlan:
         """This plan with those of a command's options that were given."""
         options = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
         return self.changed(**{name: value for name, value in options.items() if value})
+
+    def leaving_out(self, wanted: bool | None) -> Self:
+        """This plan with unusable sessions left out, or kept. None leaves that as it is."""
+        return self if wanted is None else replace(self, quality=self.quality.model_copy(update={"leave_out": wanted}))
 
     def outcome(self, task: str) -> Outcome:
         """A task's primary outcome."""

@@ -194,7 +194,7 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
     ) -> OwnCohort | None:
         """For `power`, where a task has a short cut: these people of one condition as `fit` would get them.
 
-        Only the leading outcome is asked of it, so its `rows` need not be trials, and nobody is flagged.
+        Only the leading outcome is asked of it, so its `rows` need not be trials.
         """
         return None
 

@@ -7,8 +7,8 @@ simulation.py), which need scipy and matplotlib. Its words stand in its own temp
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from ..stimuli.basics import Array
+from ..stimuli.quality import QualityRules
 from ..stimuli.study import Materials, Study
 from ..stimuli.tasks import Task
 from .cautions import Caution
@@ -24,13 +25,13 @@ from .formats.columns import Columns
 from .formats.options import Options
 from .formats.tables import Table
 from .plan import AnalysisPlan
+from .quality import Inspection, Trials, Verdict
 from .store.records import RunRecord
 
 if TYPE_CHECKING:
     from .inference.claims import Measure
     from .simulation import TaskSimulation
 
-Flags = Mapping[str, Sequence[Caution]]  # by person
 Tables = dict[str, pd.DataFrame]
 USED = "study.used"  # the code for a row that counts in full
 
@@ -42,7 +43,7 @@ class Cohort:
     rows: pd.DataFrame  # the trials that count, by person
     people: list[str]  # those who have such a trial, in the order of every array
     quality: pd.DataFrame  # everyone's group and counts of trials, by ID
-    flags: Flags  # what speaks against each person's data
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)  # by ID; none in a simulation
     session: str = ""  # empty in a task that fits only one
     people_in_study: int | None = None  # in all the task's cohorts; None in a simulation, which always has enough
 
@@ -73,7 +74,8 @@ class Cohort:
 
     @property
     def flagged(self) -> Array:
-        return np.array([bool(self.flags[name]) for name in self.people])
+        """Whose session is doubtful or unusable."""
+        return np.array([name in self.verdicts and self.verdicts[name].grade != "usable" for name in self.people])
 
     def named(self, who: Array) -> list[str]:
         """The IDs of the people whom this mask marks."""
@@ -81,15 +83,6 @@ class Cohort:
 
 
 OwnCohort = TypeVar("OwnCohort", bound=Cohort)
-
-
-def flags_of(quality: pd.DataFrame, judge: Callable[[Any], list[Caution]], known_flags: Flags) -> Flags:
-    """Everyone's flags: those that `judge` finds in their row of `quality`, then those known from their records."""
-    flags = {}
-    for name, row in quality.to_dict("index").items():
-        own = judge(row) if row["used"] else [Caution("study.no_usable_trial")]
-        flags[str(name)] = [*own, *known_flags.get(str(name), [])]
-    return flags
 
 
 @dataclass(frozen=True)
@@ -110,6 +103,7 @@ class TaskDefinition(ABC):
     vital: tuple[str, ...] = ()  # columns that may be absent, but whose absence changes the analysis
     item: str = ""  # a column that tells a person's trials apart where they are not numbered
     person_columns: Columns = ()  # of the task's own counterbalancing, which run records hold
+    timing_columns: tuple[str, ...] = ()
     used_reasons: tuple[str, ...] = (USED,)  # the codes of rows that count in any fit
 
     @abstractmethod
@@ -121,11 +115,15 @@ class TaskDefinition(ABC):
         """The run's trials in their order. Each has a `session` and a `number`."""
 
     @abstractmethod
-    def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
-        """What the records of a person's runs hold against one of them."""
+    def along(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Of one visit's checked trials, those by which a session is judged, with `participant`, in their order."""
 
     @abstractmethod
-    def exclude_trials(self, rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[Any]:
+    def inspect(self, trials: Trials, rules: QualityRules) -> Inspection:
+        """What could have gone wrong in one person's part of that table."""
+
+    @abstractmethod
+    def exclude_trials(self, rows: pd.DataFrame) -> SortedTrials[Any]:
         """Sort the checked trials of one visit and condition into those that are fitted and those that are not."""
 
     @abstractmethod
@@ -135,6 +133,14 @@ class TaskDefinition(ABC):
     @abstractmethod
     def simulation(self) -> TaskSimulation[Any, Any]:
         """Load the task's simulated people."""
+
+    def doubts(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
+        """What the records of a person's runs hold against one of them, in this task alone."""
+        return []
+
+    def timing(self, rows: pd.DataFrame) -> object:
+        """How the stimuli were really shown, from the `timing_columns`. `presentation` in findings.txt words it."""
+        return None
 
     def materials(self, folder: Path, study: Study, visit: int, earlier: Sequence[RunRecord]) -> dict[str, Any]:
         """The task's own fields of a new run's `Materials`, given the study's earlier runs of it."""
@@ -222,10 +228,6 @@ class PersonFit(Generic[OwnResult]):
     @property
     def counts(self) -> dict[str, Any]:
         return self.result.cohort.counts[self.name]
-
-    @property
-    def flags(self) -> Sequence[Caution]:
-        return self.result.cohort.flags[self.name]
 
     @property
     def mask(self) -> Array:

@@ -13,6 +13,7 @@ from .judgement.design import JudgementDesign, JudgementOutcome
 from .judgement.payment import PaymentRules
 from .keys import KeyMap
 from .markers import MarkerSettings
+from .quality import QualityRules
 from .questionnaires.design import Asking, MoodDesign, Questionnaire
 from .tasks import TASK_NAMES, Task
 from .wording import Wording
@@ -21,7 +22,7 @@ from .wording import Wording
 NO_LABELS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", ".", "-", "–", "—", "all")
 # How the names begin of the sections and settings that one task alone uses.
 _OF_ONE_TASK = {
-    "belief": ("belief", "primary.belief"),
+    "belief": ("belief", "primary.belief", "quality.belief"),
     "judgement": (
         "judgement",
         "payment",
@@ -30,6 +31,7 @@ _OF_ONE_TASK = {
         "keys.safe",
         "primary.judgement",
         "primary.separate",
+        "quality.judgement",
         "win_side",
     ),
 }
@@ -63,7 +65,8 @@ class Study(Settings):
         "belong to, such as a diagnosis: enrolment asks for it.",
     )
     blind: bool = Field(
-        default=False, description="Hide groups and conditions from the launcher, `enrol` and `status`."
+        default=False,
+        description="Hide groups, conditions and outcomes everywhere, until `fit --unblind`. Each look is dated.",
     )
     tasks: Many[Word[Task]] = Field(default=TASK_NAMES, min_length=1, description="The tasks that each person does.")
     visits: int = Field(default=1, ge=1, le=99, description="How often each person does them.")
@@ -96,6 +99,7 @@ class Study(Settings):
         "The manual's page on questionnaires describes the file.",
     )
     markers: MarkerSettings = MarkerSettings()
+    quality: QualityRules = QualityRules()
     primary: Primary = Primary()
 
     @model_validator(mode="after")

@@ -186,12 +186,6 @@ class BeliefPerson(PersonFit[AdjustedResults]):
     def had_both(self) -> bool:
         return self.result.cohort.updates.had_both[self.index]
 
-    @property
-    def evidence(self) -> list[tuple[str, float]]:
-        """Each of the paper's models with its log evidence, the best first."""
-        models = [(name, self.result.fits[name].free_energy[self.index]) for name in self.result.paper_models]
-        return sorted(models, key=lambda model: -model[1])
-
 
 def estimates_of(fits: Fits, model: str) -> dict[str, dict[str, Array]]:
     """For each of a model's parameters: everyone's estimate, its SD, and the ends of its interval."""

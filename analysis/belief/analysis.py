@@ -67,7 +67,7 @@ class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
         steps = pd.concat(_onsets_of(step, trials) for step in ("ebr", "e1", "br", "e2"))
         regressors = []
         for _, rows in trials.groupby("condition"):
-            regressors += [_regressors(cohort) for cohort in exclude_trials(rows, {}).cohorts]
+            regressors += [_regressors(cohort) for cohort in exclude_trials(rows).cohorts]
         return steps.join(pd.concat(regressors), on=["participant", "event"]) if regressors else steps
 
 

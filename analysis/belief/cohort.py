@@ -1,9 +1,8 @@
-"""Belief trials, ready to fit: the paper's exclusions of trials, and flags on people."""
+"""Belief trials, ready to fit: the paper's exclusions of trials."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,16 +10,12 @@ import pandas as pd
 from ...stimuli.basics import Array
 from ...stimuli.belief.design import KINDS, RATINGS
 from ...stimuli.errors import UserError
-from ..cautions import Caution
 from ..inference.arrays import by_person, masked_mean
-from ..task import USED, Cohort, Flags, SortedTrials, flags_of
+from ..task import USED, Cohort, SortedTrials
 from .columns import LATER_PASSES
 from .models import BeliefTrials
 
 OUTLIER_SD = 4
-MOST_UNCHANGED = 0.8
-MOST_AWAY = 0.15
-FEWEST_OF_EACH = 10
 # rows that are used, though not as others are
 LATER_PASS = "belief.later_pass"
 OUTLIER = "belief.outlier"
@@ -104,12 +99,12 @@ class BeliefCohort(Cohort):
         return {name: np.nan_to_num(x - masked_mean(x, self.updates.used)[:, None]) for name, x in given.items()}
 
 
-def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[BeliefCohort]:
+def exclude_trials(rows: pd.DataFrame) -> SortedTrials[BeliefCohort]:
     """Leave out the practice, trials with a missing answer and trials with EE = 0, as the paper does.
 
     `rows` are the checked trials of one visit and condition.
     """
-    main = _with_later_passes(rows)
+    main = with_later_passes(rows)
     classic = _is_classic(main)
     if classic:
         main = main.assign(ebr=main["e1"])
@@ -138,7 +133,6 @@ def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[Belie
         rows=usable,
         people=people,
         quality=quality,
-        flags=flags_of(quality, _flags, known_flags),
         updates=updates,
         extras={name: cells[name] for name in extras},
         classic=classic,
@@ -158,12 +152,13 @@ def _quality(everyone: pd.DataFrame, updates: Updates, people: list[str]) -> pd.
     return quality
 
 
-def _with_later_passes(rows: pd.DataFrame) -> pd.DataFrame:
-    """The main trials, each with what later passes asked about its event."""
+def with_later_passes(rows: pd.DataFrame, more: Mapping[str, list[str]] | None = None) -> pd.DataFrame:
+    """The main trials, each with what later passes asked about its event, and with `more` of their columns."""
     rows = rows.assign(e2_rt=rows["e2_rt"].where(~rows["paused"]))
     main = rows[rows["session"] == "main"]
     key = ["participant", "event"]
-    for session, columns in LATER_PASSES.items():
+    for session, asked in LATER_PASSES.items():
+        columns = [*asked, *(more or {}).get(session, [])]
         if len(later := rows[rows["session"] == session]):
             if (doubled := later.duplicated(key)).any():
                 row = later[doubled].iloc[0]
@@ -186,14 +181,3 @@ def _is_classic(main: pd.DataFrame) -> bool:
     # Someone who confirms the starting number on every trial has E1 = eBR too, but did answer about eBR.
     copied = (asked["ebr"] == asked["e1"])[asked["ebr"].notna()].all() and asked["sitting"].isna().all()
     return bool(copied or not has_ebr.any())
-
-
-def _flags(person: Mapping[str, Any]) -> list[Caution]:
-    flags = []
-    if min(person["good"], person["bad"]) < FEWEST_OF_EACH:
-        flags.append(Caution("belief.few_of_each", good=person["good"], bad=person["bad"]))
-    if person["share_unchanged"] > MOST_UNCHANGED:
-        flags.append(Caution("belief.no_update", share=person["share_unchanged"]))
-    if person["share_away"] > MOST_AWAY:
-        flags.append(Caution("belief.moved_away", share=person["share_away"]))
-    return flags

@@ -10,7 +10,7 @@ from ..inference.arrays import bin_means
 from ..inference.paper_tests import group_names
 from ..rendering import plots
 from ..rendering.plots import BLUE, GREY, ORANGE, panels, svg
-from ..rendering.sketch import Mark, Panel, sketch
+from ..rendering.sketch import Kind, Mark, Panel, sketch
 from ..rendering.templates import sentences
 from .adjusted_results import AdjustedResults
 from .artefact import MEASURES, NULLS
@@ -130,8 +130,8 @@ def predictions(results: AdjustedResults) -> Figure:
     blind = results.fits.adjusted.blind
     models = [("Blind to valence", blind, BLUE, "-")]
     views = {"Size of the news, EE (points)": trials.error, "First estimate, E1 (%)": trials.e1}
-    if not results.cohort.classic:
-        models.append(("The paper's m2", results.fits.predicted(M2), ORANGE, "--"))
+    if isinstance(results, PaperResults):
+        models.append(("The paper's m2", results.predicted_by_m2, ORANGE, "--"))
         views["E1 minus eBR (points)"] = trials.e1 - trials.ebr
 
     figure, axes = panels(len(views), 2, height_in=1.9)
@@ -155,24 +155,22 @@ def predictions(results: AdjustedResults) -> Figure:
 
 
 def person(results: AdjustedResults, index: int) -> str:
-    """One person's updates against the size of their news, with a line through 0 for each kind of news."""
+    """One person's updates against the size of their news, with the lines of their fitted m2 where there is eBR."""
     updates = results.cohort.updates
     surprise = updates.trials.surprise[index]
+    kinds: list[tuple[str, Array, str, Kind, Kind]] = [
+        ("Good news", updates.good[index], BLUE, "dots", "line"),
+        ("Bad news", updates.bad[index], ORANGE, "squares", "dashes"),
+        ("Neutral events", (updates.used[index] & ~updates.good[index] & ~updates.bad[index]), GREY, "dots", "line"),
+    ]
     marks = []
-    good = updates.good[index]
-    if good.any():
-        points = surprise[good], updates.update[index, good]
-        marks += [Mark("dots", *points, BLUE, "Good news"), Mark("line", *_line_through_zero(*points), BLUE)]
-    bad = updates.bad[index]
-    if bad.any():
-        points = surprise[bad], updates.update[index, bad]
-        marks += [Mark("squares", *points, ORANGE, "Bad news"), Mark("dashes", *_line_through_zero(*points), ORANGE)]
+    for label, kept, colour, points, line in kinds:
+        if kept.any():
+            marks.append(Mark(points, surprise[kept], updates.update[index, kept], colour, label))
+            if isinstance(results, PaperResults):
+                largest = surprise[kept].argmax()
+                x = np.array([0, surprise[kept][largest]])
+                y = np.array([0, results.predicted_by_m2[index, kept][largest]])
+                marks.append(Mark(line, x, y, colour))
     labels = "Size of the news for this person (points)", "Update towards the news (points)"
-    return sketch([Panel("", *labels, marks)], 1, height=190)
-
-
-def _line_through_zero(x: Array, y: Array) -> tuple[Array, Array]:
-    """The two ends of the least-squares line through 0."""
-    slope = x @ y / max(x @ x, 1e-9)
-    ends = np.array([0, x.max()])
-    return ends, slope * ends
+    return sketch([Panel("", *labels, marks)], 1, height=170)

@@ -56,6 +56,10 @@ class PaperResults(AdjustedResults):
     def optimistic_bayesian_updates(self) -> GoodAndBad:
         return self.cohort.updates.by_news(self.fits.predicted(OPTIMISTIC_BAYES))
 
+    @cached_property
+    def predicted_by_m2(self) -> Array:
+        return self.fits.predicted(M2)
+
     @property
     def learning_rates(self) -> GoodAndBad:
         """In m2."""

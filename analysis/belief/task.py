@@ -11,15 +11,17 @@ import pandas as pd
 from ...stimuli.belief.design import SHIPPED_LISTS
 from ...stimuli.belief.schedule import BeliefTrial, schedule
 from ...stimuli.errors import UserError
+from ...stimuli.quality import QualityRules
 from ...stimuli.study import Materials, Study
 from ...stimuli.wording import shipped_texts
 from ..cautions import Caution
 from ..formats.options import Options
 from ..formats.tables import Table
 from ..formats.writing import csv_text
+from ..quality import Inspection, Trials
 from ..store.records import RunRecord
-from ..task import USED, Flags, SortedTrials, TaskDefinition
-from . import cohort, columns
+from ..task import USED, SortedTrials, TaskDefinition
+from . import cohort, columns, signs
 from .events import EventList, events_for, refuse_unplanned_repeat
 
 if TYPE_CHECKING:
@@ -79,17 +81,23 @@ class BeliefTask(TaskDefinition):
         stored: list[Any] = run.schedule
         return [BeliefTrial(**row) for row in stored] or schedule(run.settings.belief, run.materials.events, run.seed)
 
-    def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
-        flags = []
+    def doubts(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
+        doubts = []
         if any(answer.suspicious for other in their_runs for answer in other.funnel):
-            flags.append(Caution("belief.suspected"))
+            doubts.append(Caution("belief.suspected"))
         debriefings = [other.debriefed.get(run.task) for other in their_runs if other is not run]
         if any(when and when < run.sittings[-1].started for when in debriefings):
-            flags.append(Caution("belief.debriefed_before"))
-        return flags
+            doubts.append(Caution("belief.debriefed_before"))
+        return doubts
 
-    def exclude_trials(self, rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[cohort.BeliefCohort]:
-        return cohort.exclude_trials(rows, known_flags)
+    def along(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return signs.along(rows)
+
+    def inspect(self, trials: Trials, rules: QualityRules) -> Inspection:
+        return signs.inspect(trials, rules)
+
+    def exclude_trials(self, rows: pd.DataFrame) -> SortedTrials[cohort.BeliefCohort]:
+        return cohort.exclude_trials(rows)
 
     def analysis(self) -> BeliefAnalysis:
         from .analysis import BeliefAnalysis

@@ -53,7 +53,7 @@ class JudgementAnalysis(TaskAnalysis[JudgementCohort, JudgementResults]):
 
     def onsets(self, trials: pd.DataFrame) -> pd.DataFrame:
         rows = trials[trials["flash_onset"].notna()].assign(p_rew=np.nan)
-        cohorts = [one for _, alike in rows.groupby("condition") for one in exclude_trials(alike, {}).cohorts]
+        cohorts = [one for _, alike in rows.groupby("condition") for one in exclude_trials(alike).cohorts]
         for cohort in cohorts:
             fits = Fits(cohort, AnalysisPlan.of(None))
             fit = fits[fits.lead.model]

@@ -1,6 +1,5 @@
-"""Judgement trials, ready to fit: what is left out, and flags on people."""
+"""Judgement trials, ready to fit: what is left out."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,13 +10,9 @@ import pandas as pd
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 from ...stimuli.judgement.design import EARLIEST_CHOICE_S, WITH_FEEDBACK
-from ..cautions import Caution
 from ..inference.arrays import by_person
-from ..task import USED, Cohort, Flags, SortedTrials, flags_of
+from ..task import USED, Cohort, SortedTrials
 
-FEWEST_TRIALS = 30
-MOST_ON_ONE_KEY = 0.95
-MOST_MISTIMED = 0.1
 CLEAR_TREND_Z = 2
 BIN_WIDTH = 0.2
 MOST_LEVELS = 11
@@ -101,7 +96,7 @@ class JudgementCohort(Cohort):
         return slice(*np.searchsorted(self.person_of_row, [person, person + 1]))
 
 
-def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[JudgementCohort]:
+def exclude_trials(rows: pd.DataFrame) -> SortedTrials[JudgementCohort]:
     """Leave out trials with feedback, without a choice, answered too early, or with a mistimed flash.
 
     `rows` are the checked trials of one visit and condition. Each session without feedback is a cohort.
@@ -117,7 +112,7 @@ def exclude_trials(rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[Judge
     cohorts = []
     for _, session in rows[tested].groupby("session"):
         if (session["reason"] == USED).any():
-            cohorts.append(_cohort_of(session, known_flags))
+            cohorts.append(_cohort_of(session))
     return SortedTrials(rows["reason"], cohorts)
 
 
@@ -128,7 +123,7 @@ def mistimed(rows: pd.DataFrame) -> pd.Series:
     return ((rows["frames"] - planned).abs() > 1) | by_clock
 
 
-def _cohort_of(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
+def _cohort_of(rows: pd.DataFrame) -> JudgementCohort:
     kept = rows[rows["reason"] == USED].copy()
     person = pd.factorize(kept["participant"])[0]
     stakes = kept[["win", "loss"]].to_numpy()
@@ -153,7 +148,6 @@ def _cohort_of(rows: pd.DataFrame, known_flags: Flags) -> JudgementCohort:
         rows=kept,
         people=people,
         quality=quality,
-        flags=flags_of(quality, _flags, known_flags),
         session=str(rows["session"].iloc[0]),
         choices=Choices(trials, 2 * cell["rew"] - 1, cell["count"] * present),
         gabor_contrasts=contrasts,
@@ -193,21 +187,3 @@ def _levels(ambiguity: pd.Series) -> pd.Series:
         return ambiguity
     bins = np.minimum(np.floor(ambiguity.abs() / BIN_WIDTH + 1e-9), 1 / BIN_WIDTH - 1)
     return (np.sign(ambiguity) * (bins + 0.5) * BIN_WIDTH).round(6) + 0.0  # type: ignore
-
-
-def _flags(person: Mapping[str, Any]) -> list[Caution]:
-    flags = []
-    on_one_key = max(person["share_rew"], 1 - person["share_rew"])
-    if person["used"] < FEWEST_TRIALS:
-        flags.append(Caution("judgement.few_trials", count=person["used"]))
-    if on_one_key >= MOST_ON_ONE_KEY:
-        flags.append(Caution("judgement.one_key", share=on_one_key))
-    if person["tilt_z"] < -CLEAR_TREND_Z:
-        flags.append(Caution("judgement.against_the_tilt"))
-    elif person["tilt_z"] <= CLEAR_TREND_Z and not flags:
-        flags.append(Caution("judgement.ignores_the_tilt"))
-    if person["mistimed"] > MOST_MISTIMED * person["trials"]:
-        flags.append(Caution("judgement.many_mistimed", count=person["mistimed"]))
-    if person["too_early"] > MOST_MISTIMED * person["trials"]:
-        flags.append(Caution("judgement.many_too_early", count=person["too_early"]))
-    return flags

@@ -23,7 +23,6 @@ from .cohort import JudgementCohort
 from .likelihood import FEWEST_FOR_HIERARCHY, ModelFit, fit_together
 from .measures import Fits
 from .paper_tests import paper_tests
-from .timing import FlashTiming, flash_timing
 
 _APPARATUS = ["win_side", "display"]
 
@@ -72,10 +71,6 @@ class JudgementResults(CohortResult):
         if (self.tests["section"] == "separate priors").any():
             topics["separate_priors"] = [Caution("judgement.separate_priors")]
         return topics
-
-    @property
-    def timing(self) -> FlashTiming | None:
-        return flash_timing(self.cohort.rows)
 
     @cached_property
     def predicted(self) -> Array:
@@ -223,11 +218,6 @@ class JudgementPerson(PersonFit[JudgementResults]):
     def gambles_at_vertical(self) -> Array:
         """The chance of REW on an upright Gabor, with its interval."""
         return ndtr(self.result.lead.intervals["net_bias"][:, self.index])
-
-    @property
-    def timing(self) -> FlashTiming | None:
-        cohort = self.result.cohort
-        return flash_timing(cohort.rows, cohort.rows_of(self.index))
 
     @property
     def cautions(self) -> list[Caution]:

@@ -66,7 +66,6 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
             quality=pd.DataFrame(
                 {"group": [cell.group for cell in people.cells], "win_side": sides, "display": ""}, list(people.ids)
             ),
-            flags=dict.fromkeys(people.ids, ()),
             session=session,
             choices=Choices(trials, 2.0 * gambled - 1, np.ones(gambled.shape)),
             gabor_contrasts=2 if trials.faint.any() else 1,
@@ -131,6 +130,6 @@ def _fit_a_crowd(setup: SimulationSetup, population: JudgementPopulation, swap_s
     seeds = range(_PEOPLE_FOR_LIMITS)
     people = SimulatedPeople([f"{seed:03}" for seed in seeds], seeds, seeds, cells([]) * (len(seeds) // 2))
     trials = simulated.simulate(setup, population, people, "3").assign(session="3")
-    fits = Fits(exclude_trials(completed(trials, COLUMNS), {}).cohorts[0], setup.plan)
+    fits = Fits(exclude_trials(completed(trials, COLUMNS)).cohorts[0], setup.plan)
     truth = population.generating(setup).outcomes(population.draw(setup, people))["net_bias"]
     return fits, np.corrcoef(truth, fits["stake_weight"].outcomes["net_bias"])[0, 1]

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ...stimuli.judgement.schedule import JudgementTrial, schedule
-from ..cautions import Caution
+from ...stimuli.quality import QualityRules
 from ..formats.options import Options
 from ..formats.tables import Table
+from ..quality import Inspection, Trials
 from ..store.records import RunRecord
-from ..task import Flags, SortedTrials, TaskDefinition
-from . import cohort, columns
+from ..task import SortedTrials, TaskDefinition
+from . import cohort, columns, signs
+from .timing import TIMING_COLUMNS, FlashTiming, flash_timing
 
 if TYPE_CHECKING:
     from .analysis import JudgementAnalysis
@@ -26,6 +27,7 @@ class JudgementTask(TaskDefinition):
     source = "Gabor judgement bias (Iigaya et al. 2016, doi:10.1371/journal.pone.0165840)"
     person_columns = columns.PERSON_COLUMNS
     columns = columns.COLUMNS
+    timing_columns = TIMING_COLUMNS
 
     def check(self, table: Table, trials: pd.DataFrame, options: Options) -> None:
         columns.check(table, trials)
@@ -36,14 +38,17 @@ class JudgementTask(TaskDefinition):
             return [JudgementTrial(**row) for row in stored]
         return schedule(run.settings.judgement, run.settings.seed, run.seed)
 
-    def flags(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
-        last_rounds = {attempt.check: attempt for attempt in run.attempts if attempt.check in ("practice", "swap")}
-        if all(attempt.passed for attempt in last_rounds.values()):
-            return []
-        return [Caution("judgement.failed_practice")]
+    def timing(self, rows: pd.DataFrame) -> FlashTiming | None:
+        return flash_timing(rows)
 
-    def exclude_trials(self, rows: pd.DataFrame, known_flags: Flags) -> SortedTrials[cohort.JudgementCohort]:
-        return cohort.exclude_trials(rows, known_flags)
+    def along(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return signs.along(rows)
+
+    def inspect(self, trials: Trials, rules: QualityRules) -> Inspection:
+        return signs.inspect(trials, rules)
+
+    def exclude_trials(self, rows: pd.DataFrame) -> SortedTrials[cohort.JudgementCohort]:
+        return cohort.exclude_trials(rows)
 
     def analysis(self) -> JudgementAnalysis:
         from .analysis import JudgementAnalysis

@@ -1,9 +1,11 @@
-"""The fitted flashes as they were really shown, by the software's own clock."""
+"""The flashes as they were really shown, by the software's own clock."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+
+TIMING_COLUMNS = ("duration_ms", "refresh_hz", "timed_by", "timing_flag")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,14 +21,12 @@ class FlashTiming:
     short: int
 
 
-def flash_timing(trials: pd.DataFrame, own: slice = slice(None)) -> FlashTiming | None:
-    """Sum up the flashes of these trials, or of one person's `own`. None if their durations are not on record."""
-    timed = trials["duration_ms"].iloc[own].notna().to_numpy()
+def flash_timing(trials: pd.DataFrame) -> FlashTiming | None:
+    """Sum up the flashes of these trials. None if their durations are not on record."""
+    timed = trials["duration_ms"].notna().to_numpy()
     if not timed.any():
         return None
-    durations, rates, timed_by, flags = (
-        trials[name].iloc[own].to_numpy()[timed] for name in ("duration_ms", "refresh_hz", "timed_by", "timing_flag")
-    )
+    durations, rates, timed_by, flags = (trials[name].to_numpy()[timed] for name in TIMING_COLUMNS)
     return FlashTiming(
         count=len(durations),
         rates_hz=np.unique(rates[np.isfinite(rates)].round()).tolist(),

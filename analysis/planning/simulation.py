@@ -159,7 +159,7 @@ def trials_of(
 def cohorts_of(task: TaskDefinition, trials: pd.DataFrame) -> list[Cohort]:
     """What `fit` would make of these trials."""
     occasions = completed(trials, task.columns).groupby(["visit", "condition"])
-    return [cohort for _, rows in occasions for cohort in task.exclude_trials(rows, {}).cohorts]
+    return [cohort for _, rows in occasions for cohort in task.exclude_trials(rows).cohorts]
 
 
 def simulated_cohorts(

@@ -17,15 +17,16 @@ _WIDTH = 720
 _HEIGHT = 160
 _LEFT = 54
 _RIGHT = 12
-_ABOVE = 26
+_ABOVE = 30
 _BELOW = 44
+Kind = Literal["dots", "specks", "squares", "line", "dashes", "bars"]
 
 
 @dataclass(frozen=True)
 class Mark:
     """Bars are upright, and take their points in pairs."""
 
-    kind: Literal["dots", "squares", "line", "dashes", "bars", "area"]
+    kind: Kind
     x: Array
     y: Array
     colour: str
@@ -40,6 +41,7 @@ class Panel:
     marks: Sequence[Mark] = field(default_factory=list)
     rule: float = 0  # the height of a faint line across
     y_ticks: Sequence[float] = ()
+    shaded: Sequence[tuple[float, float]] = ()  # ranges of x
 
 
 def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
@@ -49,11 +51,13 @@ def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
     width = cell_width - _LEFT - _RIGHT
     placed = []
     for number, panel in enumerate(panels):
-        x = _Axis(np.concatenate([mark.x for mark in panel.marks]), 0, width)
+        x = _Axis(np.concatenate([np.ravel(panel.shaded), *(mark.x for mark in panel.marks)]), 0, width)
         y = _Axis(np.concatenate([[panel.rule], panel.y_ticks, *(mark.y for mark in panel.marks)]), height, 0)
         marks = [(mark, np.column_stack([x.place(mark.x), y.place(mark.y)]).tolist()) for mark in panel.marks]
         corner = number % columns * cell_width + _LEFT, number // columns * cell_height + _ABOVE
-        placed.append((panel, corner, marks, x.ticks(), y.ticks(panel.y_ticks), y.place(np.array(panel.rule))))
+        rule = y.place(np.array(panel.rule))
+        shaded = x.place(np.array(panel.shaded))
+        placed.append((panel, corner, marks, x.ticks(), y.ticks(panel.y_ticks), rule, shaded))
     size = _WIDTH, -(-len(panels) // columns) * cell_height
     return render("rendering/sketch.svg", size=size, width=width, height=height, panels=placed)
 

@@ -12,9 +12,14 @@ from .person_page import only_persons_files, person_pages
 def write(result: StudyResult, out: OutputFolder, progress: Progress) -> None:
     """Save the tables with one person's page, or with the study's report, its manuscript and everyone's page."""
     if len(result.people) == 1:
-        for name, content in only_persons_files(result).items():
+        for name, content in only_persons_files(result, _study_page(result, out)).items():
             out.add(name, content)
         _add_tables(result, out)
+    elif result.blind:
+        _add_tables(result, out)
+        for name, page in person_pages(result):
+            out.add(person_page(name), page)
+        out.add("report.html", study_pages.blind_report(result))
     else:
         with meanwhile(figures.drawing_jobs(result)) as drawings:
             _add_tables(result, out)
@@ -34,3 +39,12 @@ def write(result: StudyResult, out: OutputFolder, progress: Progress) -> None:
 def _add_tables(result: StudyResult, out: OutputFolder) -> None:
     for name, table in result.tables.items():
         out.table(name, table)
+
+
+def _study_page(result: StudyResult, out: OutputFolder) -> str:
+    """From the page that follows a run to the study's report, if that is where the launcher puts it."""
+    for source in result.dataset.sources:
+        folder = source.snapshot.folder
+        if out.root.resolve().parent == folder.reports and (folder.root / "results" / "report.html").is_file():
+            return "../../results/report.html"
+    return ""

@@ -2,17 +2,54 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from ...stimuli.quality import QualityRules
 from ...stimuli.questionnaires.design import MOOD, MOOD_POINTS
+from ..quality import Verdict
 from ..questionnaires.scores import scores_of
-from ..rendering.templates import paragraphs, render, sentences
+from ..rendering.plots import BLUE
+from ..rendering.sketch import Mark, Panel, sketch
+from ..rendering.templates import paragraphs, render, sentences, worded
 from ..store.records import RunRecord
 from ..study.result import StudyResult
+from ..study.tasks import TASKS
+from ..study.verdicts import Session
 from ..task import PersonFit, TaskDefinition
 from .names import file_name
 from .runs import Mishaps, origins
+
+
+@dataclass(frozen=True)
+class SessionPart:
+    """The verdict on one person's go at one task."""
+
+    task: TaskDefinition
+    title: str
+    verdict: Verdict
+    rules: QualityRules
+    timing: object
+    mishaps: Mishaps
+
+    @property
+    def words(self) -> str:
+        return sentences("report/quality").of_session(self.verdict, self.rules)
+
+    @cached_property
+    def strip(self) -> str:
+        """The SVG of the session over time, or "" if nothing was answered."""
+        names = sentences(f"{self.task.name}/names")
+        panels = []
+        for label, position, values in self.verdict.strip:
+            if (known := np.isfinite(values)).any():
+                title, unit, kind, ticks = names.strip[label]
+                marks = [Mark(kind, position[known], values[known], BLUE)]
+                shaded = [(stretch.start + 0.5, stretch.end + 0.5) for stretch in self.verdict.stretches]
+                panels.append(Panel(title, names.along, unit, marks, y_ticks=ticks, shaded=shaded))
+        return sketch(panels, len(panels), height=80) if panels else ""
 
 
 @dataclass(frozen=True)
@@ -23,6 +60,7 @@ class PersonPart:
     sessions: Sequence[PersonFit]  # the earliest first
     runs: Sequence[RunRecord]  # none, if the trials came without a record
     several_visits: bool
+    unusable: bool
 
     @property
     def title(self) -> str:
@@ -36,11 +74,8 @@ class PersonPart:
 
     @property
     def cautions(self) -> list[str]:
-        return paragraphs(sentences(f"{self.task.name}/findings").cautions_of_person(self.sessions))
-
-    @property
-    def mishaps(self) -> Mishaps:
-        return Mishaps(self.runs)
+        own = paragraphs(sentences(f"{self.task.name}/findings").cautions_of_person(self.sessions))
+        return [worded("study.means_little"), *own] if self.unusable else own
 
     @property
     def methods(self) -> object:
@@ -69,37 +104,57 @@ class PersonPart:
         ]
 
 
-def parts_by_person(result: StudyResult) -> dict[str, list[PersonPart]]:
-    """The parts of everyone's page, in the order of their IDs."""
+@dataclass(frozen=True)
+class PersonPage:
+    name: str
+    sessions: list[SessionPart] = field(default_factory=list)
+    parts: list[PersonPart] = field(default_factory=list)  # none in a blind study
+
+
+def pages_of(result: StudyResult) -> dict[str, PersonPage]:
+    """What everyone's page holds, in the order of their IDs."""
     runs = defaultdict(list)
     for run in result.dataset.runs:
         runs[run.participant, run.task, run.visit].append(run)
-    sessions = {name: defaultdict(list) for name in result.people}
+    several_visits = {session.participant for session in result.verdicts if session.visit > 1}
+    pages = {name: PersonPage(name) for name in result.people}
+
+    for name, trials in result.dataset.trials.items():
+        task = TASKS[name]
+        places = trials.groupby(["participant", "visit"]).indices
+        timed = trials[list(task.timing_columns)]
+        for session, verdict in result.sessions(name).items():
+            if session.participant in pages:
+                title = task.title + (f", visit {session.visit}" if session.participant in several_visits else "")
+                timing = task.timing(timed.iloc[places[session.participant, session.visit]])
+                part = SessionPart(task, title, verdict, result.plan.quality, timing, Mishaps(runs[session]))
+                pages[session.participant].sessions.append(part)
+
+    fits = defaultdict(list)
     for task in result.tasks:
         analysis = task.task.analysis()
-        for fitted in sorted(task.cohorts, key=lambda one: (one.cohort.visit, one.cohort.session)):
-            place = task.task, fitted.cohort.visit, fitted.cohort.condition
+        for fitted in sorted([*task.cohorts, *task.set_aside], key=lambda one: (one.cohort.visit, one.cohort.session)):
             for index, name in enumerate(fitted.cohort.people):
-                sessions[name][place].append(analysis.person(fitted, index))
-    parts = {}
-    for name, theirs in sessions.items():
-        several_visits = any(visit > 1 for _, visit, _ in theirs)
-        parts[name] = [
-            PersonPart(task, fits, runs[name, task.name, visit], several_visits)
-            for (task, visit, _), fits in theirs.items()
-        ]
-    return parts
+                session = Session(name, task.task.name, fitted.cohort.visit)
+                fits[session, fitted.cohort.condition].append(analysis.person(fitted, index))
+    for (session, _), theirs in fits.items():
+        unusable = result.verdicts[session].grade == "unusable"
+        part = PersonPart(TASKS[session.task], theirs, runs[session], session.participant in several_visits, unusable)
+        pages[session.participant].parts.append(part)
+    return pages
 
 
 def person_pages(result: StudyResult) -> Iterator[tuple[str, str]]:
     """Each person's ID with their page."""
     by_person = dict(list(origins(result.dataset).groupby("participant")))
-    for name, parts in parts_by_person(result).items():
-        yield name, render("report/person.html", name=name, parts=parts, origins=by_person[name], result=None)
+    for name, page in pages_of(result).items():
+        values = {"page": page, "origins": by_person[name], "result": None, "study_page": "../report.html"}
+        yield name, render("report/person.html", **values)
 
 
-def only_persons_files(result: StudyResult) -> dict[str, str]:
+def only_persons_files(result: StudyResult, study_page: str) -> dict[str, str]:
     """Where there is one person, their page is the report. It then has the cautions about the data too."""
-    ((name, parts),) = parts_by_person(result).items()
-    page = render("report/person.html", name=name, parts=parts, origins=origins(result.dataset), result=result)
-    return {"report.html": page} | {f"figures/{part.figure_name}.svg": part.figure for part in parts}
+    (page,) = pages_of(result).values()
+    values = {"page": page, "origins": origins(result.dataset), "result": result, "study_page": study_page}
+    figures = {f"figures/{part.figure_name}.svg": part.figure for part in page.parts}
+    return {"report.html": render("report/person.html", **values)} | figures

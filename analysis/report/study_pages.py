@@ -2,26 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import pandas as pd
 
 from ...stimuli.study import MOST_GROUPS
-from ..cautions import Caution
 from ..inference.paper_tests import group_names
 from ..rendering.templates import render
 from ..study import tables
 from ..study.result import StudyResult, TaskResult
-from ..task import CohortResult
+from ..study.tasks import TASKS
 from .figures import StudyFigures
 from .names import person_page
 from .runs import Mishaps, origins, software
-
-
-class FlaggedPerson(NamedTuple):
-    name: str
-    flags: list[Caution]
-    result: CohortResult
 
 
 @dataclass(frozen=True)
@@ -75,16 +67,6 @@ class TaskPart:
         return pd.concat([table for table in (self.result.means, self.result.pooled_means) if len(table)])
 
     @property
-    def flagged(self) -> list[FlaggedPerson]:
-        """Each person who is flagged in a cohort of the primary outcome."""
-        return [
-            FlaggedPerson(name, list(flags), result)
-            for result in self.result.primary_cohorts
-            for name, flags in result.cohort.flags.items()
-            if flags
-        ]
-
-    @property
     def groups(self) -> list[str]:
         return group_names(
             pd.concat(result.cohort.quality["group"] for result in self.result.primary_cohorts).to_numpy()
@@ -101,6 +83,19 @@ def report(result: StudyResult, figures: StudyFigures) -> str:
         quality_table=tables.of_quality,
         most_groups=MOST_GROUPS,
         rows_left_out=account[~account["used"] & (account["rows"] > 0)],
+        pages={name: person_page(name) for name in result.people},
+    )
+
+
+def blind_report(result: StudyResult) -> str:
+    """report.html of a blind study."""
+    dataset = result.dataset
+    return render(
+        "report/blind.html",
+        result=result,
+        origins=origins(dataset),
+        mishaps=Mishaps(dataset.runs),
+        timings={TASKS[name]: TASKS[name].timing(trials) for name, trials in dataset.trials.items()},
         pages={name: person_page(name) for name in result.people},
     )
 

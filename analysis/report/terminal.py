@@ -3,22 +3,30 @@
 from ..rendering.summary import Summary, Topic
 from ..rendering.templates import paragraphs, sentences, worded
 from ..study.result import StudyResult, TaskResult
-from .person_page import parts_by_person
+from ..study.tasks import TASKS
+from .person_page import pages_of
 
 
 def summary(result: StudyResult) -> Summary:
     """Each task's findings and cautions: one person's own, or those of the study."""
     if len(result.people) == 1:
-        (parts,) = parts_by_person(result).values()
-        topics = [Topic(part.title, part.findings, part.cautions) for part in parts]
+        (page,) = pages_of(result).values()
+        topics = [Topic(session.title, [session.words], []) for session in page.sessions]
+        topics += [Topic(f"{part.title}: the model", part.findings, part.cautions) for part in page.parts]
+    elif result.blind:
+        topics = [Topic(TASKS[name].title, [_counts(result, name)], []) for name in result.dataset.trials]
     else:
-        topics = [_of_task(task) for task in result.tasks]
+        topics = [_of_task(task, result) for task in result.tasks]
     return Summary(topics, [worded(caution) for caution in (*result.cautions, *result.remarks)])
 
 
-def _of_task(task: TaskResult) -> Topic:
+def _counts(result: StudyResult, task: str) -> str:
+    return sentences("report/quality").counts(result, task)
+
+
+def _of_task(task: TaskResult, study: StudyResult) -> Topic:
     words = sentences("report/findings")
-    findings = [*paragraphs(words.answers(task)), words.outcome(task)]
+    findings = [*paragraphs(words.answers(task)), _counts(study, task.task.name), words.outcome(task)]
     cautions = [*map(worded, task.left_out), *paragraphs(words.cautions(task))]
     # A caution about the paper's own analyses is told once, with the first section of the report that has it.
     # Two whose values differ only beyond the printed digits would read alike, so they count as one.

@@ -5,8 +5,9 @@ import os
 from datetime import date
 
 from ..formats.disk import save_json
+from .folder import StudyFolder
 from .locks import study_lock
-from .records import History, PlanOfAnalysis
+from .records import History, Look, PlanOfAnalysis
 from .snapshot import Snapshot
 
 
@@ -28,3 +29,14 @@ def update_history(snapshot: Snapshot) -> None:
     if history_today(snapshot) != snapshot.history and os.access(folder.root, os.W_OK):
         with contextlib.suppress(OSError), study_lock(folder):
             save_json(folder.history_file, history_today(Snapshot(folder)))  # another computer may have written since
+
+
+def note_look(folder: StudyFolder, look: Look) -> list[Look]:
+    """Add it before anything is shown, and return all the looks. A read-only archive cannot keep it."""
+    if not os.access(folder.root, os.W_OK):
+        return [*Snapshot(folder).history.looks, look]
+    with study_lock(folder):
+        history = history_today(Snapshot(folder))
+        history.looks.append(look)
+        save_json(folder.history_file, history)
+    return history.looks

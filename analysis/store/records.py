@@ -61,6 +61,7 @@ class Person(Record):
     paid: int | None = None  # kept here only after a withdrawal
     undebriefed: bool = False  # and so is this
     handed_over: int = 0  # of their payment, so far
+    unusable: bool = False  # whether any session of theirs was, when it was last looked at
     stopped: datetime | None = None  # when they said, apart from a run, that they would do no more
     done: list[str] = []  # the steps that the assistant has done by hand, by their keys
 
@@ -76,6 +77,10 @@ class Person(Record):
     def groups(self) -> list[str]:
         """The present one, and each that they were moved out of."""
         return [self.group, *(change.before for change in self.regrouped)]
+
+    def holds_a_place(self, state: str, study: Study) -> bool:
+        """Otherwise it is dealt out again."""
+        return state == "enrolled" and not (self.unusable and study.quality.leave_out)
 
     def place(self, study: Study, blind: bool = False) -> str:
         """What of their cell bears on this study."""
@@ -240,9 +245,26 @@ class PlanOfAnalysis(Record):
     @classmethod
     def of(cls, study: Study, day: date) -> "PlanOfAnalysis":
         """Without the reasons for exclusion, which a withdrawal could not take back from here."""
-        primary = study.primary.model_dump(mode="json", exclude={"separate_priors"})
-        primary["pool"] = list(study.pool)
-        return cls(day=day, primary=primary, excluded=sorted(map(Id, study.excluded)))
+        return cls(day=day, primary=_planned(study), excluded=sorted(map(Id, study.excluded)))
+
+    def changes_to(self, later: "PlanOfAnalysis") -> list[tuple[str, object, object]]:
+        """Each setting that differs, with both values. One that an earlier release did not have had its default."""
+        before = _planned(Study(seed=0)) | {"blind": later.primary.get("blind")} | self.primary
+        return [(name, before.get(name), value) for name, value in later.primary.items() if before.get(name) != value]
+
+
+def _planned(study: Study) -> dict[str, object]:
+    quality = {f"quality.{name}": value for name, value in study.quality}
+    primary = study.primary.model_dump(mode="json", exclude={"separate_priors"})
+    return primary | quality | {"pool": list(study.pool), "blind": study.blind}
+
+
+class Look(Record):
+    """A time when a blind study's groups and outcomes were shown."""
+
+    day: date
+    how: Literal["fit", "export", "notebook"]
+    people: int
 
 
 class History(Record):
@@ -250,10 +272,11 @@ class History(Record):
     enrolled: list[str] = []  # so that a person is missed even if all of their files go
     plans: list[PlanOfAnalysis] = []  # as it stood at the first real run, and after each change
     withdrawn: list[str] = []  # also here, since a sync can bring back a person's older file
+    looks: list[Look] = []
 
     def note(self, plan: PlanOfAnalysis) -> bool:
         """Whether it is news."""
-        if self.plans and (self.plans[-1].primary, self.plans[-1].excluded) == (plan.primary, plan.excluded):
+        if self.plans and not self.plans[-1].changes_to(plan) and self.plans[-1].excluded == plan.excluded:
             return False
         self.plans.append(plan)
         return True

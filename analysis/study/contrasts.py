@@ -105,12 +105,10 @@ class Contrasts:
     def findings(self) -> tuple[Finding, ...]:
         return self._answers(self.estimates, self.measure, self.questions)
 
-    def without_flagged(self) -> tuple[Finding, ...]:
-        """The same findings without anyone who is flagged on any occasion. None if nobody is, or everyone."""
-        flagged = self.estimates.groupby("participant")["flagged"].transform("any")
-        if flagged.all() or not flagged.any():
-            return ()
-        return self._answers(self.estimates[~flagged], self.measure, self.questions)
+    def findings_in(self, cohorts: Sequence[Cohort], measures: Sequence[Measure]) -> tuple[Finding, ...]:
+        """The answers to the same questions in other cohorts, each with its measure."""
+        estimates = table_of_estimates(cohorts, measures, self.covariates)
+        return self._answers(estimates, _for_all(measures), self.questions)
 
     @cached_property
     def exploratory(self) -> tuple[Finding, ...]:

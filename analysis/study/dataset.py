@@ -1,6 +1,5 @@
 """Everything that a fit or an export works on. No row goes uncounted."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from ...stimuli.ids import Id
+from ...stimuli.quality import QualityRules
 from ...stimuli.study import Study
 from ...stimuli.tasks import Task
 from ..cautions import Caution
@@ -16,8 +16,7 @@ from ..plan import AnalysisPlan, Model
 from ..store.folder import StudyFolder
 from ..store.records import History, Person, RunRecord
 from ..store.snapshot import Snapshot
-from ..task import Flags
-from .tasks import TASKS
+from .verdicts import Verdicts, verdicts_of
 
 # Follows a pilot's ID where a participant has the same one. No ID can hold a space.
 PILOT_SUFFIX = " (pilot)"
@@ -87,22 +86,19 @@ class Dataset:
     def runs_of(self, task: str, visit: int | None = None) -> list[RunRecord]:
         return [run for run in self.runs if run.task == task and visit in (None, run.visit)]
 
-    def flags(self, task: Task, visit: int) -> Flags:
-        return flags_from_records(self.runs, task, visit)
+    @property
+    def blind(self) -> bool:
+        """A run that was copied out of its study goes by the settings that it was made with."""
+        return any(study.blind for study in self.studies or [run.settings for run in self.runs])
+
+    def verdicts(self, rules: QualityRules) -> Verdicts:
+        """A person's other runs can bear on a session, even if their files were not named."""
+        stems = {run.stem for run in self.runs}
+        people = {(run.participant, run.pilot) for run in self.runs}
+        others = [run for source in self._with_people for run in source.snapshot.runs if run.stem not in stems]
+        others = [run for run in others if (run.participant, run.pilot) in people]
+        return verdicts_of(self.trials, [*self.runs, *others], rules)
 
     @property
     def _with_people(self) -> list[Source]:
         return [source for source in self.sources if not source.lends_only_its_plan]
-
-
-def flags_from_records(runs: Sequence[RunRecord], task: Task, visit: int) -> Flags:
-    """What the run records hold against a person, beyond what the trials show."""
-    theirs = defaultdict(list)
-    for run in runs:
-        theirs[run.participant].append(run)
-    flags = {}
-    for run in runs:
-        if (run.task, run.visit) == (task, visit):
-            unfinished = [Caution("study.unfinished")] if run.trials_saved < run.planned_trials else []
-            flags[run.participant] = unfinished + TASKS[task].flags(run, theirs[run.participant])
-    return flags

@@ -1,5 +1,6 @@
 """The table of who took part: a row for each count and characteristic, and a column for each group."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -10,6 +11,8 @@ from ..rendering.formatting import capital, number
 from .covariates import KEY
 from .dataset import Dataset
 from .result import TaskResult
+from .tasks import TASKS
+from .verdicts import Verdicts
 
 _MOST_LEVELS = 6  # of a factor, for a column or a count of each
 _MOST_CHARACTERISTICS = 8
@@ -22,9 +25,10 @@ def who_took_part(
     """Counts of people, then their characteristics as at their first visit."""
     with_trials = pd.concat(trials[["participant", "group"]] for trials in dataset.trials.values())
     at_first_visit = covariates.sort_values("visit").drop_duplicates("participant")
-    people = with_trials.drop_duplicates("participant").merge(at_first_visit)
+    analysed = {name for task in tasks for name in task.estimates["participant"]}
+    people = with_trials[with_trials["participant"].isin(analysed)].drop_duplicates("participant").merge(at_first_visit)
     enrolled = dataset.enrolment
-    groups = sorted({*people["group"], *enrolled["group"]})
+    groups = sorted({*with_trials["group"], *enrolled["group"]})
     columns = {"All": groups}
     if 1 < len(groups) <= _MOST_LEVELS:
         columns = {group or "No group": [group] for group in groups} | columns
@@ -53,12 +57,23 @@ def who_took_part(
     return pd.DataFrame(table, columns=["People", *columns])
 
 
+def recruitment(dataset: Dataset, verdicts: Verdicts) -> pd.DataFrame:
+    """For a blind study: the counts of people and of verdicts, over all groups."""
+    rows = [(label, len(people)) for label, people in _counted(dataset.enrolment, []) if len(people)]
+    grades = Counter((TASKS[session.task].title, verdict.grade) for session, verdict in verdicts.items())
+    rows += [(f"{task}, {grade} sessions", count) for (task, grade), count in sorted(grades.items())]
+    return pd.DataFrame(rows, columns=["People", "All"]).astype(str)
+
+
 def _counted(enrolled: pd.DataFrame, tasks: Sequence[TaskResult]) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each label, with a row for each person whom it counts."""
     yield "Enrolled", enrolled
     for state, label in _STATES.items():
         yield label, enrolled[enrolled["state"] == state]
     for task in tasks:
+        if task.set_aside:
+            unusable = pd.concat(one.cohort.quality[["group"]] for one in task.set_aside)
+            yield f"{task.task.title}: a session left out as unusable", unusable[~unusable.index.duplicated()]
         visits = task.estimates.drop_duplicates(KEY)
         for visit, rows in visits.groupby("visit"):
             when = f", visit {visit}" if visits["visit"].max() > 1 else ""

@@ -14,6 +14,7 @@ from ..plan import AnalysisPlan, Outcome
 from ..questionnaires.mood import MoodResult
 from ..task import CohortResult, TaskDefinition
 from .dataset import Dataset
+from .verdicts import Verdicts
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class TaskResult:
     covariates: tuple[str, ...]
     main_question: Question
     findings: tuple[Finding, ...]
-    without_flagged: tuple[Finding, ...]  # none if nobody is flagged, or everyone is
+    set_aside: tuple[CohortResult, ...]  # of the unusable sessions, if they were left out
+    other_ways: Mapping[str, tuple[Finding, ...]]  # the findings in each other sample, as `Samples` names them
     exploratory: Mapping[str, tuple[Finding, ...]]  # every contrast on every outcome, by session
     further: tuple[Finding, ...]  # those of them that are told beside the primary ones
     disagreements: tuple[Disagreement, ...]
@@ -73,19 +75,17 @@ class TaskResult:
         told = [finding for finding in self.findings if id(finding) in leading or finding.p_corrected < LEVEL]
         return sorted(told, key=lambda finding: finding.question.contrast == "mean")
 
-    @property
-    def changed_without_flagged(self) -> list[Finding]:
-        """The findings without the flagged people whose claim differs from that with them."""
-        pairs = zip(self.findings, self.without_flagged, strict=False)
-        return [without for finding, without in pairs if finding.claimed != without.claimed]
+    def claims_differ(self, sample: str) -> bool:
+        """Whether anything else would be claimed in that other sample."""
+        return _claims(self.other_ways[sample]) != _claims(self.findings)
+
+    def leading_in(self, sample: str) -> list[Finding]:
+        """The first finding of each question, in that other sample."""
+        return first_of_each_question(self.other_ways[sample])
 
     @property
     def people_tested(self) -> int:
         return max(finding.result.n for finding in self.leading) or self.estimates["participant"].nunique()
-
-    @property
-    def people_flagged(self) -> int:
-        return self.estimates["participant"][self.estimates["flagged"]].nunique()
 
     @property
     def allowed_for(self) -> list[str]:
@@ -123,13 +123,22 @@ class StudyResult:
 
     dataset: Dataset  # what was read
     plan: AnalysisPlan
-    tasks: tuple[TaskResult, ...]
-    mood: tuple[MoodResult, ...]  # for each visit
-    people: tuple[str, ...]  # everyone who has a fit, in the order of their IDs
+    verdicts: Verdicts
+    tasks: tuple[TaskResult, ...] = ()  # none in a blind study
+    mood: tuple[MoodResult, ...] = ()  # for each visit
+    people: tuple[str, ...]  # everyone who has a page, in the order of their IDs
     tables: Mapping[str, pd.DataFrame]  # by file name, without ".csv"
-    cautions: tuple[Caution, ...]  # about the data as a whole, which the researcher should act on
+    cautions: tuple[Caution, ...] = ()  # about the data as a whole, which the researcher should act on
     remarks: tuple[Caution, ...]  # which a report only records
     changes_of_plan: tuple[Caution, ...]
+
+    @property
+    def blind(self) -> bool:
+        return not self.tasks
+
+    def sessions(self, task: str, grade: str = "") -> Verdicts:
+        """A task's verdicts, or those of one grade."""
+        return {one: found for one, found in self.verdicts.items() if one.task == task and grade in ("", found.grade)}
 
     @property
     def people_analysed(self) -> int:
@@ -143,3 +152,8 @@ def first_of_each_question(findings: tuple[Finding, ...]) -> list[Finding]:
     for finding in findings:
         first.setdefault(finding.question.contrast, finding)
     return list(first.values())
+
+
+def _claims(findings: tuple[Finding, ...]) -> set[tuple[str, str, bool]]:
+    claimed = [finding for finding in findings if finding.claimed]
+    return {(one.question.contrast, one.comparison.label, one.result.statistic > 0) for one in claimed}

@@ -5,8 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import pandas as pd
-
 from ...stimuli.assignment import Cell
 from ...stimuli.errors import UserError
 from ...stimuli.ids import Id
@@ -20,12 +18,12 @@ from ..store.format1 import as_it_began
 from ..store.records import RunRecord
 from ..store.snapshot import NOBODY, Problem, Snapshot
 from . import protocols
-from .dataset import flags_from_records
 from .materials import check_new_study, read_materials
 from .person_files import Search
 from .steps import ParticipantStatus, Slot, planned_slots
 from .tasks import TASKS
-from .verification import Saved, read_runs
+from .verdicts import Verdicts, verdicts_of_saved
+from .verification import read_runs
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class Overview:
 
     def balance(self) -> dict[Cell, tuple[int, int]]:
         """For each cell: how many hold a place in it, and how many of those have completed everything."""
-        holding = [standing for standing in self.statuses if standing.state == "enrolled"]
+        holding = [one for one in self.statuses if one.person and one.person.holds_a_place(one.state, self.study)]
         slots = self.slots
         done = Counter(one.cell for one in holding if all(one.progress(*slot) == "complete" for slot in slots))
         held = Counter(standing.cell for standing in holding)
@@ -70,6 +68,10 @@ class Overview:
     @cached_property
     def _counted(self) -> list[RunRecord]:
         return [run for one in self.statuses if one.state == "enrolled" for run in one.runs.values()]
+
+    @cached_property
+    def _judged(self) -> list[RunRecord]:
+        return [run for one in self.statuses if one.person for run in one.runs.values()]
 
     def changes(self) -> list[str]:
         """Differences among the protocols of the real runs, and between those and today's files."""
@@ -86,8 +88,8 @@ class Overview:
                     items.append(f'{told} Undo that, or add "{difference.name}" to pool in study.toml.')
         return list(dict.fromkeys(items))
 
-    def inspect(self) -> tuple[list[Problem], dict[str, list[str]]]:
-        """Every problem with the study's files, and what a fit would flag. Each run is read, and nothing fitted."""
+    def inspect(self) -> tuple[list[Problem], Verdicts]:
+        """Every problem with the study's files, and each session's verdict. Each run is read, and nothing fitted."""
         snapshot = self.snapshot
         problems = list(snapshot.problems)
         for check in (
@@ -110,10 +112,10 @@ class Overview:
                 text = f"{name} withdrew, but files with their data are still or again there. {remedy}"
                 problems.append(Problem(NOBODY, text))
 
-        read = read_runs((self.folder.trials_file(run), run) for run in self._counted)
+        read = read_runs((self.folder.trials_file(run), run) for run in self._judged)
         problems += [Problem(named_owner(path), str(fault)) for path, fault in read.faults.items()]
         to_mend = [one for one in dict.fromkeys(problems) if snapshot.state(one.participant) != "excluded"]
-        return to_mend, self._flags(read.saved)
+        return to_mend, verdicts_of_saved(read.saved, self._judged, self.study.quality)
 
     def _todays_protocol(self, task: Task, visit: int) -> protocols.Protocol:
         """That of a run begun now. A fault in its materials is raised."""
@@ -125,35 +127,6 @@ class Overview:
         path = self.folder.covariates
         known = list(read_table(path, ["participant"]).cells.columns) if path.is_file() else []
         refuse_mistyped(self.study.primary.contrast, known)
-
-    def _flags(self, saved: Sequence[Saved]) -> dict[str, list[str]]:
-        frames: dict[Slot, list[pd.DataFrame]] = defaultdict(list)
-        for task, _, trials in saved:
-            for visit in trials["visit"].unique():
-                frames[task, int(visit)].append(trials[trials["visit"] == visit])
-        flags = defaultdict(list)
-        for (task, visit), some in sorted(frames.items()):
-            known = flags_from_records(self._counted, task, visit)
-            trials = pd.concat(some, ignore_index=True).sort_values("participant", kind="stable")
-            try:
-                cohorts = [
-                    c
-                    for _, rows in trials.groupby("condition")
-                    for c in TASKS[task].exclude_trials(rows, known).cohorts
-                ]
-            except UserError:  # runs that cannot be pooled, which `changes` tells
-                continue
-            for cohort in cohorts:
-                labels = [
-                    task,
-                    cohort.session and f"session {cohort.session}",
-                    cohort.condition if not self.study.blind else "",
-                ]
-                where = " ".join(filter(None, [*labels, f"visit {visit}" if self.study.visits > 1 else ""]))
-                for name, theirs in cohort.flags.items():
-                    if theirs:
-                        flags[name].append(f"{where}: {'; '.join(map(worded, theirs))}")
-        return flags
 
 
 def overview(folder: StudyFolder, only: Id | None = None) -> Overview:

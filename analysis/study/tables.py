@@ -11,12 +11,14 @@ from ...stimuli.questionnaires.design import MOOD
 from ...stimuli.tasks import Task
 from ..inference.claims import Finding
 from ..inference.classical import Result
+from ..quality import Verdict
 from ..questionnaires.mood import MoodResult
 from ..rendering.templates import sentences, worded
 from ..task import Cohort, Tables
 from .dataset import Dataset
 from .result import TaskResult
 from .tasks import TASKS
+from .verdicts import Verdicts
 
 _FIRST = ["outcome", "contrast", "estimate", "lower", "upper", "p", "claimed", "comparison", "p_corrected"]
 _FINDINGS = [*_FIRST, *(field.name for field in fields(Result) if field.name not in _FIRST), "allowed_for", "doubt"]
@@ -47,9 +49,21 @@ def of_findings(findings: Sequence[Finding]) -> pd.DataFrame:
 
 
 def of_quality(cohort: Cohort) -> pd.DataFrame:
-    """Everyone's counts of trials, and their flags."""
-    flags = ["; ".join(map(worded, cohort.flags[name])) for name in cohort.quality.index]
-    return cohort.quality.assign(flags=flags).reset_index()
+    """Everyone's counts of trials, and the verdict on their session."""
+    verdicts = pd.DataFrame([_in_words(cohort.verdicts[name]) for name in cohort.quality.index], cohort.quality.index)
+    return cohort.quality.join(verdicts).reset_index()
+
+
+def of_verdicts(verdicts: Verdicts) -> Tables:
+    """A blind study's tables of quality, which hold nothing else."""
+    rows = defaultdict(list)
+    for (participant, task, visit), verdict in verdicts.items():
+        rows[f"{task}_quality"].append({"participant": participant, "visit": visit, **_in_words(verdict)})
+    return {name: pd.DataFrame(theirs) for name, theirs in rows.items()}
+
+
+def _in_words(verdict: Verdict) -> dict[str, str]:
+    return {"verdict": verdict.grade, "flags": "; ".join(map(worded, verdict.reasons))}
 
 
 def of_tasks(tasks: Sequence[TaskResult]) -> Tables:
@@ -60,6 +74,8 @@ def of_tasks(tasks: Sequence[TaskResult]) -> Tables:
         primary = {"primary": of_findings(task.findings), "groups": task.means, "reliability": task.reliability}
         for kind, table in primary.items():
             parts[f"{name}_{kind}"].append(_with_session(table, task.session))
+        for sample, findings in task.other_ways.items():
+            parts[f"{name}_other_ways"].append(_labelled(of_findings(findings), {"sample": sample}))
         for session in reversed(list(task.exploratory)):
             parts[f"{name}_contrasts"].append(_with_session(of_findings(task.exploratory[session]), session))
         for result in sorted(
@@ -67,6 +83,7 @@ def of_tasks(tasks: Sequence[TaskResult]) -> Tables:
         ):
             for kind, table in (result.tables() | {"quality": of_quality(result.cohort)}).items():
                 parts[f"{name}_{kind}"].append(_of_cohort(table, result.cohort))
+        parts[f"{name}_quality"] += [_of_cohort(of_quality(one.cohort), one.cohort) for one in task.set_aside]
     return {name: _joined(tables) for name, tables in parts.items()}
 
 

@@ -47,6 +47,13 @@ def fit(
     separate_priors: Annotated[
         bool, typer.Option("--separate-priors", help="Add the second paper's own group tests, which decide no claim.")
     ] = False,
+    leave_out_unusable: Annotated[
+        bool | None,
+        typer.Option("--leave-out-unusable/--keep-unusable", help="By default as the study says. Files keep them."),
+    ] = None,
+    unblind: Annotated[
+        bool, typer.Option("--unblind", help="Show a blind study's groups and outcomes. The look is dated.")
+    ] = False,
     column: Annotated[list[str] | None, _repeatable("OURS=THEIRS", "As participant=subject.")] = None,
     where: Annotated[list[str] | None, _repeatable("COLUMN=VALUE", "Only rows that have this value.")] = None,
     value: Annotated[list[str] | None, _repeatable("COLUMN:THEIRS=OURS", "As choice:f=REW.")] = None,
@@ -70,6 +77,8 @@ def fit(
             contrast=contrast,
             adjust=adjust or (),
             separate_priors=separate_priors,
+            leave_out_unusable=leave_out_unusable,
+            unblind=unblind,
             column=column or (),
             where=where or (),
             value=value or (),

@@ -191,11 +191,22 @@ def no_show(participant: Id, study: StudyDir = HERE) -> None:
 @app.command()
 def status(study: StudyDir = HERE) -> None:
     """Where each person stands, what comes next for them, and what is wrong with the files."""
+    from ...analysis.rendering.templates import sentences
     from ...analysis.store.folder import StudyFolder
     from ...analysis.study.loading import keep_records
     from ...analysis.study.status import overview
+    from ..study.replacing import note_verdicts
 
     whole_study = overview(StudyFolder(study))
+    problems, verdicts = whole_study.inspect()
+    if note_verdicts(whole_study.folder, whole_study.statuses, verdicts):
+        whole_study = overview(whole_study.folder)
+    doubts = defaultdict(list)
+    for session, verdict in verdicts.items():
+        if verdict.grade != "usable":
+            doubts[session.participant].append(
+                sentences("report/quality").in_status(session, verdict, whole_study.study)
+            )
     slots = whole_study.slots
     blind = whole_study.study.blind
 
@@ -221,7 +232,6 @@ def status(study: StudyDir = HERE) -> None:
             counts[tuple(cell(place))][1] += complete
         balance = [[*place, *map(str, numbers)] for place, numbers in counts.items()]
         _table(["Group", "WIN side", "Order", "Places held", "Complete"], balance)
-    problems, flags = whole_study.inspect()
     with contextlib.suppress(UserError):  # it is among the problems
         keep_records(whole_study.snapshot)
     for one in whole_study.statuses:
@@ -230,7 +240,7 @@ def status(study: StudyDir = HERE) -> None:
             step = one.next_step
             if step and step.kind not in ("enrol", "alert"):
                 lines.append(f"next: {advice.what_to_do(one, step)}")
-            lines += [f"is flagged in {flag}" for flag in flags.get(one.participant, [])]
+            lines += doubts[one.participant]
             lines += [f"has the note: {text}" for text in one.person.details.notes]
         if one.state == "excluded":
             lines.append(f"is excluded: {whole_study.study.exclusion(one.participant)}")

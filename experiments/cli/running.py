@@ -147,6 +147,7 @@ def _run_and_fit(request: "Request") -> Path | None:
     from ...analysis.questionnaires.scores import alerts
     from ...analysis.rendering import templates
     from ...analysis.report.terminal import summary
+    from ...analysis.store.snapshot import runs_of
     from ...analysis.study.tasks import TASKS
     from ..devices.lab import Lab
     from ..sitting.sequence import run_sitting
@@ -172,4 +173,9 @@ def _run_and_fit(request: "Request") -> Path | None:
         say(f"The data are safe, but there is no report: {error}")
         return None
     shared.summarise(summary(fitted.result), fitted.report)
+    if any(answer.suspicious for answer in record.funnel):  # which bears on the verdicts of their earlier runs
+        for other in runs_of(request.folder, record.participant):
+            if other.stem != record.stem and (request.folder.reports / other.stem).is_dir():
+                with contextlib.suppress(UserError):
+                    fit(request.folder.trials_file(other), request.folder.reports / other.stem, keep_excluded=True)
     return fitted.report

@@ -10,7 +10,10 @@ from ...analysis.store.folder import StudyFolder, named_owner
 from ...analysis.store.snapshot import Snapshot
 from ...analysis.study.status import Overview, overview
 from ...analysis.study.steps import ParticipantStatus
+from ...analysis.study.verdicts import Verdicts, verdicts_in
 from ...stimuli.errors import UserError
+from ...stimuli.ids import Id
+from ..study.replacing import note_verdicts
 from . import job
 
 _LOOK_EVERY_MS = 2000
@@ -27,6 +30,7 @@ class OpenStudy(QObject):
         self.found = Overview(Snapshot(self.folder))
         _ = self.found.study
         self.problems: list[str] | None = None  # None while the study is being checked
+        self.verdicts: Verdicts = {}
         self.chosen: tuple[str, bool] | None = None  # an ID, and whether it is a pilot's
         self._stamps: Stamps | None = None  # None until everyone has been read
         self._looking = False
@@ -51,22 +55,25 @@ class OpenStudy(QObject):
         self.changed.emit()
 
     def check(self, then: Callable[[], None] = lambda: None) -> None:
-        """Read every trial, to find what is wrong with the study's files."""
+        """Read every trial, to judge each session and to find what is wrong with the study's files."""
 
-        def show(problems: list[str]) -> None:
-            self.problems = problems
+        def inspect() -> tuple[list[str], Verdicts]:
+            try:
+                found = overview(self.folder)
+                problems, verdicts = found.inspect()
+            except (UserError, OSError) as error:
+                return [str(error)], self.verdicts
+            note_verdicts(self.folder, found.statuses, verdicts)
+            return [problem.text for problem in problems], verdicts
+
+        def show(result: Future[tuple[list[str], Verdicts]]) -> None:
+            self.problems, self.verdicts = result.result()
             self.changed.emit()
             then()
 
-        def inspect() -> list[str]:
-            try:
-                return [problem.text for problem in overview(self.folder).inspect()[0]]
-            except (UserError, OSError) as error:
-                return [str(error)]
-
         self.problems = None
         self.changed.emit()
-        job.in_a_thread(self, inspect, lambda result: show(result.result()))
+        job.in_a_thread(self, inspect, show)
 
     def close(self) -> None:
         self._timer.stop()
@@ -77,7 +84,7 @@ class OpenStudy(QObject):
         before = self.found
         known = self._stamps
 
-        def read() -> tuple[Stamps, Overview]:
+        def read() -> tuple[Stamps, Overview, Verdicts]:
             files = [
                 self.folder.settings_file,
                 *self.folder.participants.glob("*.json"),
@@ -85,18 +92,22 @@ class OpenStudy(QObject):
             ]
             stamps = {path: path.stat().st_mtime_ns for path in files}
             if known is None:
-                return stamps, overview(self.folder)
+                return stamps, overview(self.folder), {}
             changed = {path for path, _ in stamps.items() ^ known.items()}
             people = {named_owner(path) or path.stem for path in changed - {self.folder.settings_file}}
-            return stamps, before.read_again(people) if changed else before
+            found = before.read_again(people) if changed else before
+            theirs = [one for one in found.statuses if one.person and Id(one.participant) in people]
+            runs = [run for one in theirs for run in one.runs.values()]
+            return stamps, found, verdicts_in(self.folder, runs, found.study.quality)
 
-        def show(result: Future[tuple[Stamps, Overview]]) -> None:
+        def show(result: Future[tuple[Stamps, Overview, Verdicts]]) -> None:
             self._looking = False
             if error := result.exception():
                 self.problems = [str(error)]
                 self._unreadable = True
             elif self.found is before:  # or else something newer was read meanwhile
-                self._stamps, self.found = result.result()
+                self._stamps, self.found, verdicts = result.result()
+                self.verdicts |= verdicts
                 settings = self.folder.settings_file
                 if known is None or self._unreadable or known[settings] != self._stamps[settings]:
                     self._unreadable = False

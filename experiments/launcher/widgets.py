@@ -23,7 +23,7 @@ from ...analysis.study.steps import ParticipantStatus
 from . import words
 from .checks import Check
 from .look import filled, label, restyle
-from .session import Message
+from .session import Message, Session
 
 _MARKS = {"ready": "✓", "doubt": "?", "fault": "✗", "success": "✓", "error": "✗", "plain": ""}
 
@@ -153,10 +153,10 @@ class Card(QFrame):
     def show_newcomer(self) -> None:
         self._show("New person", "Enrol someone, or click a person in the list.", [], "Enrol", None)
 
-    def show_person(self, one: ParticipantStatus, activity: words.Activity | None, computer: str, staff: bool) -> None:
-        lines = [words.line(one, step) for step in one.steps]
-        button = "Running" if activity else words.button(one, computer)
-        self._show(one.participant, words.about(one, staff), lines, button, activity)
+    def show_person(self, one: ParticipantStatus, activity: words.Activity | None, session: Session) -> None:
+        lines = [words.line(one, step, session.study.verdicts, session.staff) for step in one.steps]
+        button = "Running" if activity else words.button(one, session.computer)
+        self._show(one.participant, words.about(one, session.staff), lines, button, activity)
         self._alert.setVisible(any(step.kind == "alert" and not step.done for step in one.steps))
         self.next.setEnabled(one.next_step is not None and activity is None)
         self.details.setEnabled(one.person is not None and one.state != "withdrawn")

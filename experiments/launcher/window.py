@@ -123,6 +123,7 @@ class Launcher(QMainWindow):
         self._add(study, "Try the demo", study_actions.demo)
         study.addSeparator()
         self._add(study, "Study report", study_actions.study_report)
+        self._unblind = self._add(study, "Unblinded report", partial(study_actions.study_report, unblind=True))
         self._add(study, "Export", study_actions.export)
         self._payments = self._add(study, "Payments", study_actions.payments)
         more = self.card.more
@@ -222,7 +223,7 @@ class Launcher(QMainWindow):
 
         self.people.show_people(opened.found, chosen, set(running), session.staff)
         if chosen:
-            self.card.show_person(chosen, running.get(chosen.participant), session.computer, session.staff)
+            self.card.show_person(chosen, running.get(chosen.participant), session)
         else:
             self.card.show_newcomer()
         if session.busy:
@@ -231,4 +232,5 @@ class Launcher(QMainWindow):
         self._exclude.setVisible(not excluded)
         self._undo_exclusion.setVisible(excluded)
         self._regroup.setVisible(bool(study.groups) and not study.blind)
+        self._unblind.setVisible(study.blind)
         self._payments.setVisible(study.applies("payment"))

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ...analysis.rendering.formatting import capital
+from ...analysis.rendering.templates import sentences
 from ...analysis.study.status import Overview
 from ...analysis.study.steps import ParticipantStatus, Slot, Step
+from ...analysis.study.verdicts import Session, Verdicts
 from ...stimuli.study import Study
 from ..tasks import SCRIPTS
 
@@ -41,10 +43,15 @@ def label(one: ParticipantStatus, step: Step) -> str:
     return "Payment" if step.kind == "pay" else _LABELS[step.kind][0]
 
 
-def line(one: ParticipantStatus, step: Step) -> str:
-    """In the list of steps."""
+def line(one: ParticipantStatus, step: Step, verdicts: Verdicts, staff: bool) -> str:
+    """In the list of steps. A task that is over has its verdict, and in the staff view the reasons."""
     mark = "✓" if step.done else "▶" if step == one.next_step else "○"
     note = f": {step.note}" if step.note and step.kind != "alert" else ""
+    if step.done and step.slot and one.person and (verdict := verdicts.get(Session(one.participant, *step.slot))):
+        mark = {"usable": "✓", "doubtful": "?", "unusable": "✗"}[verdict.grade]
+        note += f", {verdict.grade}"
+        if verdict.reasons:
+            note += f" ({sentences('report/quality').reasons(verdict) if staff else 'the staff view says why'})"
     return f"{mark}  {label(one, step)}{note}"
 
 
@@ -79,6 +86,8 @@ def about(one: ParticipantStatus, staff: bool) -> str:
     lines = [] if one.state == "enrolled" else [one.state.capitalize()]
     if one.state == "enrolled" and one.stopped:
         lines.append("Has stopped for good")
+    if one.state == "enrolled" and one.person and not one.person.holds_a_place(one.state, one.study):
+        lines.append("Their place is offered again")
     if staff and one.person:
         details = one.person.details
         known = [f"aged {details.age}" if details.age else "", details.sex, details.handedness]

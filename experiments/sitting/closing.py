@@ -14,7 +14,7 @@ from ...analysis.study.steps import ParticipantStatus, by_slot
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import Task
 from ..devices.lab import Lab
-from ..study import enrolment
+from ..study import enrolment, replacing
 from ..study.recording import Recording, now
 from .opening import last_screen, open_stage
 from .run import Run
@@ -77,6 +77,7 @@ def debrief_apart(
                 recording.save()
             if not runs[-1].pilot:
                 enrolment.note_stop(folder, participant)
+                replacing.judge_again(folder, participant)
         if lab is None:
             _record(folder, runs[-1], owed)
             return owed

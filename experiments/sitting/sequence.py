@@ -17,7 +17,7 @@ from ...stimuli.markers import SHARED_CODES, MarkerSettings
 from ..devices import profiles
 from ..devices.interface import Keys, Screen
 from ..devices.lab import Lab
-from ..study import admission, enrolment
+from ..study import admission, enrolment, replacing
 from ..study.admission import Request
 from ..study.recording import Recording, now
 from . import display_check, questionnaires
@@ -94,6 +94,8 @@ def run_sitting(
         )
         stage.demo = request.demo
         _sit(run, scripts)
+        if record.status != "started" and not record.pilot:
+            replacing.judge_again(folder, participant)
         if record.sittings[-1].ending in ("complete", "ended") and not request.demo:
             last_screen(stage, record)
     return record

@@ -21,7 +21,7 @@ _EUROS = {"stake_format": "{} ct", "total_format": "{} €"}
 def create_study(root: Path, **settings: object) -> StudyFolder:
     """Write a commented study.toml into `root`, with a new seed and these settings in place of the defaults."""
     language = str(settings.get("language", "en")).strip().lower()
-    local = {}
+    local: dict[str, object] = {"quality": {"leave_out": True}}
     if language != "en":  # labs must bring a validated translation of the PANAS
         local["mood"] = {"items": "none"}
     if language == "de":

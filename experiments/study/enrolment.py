@@ -204,6 +204,12 @@ def note_stop(folder: StudyFolder, participant: str) -> None:
         person.stopped = datetime.now().astimezone()
 
 
+def note_unusable(folder: StudyFolder, participant: str, unusable: bool) -> None:
+    """Remember whether they have an unusable session."""
+    with _changing(folder, participant) as person:
+        person.unusable = unusable
+
+
 def note_done(folder: StudyFolder, participant: str, keys: Sequence[str]) -> None:
     """Remember that the assistant has done the steps with these keys."""
     with _changing(folder, participant, even_withdrawn=True) as person:
@@ -244,7 +250,7 @@ def _changing(folder: StudyFolder, participant: str, even_withdrawn: bool = Fals
 def _place(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details) -> Person:
     snapshot = Snapshot(folder)
     others = [person for name, person in snapshot.people.items() if name != Id(participant)]
-    held = [person.cell for person in others if snapshot.state(person.id) == "enrolled"]
+    held = [person.cell for person in others if person.holds_a_place(snapshot.state(person.id), study)]
     cell = next_place(study.cells, study.seed, held, group)
     chosen = bool(group) and study.assignment == "random"
     person = Person(

@@ -118,7 +118,12 @@ def test_odd_people_are_flagged_and_the_rest_are_fitted_as_before(trials, tables
     flags = found["quality"].set_index("participant")["flags"]
     assert [
         word in flags[name]
-        for name, word in (("never", "no update"), ("away", "away"), ("few", "only"), ("absent", "not fitted"))
+        for name, word in (
+            ("never", "left as it stood"),
+            ("away", "away"),
+            ("few", "only"),
+            ("absent", "too little of it"),
+        )
     ] == [True] * 4
     papers, before = (one["parameters"].query("model != 'adjusted'") for one in (found, tables))
     assert np.isfinite(papers[["estimate", "lower", "upper"]]).all(axis=None)

@@ -7,17 +7,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from fakes import facts
+from spoilers import verdicts
 from strangers import measured, observers
 
 from valencelab.analysis import UserError, fit_judgement
 from valencelab.analysis.display.checks import TimingPilot, checks
 from valencelab.analysis.display.sensor import Sensed
 from valencelab.analysis.formats.profile import Refresh
+from valencelab.analysis.formats.trials import completed
 from valencelab.analysis.inference.claims import decide_claim
 from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.planning.simulation import cohorts_of
 from valencelab.analysis.store.records import Attempt
 from valencelab.analysis.study.tasks import TASKS
+from valencelab.analysis.study.verdicts import verdicts_of
+from valencelab.stimuli.quality import QualityRules
 
 
 def first(count, value, otherwise, of=100):
@@ -30,19 +34,20 @@ def cohort_of(task, **columns):
     return cohort
 
 
-def flags(cohort):
-    return [flag.code.partition(".")[2] for flag in cohort.flags["p1"]]
+def flags(task, **columns):
+    trials = pd.DataFrame(columns)
+    (verdict,) = verdicts(task, trials.assign(participant="p1", trial=trials.index + 1)).values()
+    return [reason.values.get("what", reason.code).partition(".")[2] for reason in verdict.reasons]
+
+
+def choices(trials=100, **columns):
+    """Of someone who chooses rightly every time, unless `columns` say otherwise."""
+    right = {"ambiguity": np.resize([1.0, -1.0], trials), "choice": np.resize(["REW", "SAFE"], trials)}
+    return right | {"session": "3", "win": 5.0, "loss": 5.0, "rt": 0.5} | columns
 
 
 def observer(trials=100, **columns):
-    """Someone who chooses rightly every time, unless `columns` say otherwise."""
-    right = {"ambiguity": np.resize([1.0, -1.0], trials), "choice": np.resize(["REW", "SAFE"], trials)}
-    return cohort_of("judgement", **right | {"session": "3", "win": 5.0, "loss": 5.0, "rt": 0.5} | columns)
-
-
-def agreeing(count):
-    """Choices of which so many of 100 go with the tilt. Their trend has a z of (count - 50) / 5."""
-    return ["REW", "SAFE"] * (count // 2) + ["SAFE", "REW"] * (50 - count // 2)
+    return cohort_of("judgement", **choices(trials, **columns))
 
 
 @pytest.mark.parametrize(
@@ -50,21 +55,19 @@ def agreeing(count):
     [
         ({"trials": 30}, []),
         ({"trials": 29}, ["few_trials"]),
-        ({"choice": ["REW", "SAFE"] * 6 + ["REW"] * 88}, []),
-        ({"choice": ["REW", "SAFE"] * 5 + ["REW"] * 90}, ["one_key"]),
-        ({"choice": ["REW", "SAFE"] * 4 + ["SAFE"] * 92}, ["one_key"]),
-        ({"choice": agreeing(62)}, []),
-        ({"choice": agreeing(58)}, ["ignores_the_tilt"]),
-        ({"choice": agreeing(42)}, ["ignores_the_tilt"]),
-        ({"choice": agreeing(38), "sitting": 1}, ["against_the_tilt"]),
+        ({"choice": ["SAFE"] * 4 + ["REW"] * 96}, ["one_key"]),
+        ({"choice": (["REW", "SAFE"] + ["REW"] * 18) * 5}, []),
+        ({"choice": ["REW", "SAFE"] * 25 + [""] * 50}, ["missed"]),
+        ({"choice": ["REW", "SAFE"] * 24 + [""] * 52}, ["missed", "too_little"]),
         ({"frames": first(10, 17, 15), "frames_planned": 15}, []),
         ({"frames": first(11, 17, 15), "frames_planned": 15}, ["many_mistimed"]),
-        ({"rt": first(10, 0.09, 0.5)}, []),
-        ({"rt": first(11, 0.09, 0.5)}, ["many_too_early"]),
+        ({"rt": first(30, 0.201, 0.5)}, []),
+        ({"rt": first(30, 0.199, 0.5)}, ["hasty"]),
+        ({"rt": first(30, 0.199, 0.5), "paused": True}, []),
     ],
 )
 def test_the_flags_of_the_judgement_task(columns, expected):
-    assert flags(observer(**columns)) == expected
+    assert flags("judgement", **choices(**columns)) == expected
 
 
 def test_which_flashes_and_choices_are_fitted():
@@ -82,32 +85,26 @@ def test_which_flashes_and_choices_are_fitted():
         ([("practice", False), ("practice", True)], False),
         ([("practice", True), ("swap", False)], True),
         ([("practice", False), ("swap", True)], True),
-        ([("judgement.check_side", False), ("practice", True)], False),
+        ([("judgement.check_side", False), ("judgement.check_side", True)], False),
+        ([("judgement.check_side", False), ("practice", True)], True),
+        ([("belief.check_debriefing", False)], False),
     ],
 )
-def test_a_practice_whose_last_round_failed_is_flagged(rounds, flagged):
-    run = SimpleNamespace(attempts=[Attempt(check=check, passed=passed, detail="") for check, passed in rounds])
-    assert [flag.code for flag in TASKS["judgement"].flags(run, [run])] == ["judgement.failed_practice"] * flagged
+def test_a_question_or_practice_that_was_never_passed_is_a_doubt(rounds, flagged):
+    attempts = [Attempt(check=check, passed=passed, detail="") for check, passed in rounds]
+    done = {"trials_saved": 100, "planned_trials": 100, "status": "complete"}
+    run = SimpleNamespace(participant="p1", task="judgement", visit=1, attempts=attempts, **done)
+    trials = completed(pd.DataFrame(choices()).assign(participant="p1"), TASKS["judgement"].columns)
+    (verdict,) = verdicts_of({"judgement": trials}, [run], QualityRules()).values()
+    assert verdict.grade == ("doubtful" if flagged else "usable")
 
 
-@pytest.mark.parametrize(
-    ("good", "updates", "expected"),
-    [
-        (10, [5] * 100, []),
-        (9, [5] * 100, ["few_of_each"]),
-        (91, [5] * 100, ["few_of_each"]),
-        (50, first(80, 0, 5), []),
-        (50, first(81, 0, 5), ["no_update"]),
-        (50, first(15, -1, 5), []),
-        (50, first(16, -1, 5), ["moved_away"]),
-    ],
-)
-def test_the_flags_of_the_belief_task(good, updates, expected):
-    br = np.array(first(good, 30, 50))
-    e2 = 45 + np.sign(br - 40) * updates
-    assert (
-        flags(cohort_of("belief", session="main", ebr=40, e1=45, br=br, e2=e2, scale_low=1, scale_high=99)) == expected
-    )
+@pytest.mark.parametrize(("lower", "expected"), [(10, []), (9, ["few_of_each"]), (91, ["few_of_each"])])
+def test_the_belief_task_needs_ten_trials_of_each_direction(lower, expected):
+    ebr = np.resize([40, 50, 60], 100)
+    news = np.array(first(lower, -10, 10))
+    answers = {"ebr": ebr, "e1": ebr + 2, "br": ebr + news, "e2": ebr + 2 + news / 2}
+    assert flags("belief", session="main", scale_low=1, scale_high=99, **answers) == expected
 
 
 def failed_checks(sensed=None, jitter_ms=0, synced=True, **columns):

@@ -92,8 +92,11 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
 
 def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):
     trials = believers(np.random.default_rng(1), "paper", 4).rename(columns={"e1": "e2", "e2": "e1"})
-    assert "4 of 4 people are flagged" in str(told(fitted(tmp_path, trials)).cautions)
-    assert re.search(r"\[[^]]*4 of 4 people are flagged[^]]*\]", Page(tmp_path / "out" / "manuscript.html").text)
+    assert "4 of 4 people have a doubtful or unusable session" in str(told(fitted(tmp_path, trials)).cautions)
+    assert re.search(
+        r"\[[^]]*4 of 4 people have a doubtful or unusable session[^]]*\]",
+        Page(tmp_path / "out" / "manuscript.html").text,
+    )
 
 
 def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):

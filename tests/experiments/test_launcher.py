@@ -12,7 +12,7 @@ def test_the_launcher_leads_through_a_day_with_a_crash_a_change_of_rooms_a_quitt
         return seen[moment].rpartition("[")[2][:-1]
 
     assert "Say whether people are dealt" in seen["new study"] and "sunny, dreary" in seen["new study"]
-    assert seen["belief only tabs"] == ["Study", "Keys", "Belief", "Markers", "Primary"]
+    assert seen["belief only tabs"] == ["Study", "Keys", "Belief", "Markers", "Quality", "Primary"]
     assert "judgement.session3_trials" in seen["mistake"] and "Judgement" in seen["mistake tabs"]
     study = folder.settings()
     assert (study.belief.trials, study.judgement.session3_trials, study.judgement.stop_after) == (3, 8, ("practice",))

@@ -192,12 +192,12 @@ def test_status_shows_partial_runs_flags_and_a_changed_protocol(tmp_path):
     sit(folder, "belief", "p2", react=quit_at("ebr", session="main", trial=3))
     path = tmp_path / "study.toml"
     path.write_text(path.read_text(encoding="utf-8").replace("base_rate_s = 0.05", "base_rate_s = 3"), encoding="utf-8")
-    said = valencelab("status", "--study", tmp_path).stdout
+    said = valencelab("status", "--study", tmp_path).stdout.replace("\n  ", " ")
     for expected in (
         "complete",
         "partial (4 of 8)",
-        "p2 is flagged",
-        "did not finish",
+        "p2 has a doubtful belief session",
+        "only 4 of 8 trials were done",
         "belief.base_rate_s: 0.05 for p1_belief_visit1, p2_belief_visit1; 3.0 for new runs",
     ):
         assert expected in said

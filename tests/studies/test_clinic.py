@@ -329,10 +329,6 @@ def test_a_persons_page_has_their_own_numbers(study, first):
     own = own.set_index(["model", "parameter"])[["estimate", "lower", "upper"]]
     page.says("m2, the learning rate is alpha = # [#, #]", *own.loc[M2, "alpha"])
     page.says("lower by A after bad: A = # [#, #]", *own.loc[M2, "A"])
-    evidence = study.table("belief_evidence").query("participant == 'p01' and visit == 1")
-    evidence = evidence.set_index("model")["log_evidence"].sort_values(ascending=False)
-    for (model, value), row in zip(evidence.items(), page.table("Log evidence"), strict=True):
-        says(" ".join(row.values()), f"{model} # #", value, evidence.max() - value)
 
 
 def test_bids_events_are_the_screens_that_were_shown_with_their_regressors(study, first):

@@ -147,6 +147,7 @@ def crossover(root):
         judgement={"session1_trials": 20, "session3_trials": 60},
         payment={"base": 700, "most_extra": 200, "least_total": 690},
         mood={"affect_grid": True},
+        quality={"leave_out": False},
         primary={"contrast": "condition", "adjust": ["age"]},
     )
     seen, rng = [], np.random.default_rng(2)

@@ -1,0 +1,75 @@
+"""What can go wrong in a session of the belief task. Nothing here looks at whether news was good or bad."""
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.basics import Array
+from ...stimuli.quality import QualityRules
+from ..cautions import Caution
+from ..quality import Inspection, Place, Series, Sign, Trials, habit, places_of, timed
+from .cohort import with_later_passes
+
+FEWEST_OF_EACH = 10
+_ROUNDING = 2  # points by which rounding to five alone can move an answer
+_SCATTERS = np.array([[1.5], [3], [6], [10]])  # of attentive people's second estimates, in points
+_NUMBERS = ["trial", "ebr", "e1", "br", "e2", "ebr_rt", "e1_rt", "e2_rt", "scale_low", "scale_high", "sitting"]
+
+
+def along(rows: pd.DataFrame) -> pd.DataFrame:
+    """One visit's main trials, each with its second estimate and the place at which that was asked."""
+    rows = rows.assign(asked_at=rows["trial"].where(rows["session"] == "second"))
+    parts = [with_later_passes(alike, {"second": ["asked_at"]}) for _, alike in rows.groupby("condition")]
+    return pd.concat(parts).sort_index()[["participant", "paused", "simulated", "asked_at", *_NUMBERS]]
+
+
+def inspect(trials: Trials, rules: QualityRules) -> Inspection:
+    """In the classic protocol, second estimates are looked at in the order of their own pass."""
+    has_ebr = np.isfinite(trials["ebr"]).any()
+    first = "ebr" if has_ebr else "e1"
+    places = places_of(np.full(len(trials["e1"]), ""), trials["trial"])
+    quick = trials[f"{first}_rt"] < rules.belief_reading_s
+    signs = [habit("belief.unread", quick, timed(trials, f"{first}_rt"), places, most=0.5, spoiled=0.97)]
+    for step in dict.fromkeys([first, "e1"]):
+        again = trials[step] == np.roll(trials[step], 1)
+        signs.append(habit(f"belief.same_{step}", again, np.isfinite(trials[step]), places, most=0.5, spoiled=0.97))
+
+    if np.isfinite(trials["asked_at"]).any():
+        order = np.argsort(trials["asked_at"], kind="stable")
+        trials = {name: values[order] for name, values in trials.items()}
+        places = places_of(np.full(len(order), "second"), trials["asked_at"])
+    e1 = trials["e1"]
+    br = trials["br"]
+    e2 = trials["e2"]
+    news = br - trials[first]
+    answered = np.isfinite(news + e1 + e2)
+    update = np.sign(news) * (e2 - e1)
+    # Whoever takes themselves for average may rightly give the rate as their own risk.
+    could_differ = answered & (e1 != br) & ((e1 != trials["ebr"]) | ~has_ebr)
+    hasty = trials["e2_rt"] < rules.belief_update_s
+    signs += [
+        habit("belief.missed", ~answered, np.ones(len(e2), bool), places, most=0.2, spoiled=0.8),
+        habit("belief.hasty", hasty, timed(trials, "e2_rt"), places, most=0.5, spoiled=0.97),
+        habit("belief.unchanged", e2 == e1, answered, places, most=0.8, spoiled=0.995),
+        habit("belief.copied", e2 == br, could_differ, places, most=0.5, spoiled=0.97),
+        habit("belief.away", update < 0, answered & (np.abs(update) > _ROUNDING), places, most=0.4, spoiled=0.8),
+        _at_random(trials, news, answered, places),
+    ]
+
+    lower = int((answered & (news < 0)).sum())
+    higher = int((answered & (news > 0)).sum())
+    doubts = [Caution("belief.few_of_each", lower=lower, higher=higher)] if min(lower, higher) < FEWEST_OF_EACH else []
+    position = np.arange(len(e2)) + 1
+    strip = [Series("update", position, update), Series("time", position, trials["e2_rt"])]
+    return Inspection(signs, doubts, int(answered.sum()), len(e2), strip)
+
+
+def _at_random(trials: Trials, news: Array, answered: Array, places: list[Place]) -> Sign:
+    """An attentive second estimate lies in or near the range from E1 to the rate, or to E1 plus the whole news."""
+    anchors = np.stack([trials["e1"], trials["br"], trials["e1"] + news])
+    low = anchors.min(axis=0)
+    high = anchors.max(axis=0)
+    outside = np.maximum(np.maximum(low - trials["e2"], trials["e2"] - high), 0)
+    anywhere = 1 / (trials["scale_high"] - trials["scale_low"] + 1)
+    near = np.exp(-outside / _SCATTERS) / (high - low + 2 * _SCATTERS)
+    attentive = np.where(answered, np.log(0.97 * near + 0.03 * anywhere), 0)
+    return Sign(attentive, {"belief.at_random": [np.log(anywhere) * answered]}, places)

@@ -1,0 +1,164 @@
+"""A session's verdict: where it went wrong, what follows from it, and that everything tells the same."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from command import valencelab
+from fakes import short_study, sit
+from pages import Page, says, told
+from scipy import stats
+from spoilers import spoiled, verdicts, with_times
+from strangers import believers, observers
+from studies import Volunteer
+
+from valencelab.analysis import fit, fit_belief
+from valencelab.analysis.quality import Sign, worst_stretch
+from valencelab.analysis.rendering.templates import worded
+from valencelab.analysis.study.status import overview
+from valencelab.experiments.launcher import words
+from valencelab.experiments.study import enrolment
+from valencelab.stimuli.quality import QualityRules
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_finds_the_best_of_all_stretches(seed):
+    rng = np.random.default_rng(seed)
+    attentive, bad = rng.normal(size=(3, 40)), rng.normal(size=40)
+    every = {
+        (start, end): max(kind.sum() + (bad - kind)[start:end].sum() for kind in attentive) - 3 * (end < 40)
+        for start in range(40)
+        for end in range(start + 10, 41)
+    }
+    found = worst_stretch(Sign(attentive, {"it": [bad]}, []))
+    assert (found.start, found.end) == max(every, key=every.get)
+    assert found.evidence == pytest.approx(max(every.values()) - attentive.sum(axis=1).max())
+
+
+def one_session(task, how, start):
+    rng = np.random.default_rng(1)
+    honest = believers(rng, "paper", 1) if task == "belief" else observers(rng, 1, sigma=0.2)
+    return spoiled(rng, task, with_times(rng, task, honest), how, start)
+
+
+@pytest.mark.parametrize(
+    ("task", "how", "start", "grade", "reason"),
+    [
+        ("belief", "fast", 31, "unusable", "the second estimate was confirmed at once (from trial 31 to trial 80)"),
+        ("belief", "fast", 60, "unusable", "(from trial 60 to trial 80)"),
+        ("belief", "fast", 61, "doubtful", "(from trial 61 to trial 80)"),
+        ("belief", "copies the rate", 1, "unusable", "the rate was copied as the second estimate"),
+        ("judgement", "fast", 126, "unusable", "have been seen (from trial 126 to trial 250 of session 3)"),
+        (
+            "judgement",
+            "flipped",
+            171,
+            "unusable",
+            "ran against the tilt, as if the keys or sides were mixed up (from trial 17",
+        ),
+        ("judgement", "one key", 1, "unusable", "one key was pressed whatever the tilt (from trial 1 to trial 250 of"),
+    ],
+)
+def test_the_reason_says_what_went_wrong_and_where(task, how, start, grade, reason):
+    (verdict,) = verdicts(task, one_session(task, how, start)).values()
+    assert verdict.grade == grade and reason in worded(verdict.reasons[0])
+
+
+@pytest.mark.parametrize(
+    ("rules", "grade"),
+    [({"belief_update_s": 0.2}, "usable"), ({"evidence": 500.0}, "usable"), ({"most_spoiled": 0.7}, "doubtful")],
+)
+def test_the_thresholds_are_the_studys(rules, grade):
+    (verdict,) = verdicts("belief", one_session("belief", "fast", 31), QualityRules(**rules)).values()
+    assert verdict.grade == grade
+
+
+def test_a_belief_verdict_is_the_same_if_good_and_bad_news_change_places():
+    trials = believers(np.random.default_rng(1), "paper", 30, untidy=True, asymmetry=(0.5, 0.2))
+    assert verdicts("belief", trials) == verdicts("belief", trials.assign(valence="positive"))
+
+
+class Quitter(Volunteer):
+    def _number(self, step, facts):
+        return facts["e1"] if step == "e2" and facts["trial"] > 12 else super()._number(step, facts)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    design = {"trials": 32, "funnel": False}
+    folder = short_study(tmp_path_factory.mktemp("study"), tasks=["belief"], groups=["zebra", "quagga"], belief=design)
+    for number in range(1, 10):
+        person = Quitter if number == 9 else Volunteer
+        person(number, asymmetry=0.15).sit(folder, "belief", f"p{number}")
+    return folder
+
+
+def test_everything_gives_the_same_verdict_and_the_result_comes_both_ways(study, tmp_path):
+    found = fit(study.root, tmp_path)
+    quality = found.tables["belief_quality"].set_index("participant")
+    assert quality["verdict"].to_dict() == {f"p{n}": "usable" if n < 9 else "unusable" for n in range(1, 10)}
+    reason = quality.loc["p9", "flags"]
+    assert reason == "the second estimate was left as it stood (from trial 13 to trial 32)"
+    whole = overview(study)
+    one = whole.statuses[-1]
+    alone = fit(study.data / "p9_belief_visit1.csv", tmp_path / "alone")
+    for text in (
+        valencelab("status", "--study", study.root).stdout,
+        words.line(one, one.steps[1], whole.inspect()[1], staff=True),
+        told(alone).findings[0],
+        *(Page(path).text for path in (found.report, alone.report, tmp_path / "people" / "report_p9.html")),
+    ):
+        assert "unusable" in text and reason[1:] in " ".join(text.split())
+
+    trials = pd.concat(map(pd.read_csv, study.data.glob("*.csv")))
+    everyone, without = (fit_belief(rows)["primary"].iloc[0] for rows in (trials, trials.query("participant != 'p9'")))
+    other = found.tables["belief_other_ways"].iloc[0]
+    assert found.tables["belief_primary"].iloc[0][["n", "estimate"]].tolist() == pytest.approx([8, without["estimate"]])
+    assert other[["sample", "n", "estimate"]].tolist() == ["all", 9, pytest.approx(everyone["estimate"])]
+    manuscript = Page(tmp_path / "manuscript.html")
+    manuscript.says("Of 9 sessions, 8 met the checks of quality, 0 were doubtful and 1 unusable. We left out the")
+    says(
+        manuscript.text.partition("With every session, the conclusion")[2],
+        "mean # [#, #]",
+        *everyone[["estimate", "lower", "upper"]],
+    )
+    assert found.tables["account"].query("reason == 'the session was unusable'")["rows"].tolist() == [34]
+    assert 'href="../report.html"' in (tmp_path / "people" / "report_p9.html").read_text("utf-8")
+
+
+def test_an_unusable_persons_place_is_offered_again_unless_the_study_keeps_everyone(tmp_path):
+    for leave_out in (True, False):
+        design = {"belief": {"trials": 32, "funnel": False}, "quality": {"leave_out": leave_out}}
+        folder = short_study(tmp_path / str(leave_out), tasks=["belief"], groups=["a", "b"], **design)
+        first = enrolment.enrol(folder, "p1")
+        Quitter(1).sit(folder, "belief", "p1")
+        assert (enrolment.enrol(folder, "p2").cell == first.cell) == leave_out
+
+
+def test_plain_files_keep_everyone_unless_told_otherwise(study, tmp_path):
+    pd.concat(map(pd.read_csv, study.data.glob("*.csv"))).to_csv(tmp_path / "all.csv", index=False)
+    counts = [
+        fit(tmp_path / "all.csv", tmp_path / "out", leave_out_unusable=told).tables["belief_primary"]["n"][0]
+        for told in (None, True)
+    ]
+    assert counts == [9, 8]
+
+
+def test_a_later_change_to_the_thresholds_is_stated(tmp_path):
+    folder = short_study(tmp_path / "study")
+    for name in ("p1", "p2"):
+        sit(folder, "belief", name)
+    enrolment.change_settings(folder, {"quality.evidence": 12.0, "quality.leave_out": False})
+    Page(fit(folder.root, tmp_path / "out").report).says(
+        "quality.leave_out went from true to false and quality.evidence went from 7 to 12."
+    )
+
+
+def test_a_persons_lines_are_their_fitted_learning_rates(study, tmp_path, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(
+        "valencelab.analysis.belief.figures.sketch", lambda panels, *_, **__: drawn.append(panels) or ""
+    )
+    tables = fit(study.data / "p1_belief_visit1.csv", tmp_path).tables
+    m2 = tables["belief_parameters"].query("model == 'm2_alpha+A'").set_index("parameter")["estimate"]
+    slopes = [stats.linregress(mark.x, mark.y).slope for mark in drawn[0][0].marks if not mark.label]
+    assert slopes == pytest.approx([m2["alpha"] + m2["A"], m2["alpha"] - m2["A"]])
