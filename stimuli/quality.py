@@ -14,7 +14,7 @@ class QualityRules(Settings):
         "given both ways.",
     )
     evidence: float = Field(
-        default=7.0,
+        default=6.0,
         gt=0,
         description="How sure we must be that a stretch of trials went wrong, as a log likelihood ratio. Higher is\n"
         "more lenient.",
