@@ -20,6 +20,7 @@ from .judgement.simulated import JudgementPopulation
 from .plan import AnalysisPlan, Model
 from .planning.api import power, recover, simulate
 from .report.folder import write
+from .report.preregistration import preregister
 from .store.output import OutputFolder
 from .study.changes import with_look
 from .study.dataset import Dataset
@@ -42,6 +43,7 @@ __all__ = [
     "fit_belief",
     "fit_judgement",
     "power",
+    "preregister",
     "read_trials",
     "recover",
     "simulate",

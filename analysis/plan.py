@@ -1,6 +1,6 @@
 """The plan of analysis: what is asked of which outcome. `fit` and `power` both go by it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
@@ -36,21 +36,26 @@ class AnalysisPlan:
     randomised: bool = False  # chance alone put everyone in their group
     added: Sequence[Model] = ()  # the user's own models, of any task
     quality: QualityRules = field(default_factory=QualityRules)
+    listed: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the groups and conditions, in the user's order
 
     @classmethod
     def of(cls, study: Study | None, added: Sequence[Model] = (), groups_chosen: bool = False) -> Self:
         """A study's own plan, or the default one. `groups_chosen` says that an assistant overrode the draw."""
         if study is None:
             return cls(Primary(), added=added)
-        return cls(study.primary, study.assignment == "random" and not groups_chosen, added, study.quality)
+        randomised = study.assignment == "random" and not groups_chosen
+        listed = {"group": study.groups, "condition": study.conditions}
+        return cls(study.primary, randomised, added, study.quality, listed)
 
     def changed(self, **settings: object) -> Self:
         """This plan with other values under [primary]."""
         return replace(self, primary=self.primary.model_copy(update=settings))
 
     def with_options(self, contrast: str | None, adjust: Sequence[str] = (), separate_priors: bool = False) -> Self:
-        """This plan with those of a command's options that were given."""
+        """This plan with those of a command's options that were given. Another contrast has no direction."""
         options = {"contrast": contrast, "adjust": tuple(adjust), "separate_priors": separate_priors}
+        if contrast and self.question(contrast).contrast != self._planned_contrast:
+            options["direction"] = "either"
         return self.changed(**{name: value for name, value in options.items() if value})
 
     def leaving_out(self, wanted: bool | None) -> Self:
@@ -63,7 +68,10 @@ class AnalysisPlan:
 
     def with_outcome(self, task: str, outcome: Outcome) -> Self:
         """This plan with another primary outcome for one task."""
-        return self.changed(**{f"{task}_model": outcome.model, f"{task}_parameter": outcome.parameter})
+        changes: dict[str, object] = {f"{task}_model": outcome.model, f"{task}_parameter": outcome.parameter}
+        if outcome.parameter != self.outcome(task).parameter:
+            changes |= {f"{task}_smallest_effect": 0.0, "direction": "either"}
+        return self.changed(**changes)
 
     def added_models(self, kind: type[Kind]) -> list[Kind]:
         """The user's models of one task."""
@@ -79,7 +87,7 @@ class AnalysisPlan:
         adjust = [plain_name(name) for name in self.primary.adjust]
         if self.randomised and contrast == "group:visit":
             adjust.append(BASELINE)
-        return Question(contrast, tuple(dict.fromkeys(adjust)))
+        return Question(contrast, tuple(dict.fromkeys(adjust)), alpha=self.primary.alpha)
 
     def questions(self, varying: Collection[str]) -> list[Question]:
         """The stated contrast. Without one: the mean, and whichever of group and condition are `varying`."""
@@ -88,7 +96,22 @@ class AnalysisPlan:
         differences = [factor for factor in ("group", "condition") if factor in varying]
         return [self.question(contrast) for contrast in ("mean", *differences)]
 
-    def main_question(self, varying: Collection[str]) -> Question:
-        """The one that leads the report, and that `power` plans for: the first about a difference, if any is."""
+    def main_question(self, varying: Collection[str], task: str = "") -> Question:
+        """The one that leads the report, and that `power` plans for: the first about a difference, if any is.
+
+        Given a task, it has the plan's direction and that task's smallest effect.
+        """
         questions = self.questions(varying)
-        return next((question for question in questions if question.contrast != "mean"), questions[0])
+        main = next((question for question in questions if question.contrast != "mean"), questions[0])
+        if not task:
+            return main
+        sign = {"either": 0, "higher": 1, "lower": -1}[self.primary.direction]
+        for factor in main.contrast.split(":"):
+            levels = self.listed.get(factor)
+            if levels and levels[0] != min(levels):  # a difference is taken in alphabetical order
+                sign = -sign
+        return replace(main, sign=sign, smallest=getattr(self.primary, f"{task}_smallest_effect"))
+
+    @property
+    def _planned_contrast(self) -> str:
+        return self.main_question([factor for factor, levels in self.listed.items() if len(levels) > 1]).contrast

@@ -61,6 +61,7 @@ class Population(ABC, Generic[OwnModel]):
     """
 
     source: ClassVar[str] = "planning.assumed"  # of the default means and SDs, as the code of a caution
+    in_units_of_noise: ClassVar[tuple[str, ...]] = ()  # outcomes that a real effect moves further where noise is less
 
     model: str | OwnModel = ""
     means: Mapping[str, float] = field(default_factory=dict)

@@ -30,6 +30,7 @@ from .store.records import RunRecord
 
 if TYPE_CHECKING:
     from .inference.claims import Measure
+    from .rendering.plots import Drawn
     from .simulation import TaskSimulation
 
 Tables = dict[str, pd.DataFrame]
@@ -103,6 +104,7 @@ class TaskDefinition(ABC):
     vital: tuple[str, ...] = ()  # columns that may be absent, but whose absence changes the analysis
     item: str = ""  # a column that tells a person's trials apart where they are not numbered
     person_columns: Columns = ()  # of the task's own counterbalancing, which run records hold
+    derived_columns: Columns = ()  # which an export adds
     timing_columns: tuple[str, ...] = ()
     used_reasons: tuple[str, ...] = (USED,)  # the codes of rows that count in any fit
 
@@ -133,6 +135,10 @@ class TaskDefinition(ABC):
     @abstractmethod
     def simulation(self) -> TaskSimulation[Any, Any]:
         """Load the task's simulated people."""
+
+    def derived(self, cohort: Any) -> pd.DataFrame:
+        """The `derived_columns` of a cohort's rows, for an export."""
+        return cohort.rows[[]]
 
     def doubts(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
         """What the records of a person's runs hold against one of them, in this task alone."""
@@ -197,8 +203,18 @@ class CohortResult(ABC):
         """Those that bear on the leading outcome."""
 
     @property
+    @abstractmethod
+    def behaviour(self) -> pd.DataFrame:
+        """For the manuscript's figure: `participant`, `x`, `observed`, and perhaps what the `model` expects."""
+
+    @property
+    def with_mood(self) -> list[Measure]:
+        """The outcomes that a change in mood is correlated with."""
+        return self.measures
+
+    @property
     def paper_cautions(self) -> dict[str, list[Caution]]:
-        """Those that bear on the paper's own analyses, by the topic's name in the task's names.txt."""
+        """Those that bear on the paper's own analyses, by their topic in the task's cohort.html."""
         return {}
 
     @property
@@ -270,8 +286,8 @@ class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
         """The facts that the task's methods.txt words. `studies` has the settings of each run, if they are known."""
 
     @abstractmethod
-    def figures(self, result: OwnResult) -> dict[str, str]:
-        """The SVG of each figure in the task's cohort.html, by name."""
+    def figures(self, result: OwnResult, leads: bool) -> Drawn:
+        """Each figure in the task's cohort.html. `leads` says that the cohort gives the primary outcome."""
 
     @abstractmethod
     def person_figure(self, sessions: Sequence[PersonFit[OwnResult]]) -> str:

@@ -47,6 +47,13 @@ class Primary(JudgementOutcome, BeliefOutcome):
         'or a covariate\'s name. "" asks about the mean, and about any groups and conditions.',
     )
     adjust: Many[str] = Field(default=(), description='Covariates to allow for, as ["age", "sex"].')
+    alpha: float = Field(default=0.05, gt=0, le=0.2, description="The level of the tests. Intervals stay at 95%.")
+    direction: Word[Literal["either", "higher", "lower"]] = Field(
+        default="either",
+        description='"higher" or "lower" makes the test one-tailed. It speaks of the group or condition\n'
+        "that you listed first, of the later visit, of a higher score, or of the mean.",
+    )
+    people: int = Field(default=0, ge=0, description="How many you plan to test, all groups together; 0 for no plan.")
 
 
 class Study(Settings):
@@ -122,6 +129,15 @@ class Study(Settings):
         for name in self.questionnaires:
             if not name.isidentifier() or name == "mood":
                 raise ValueError(f"a questionnaire cannot be called '{name}'. Use letters, digits and _, and not mood")
+        return self
+
+    @model_validator(mode="after")
+    def _direction_has_two_levels(self) -> Self:
+        levels = {"group": len(self.groups), "condition": len(self.conditions), "visit": self.visits}
+        compared = self.primary.contrast.lower() or ("group" if len(self.groups) > 1 else "condition")
+        for factor in compared.replace(" ", "").split(":"):
+            if self.primary.direction != "either" and levels.get(factor, 0) > 2:
+                raise ValueError(f'primary.direction needs two {factor}s, and there are more. Set it to "either"')
         return self
 
     def refuse_many_groups(self) -> None:

@@ -8,6 +8,7 @@ import pins
 import pytest
 from desk import Desk
 from hypothesis import settings
+from PIL import Image
 from small_study import recorded_once, study  # noqa: F401
 
 gc.set_threshold(50_000)  # as the command does
@@ -46,8 +47,11 @@ def own_home(tmp_path_factory, monkeypatch):
 def empty_figures(request, monkeypatch, size):
     """Rendering is most of a small fit's time. The short suite does it only where the output files are under test."""
 
-    def save(figure, file, **_):
-        file.write("<svg></svg>" if isinstance(file, io.StringIO) else b"<svg></svg>")
+    def save(figure, file, format, **_):
+        if format == "png":  # a Word document needs a real picture
+            Image.new("L", (4, 3)).save(file, "png")
+        else:
+            file.write("<svg></svg>" if isinstance(file, io.StringIO) else b"<svg></svg>")
 
     if size(True, False) and request.path.stem not in ("test_reports", "test_reading", "test_study", "test_display"):
         monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)

@@ -88,6 +88,12 @@ class AdjustedResults(CohortResult):
         return self.cohort.updates.by_news(self.cohort.updates.update)
 
     @property
+    def behaviour(self) -> pd.DataFrame:
+        good, bad = self.mean_updates
+        wide = pd.DataFrame({"participant": self.cohort.people, "Good news": good, "Bad news": bad})
+        return wide.melt("participant", var_name="x", value_name="observed")
+
+    @property
     def typical_updates(self) -> list[float]:
         """The means of those over people."""
         return [float(pd.Series(means).mean()) for means in self.mean_updates]

@@ -10,6 +10,7 @@ from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ..inference.claims import Measure
 from ..plan import AnalysisPlan
+from ..rendering.plots import Drawn
 from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
@@ -49,13 +50,10 @@ class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
     ) -> BeliefMethods:
         return BeliefMethods(results, studies, runs)
 
-    def figures(self, result: AdjustedResults) -> dict[str, str]:
-        drawn = {"predictions": figures.predictions(result)} if result.has_adjusted else {}
+    def figures(self, result: AdjustedResults, leads: bool) -> Drawn:
+        drawn: Drawn = {"predictions": figures.predictions(result)} if result.has_adjusted else {}
         if isinstance(result, PaperResults):
-            drawn["updates"] = figures.updates(result)
-            drawn["comparisons"] = figures.comparisons(result)
-            drawn["parameters"] = figures.parameters(result)
-            drawn["artefact"] = figures.artefact(result)
+            drawn |= {"figure2": figures.figure_2(result), "figure3": figures.figure_3(result)}
         return drawn
 
     def person_figure(self, sessions: Sequence[PersonFit[AdjustedResults]]) -> str:

@@ -55,6 +55,11 @@ COLUMNS = (
     Column("status", "text", "ok, missed (a deadline passed) or interrupted (the run stopped after BR appeared)"),
     *HOW,
 )
+DERIVED = (
+    Column("news", "text", "good, bad or neutral. If all events are neutral, a lower rate counts as good"),
+    Column("error", "number", "The size of the news, |eBR - BR|; without eBR, |E1 - BR|", unit="points"),
+    Column("update", "number", "How far the estimate moved towards the news, on the event's main row", unit="points"),
+)
 
 
 def check(table: Table, trials: pd.DataFrame, options: Options) -> None:

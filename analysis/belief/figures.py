@@ -1,19 +1,18 @@
-"""The content of the first paper's Figures 2 and 3, the artefact check, predictions, and one person's fit."""
+"""The first paper's Figures 2 and 3, what the adjusted model allowed for, and one person's fit."""
 
 from itertools import product
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...stimuli.basics import Array
 from ..inference.arrays import bin_means
-from ..inference.paper_tests import group_names
 from ..rendering import plots
-from ..rendering.plots import BLUE, GREY, ORANGE, panels, svg
+from ..rendering.plots import BLUE, GREY, ORANGE, for_print, panels, svg
 from ..rendering.sketch import Kind, Mark, Panel, sketch
 from ..rendering.templates import sentences
 from .adjusted_results import AdjustedResults
-from .artefact import MEASURES, NULLS
 from .models import M2, OPTIMISTIC_BAYES
 from .paper_results import PaperResults
 
@@ -21,10 +20,10 @@ _POINTS = "Percentage points"
 _BINS = 6
 
 
-@svg
-def updates(results: PaperResults) -> Figure:
-    """The paper's Figure 2: actual updates against a Bayesian's."""
-    figure, axes = panels(3, 2)
+@for_print
+def figure_2(results: PaperResults) -> Figure:
+    """Actual updates against a Bayesian's, and the comparison of Bayesian models."""
+    figure, axes = panels(3, 3, height_in=1.9)
     actual = _with_gap(*results.mean_updates)
     bayes = _with_gap(*results.bayesian_updates)
     fitted = _with_gap(*results.optimistic_bayesian_updates)
@@ -41,7 +40,7 @@ def updates(results: PaperResults) -> Figure:
 
     order = np.argsort(actual[2])
     people = np.arange(len(order)) + 1
-    for row, title in enumerate(["(D) Good news", "(E) Bad news", "(F) Good minus bad"]):
+    for row, title in enumerate(["(D) Good news", "(D) Bad news", "(D) Good minus bad"]):
         panel = axes[3 + row]
         panel.plot(people, actual[row, order], "-", color=GREY, markersize=3.5, label="Actual")
         panel.plot(people, bayes[row, order], "^", color=plots.GREEN, markersize=3.5, label="Rational Bayes")
@@ -51,6 +50,8 @@ def updates(results: PaperResults) -> Figure:
     low, high = axes[5].get_ylim()
     axes[5].set_ylim(top=high + 0.35 * (high - low))  # room for the legend
     axes[5].legend(loc="upper left")
+    _comparison(results, "bayes", "(E)", axes[6], axes[7])
+    axes[8].remove()
     return figure
 
 
@@ -58,68 +59,36 @@ def _with_gap(good: Array, bad: Array) -> Array:
     return np.array([good, bad, good - bad])
 
 
-@svg
-def comparisons(results: PaperResults) -> Figure:
-    """The paper's Figure 3: each person's attribution to each model, above the models' frequencies."""
-    figure = Figure(figsize=(10, 5))
-    widths = [len(models) + 1 for models in results.comparisons.values()]
-    spacing = {"left": 0.07, "right": 0.92, "bottom": 0.2, "top": 0.94, "hspace": 0.1, "wspace": 0.22}
-    grid = figure.subplots(2, len(widths), width_ratios=widths, sharex="col", sharey="row", gridspec_kw=spacing)
+@for_print
+def figure_3(results: PaperResults) -> Figure:
+    """The comparisons that lead to m2, and its estimates."""
+    figure, axes = panels(3, 3, height_in=1.6, below_in=0.85)
+    for column, (name, letter) in enumerate({"rl": "(A)", "m1_vs_m2": "(B)", "m2_vs_bayes": "(C)"}.items()):
+        _comparison(results, name, letter, axes[column], axes[3 + column])
+    asymmetry = results.fits.estimate(M2, "A")
+    plots.dots(axes[6], [results.fits.estimate(M2, "alpha"), asymmetry], ["alpha", "A"], 0, repeat=1)
+    axes[6].set(title="(D) Estimates of m2", ylabel="Estimate")
+    plots.dots(axes[7], results.learning_rates, ["Good news", "Bad news"])
+    axes[7].set(title="(E) Learning rate by news", ylabel="alpha ± A")
+    axes[8].plot(results.asymmetries.observed["raw"], asymmetry, "o", color=GREY, markersize=3.5)
+    axes[8].set(title="(F) A and the raw data", xlabel="Raw asymmetry (points)", ylabel="A")
+    return figure
+
+
+def _comparison(results: PaperResults, name: str, letter: str, of_people: Axes, of_models: Axes) -> None:
+    """Each person's attribution to each model, and the models' frequencies."""
+    selection = results.selections["all"][name]
+    models = results.comparisons[name]
     people = len(results.cohort.people)
-    for (above, below), (name, selection) in zip(grid.T, results.selections["all"].items(), strict=True):
-        models = results.comparisons[name]
-        edges = np.arange(len(models) + 1) - 0.5, np.arange(people + 1) + 0.5
-        cells = above.pcolormesh(*edges, selection.attribution, cmap="Blues", vmin=0, vmax=1, rasterized=people > 100)
-        above.set_title(sentences("belief/names").comparisons[name], fontsize=8.5)
-        below.bar(range(len(models)), selection.frequency, yerr=selection.frequency_sd, color=BLUE)
-        below.axhline(1 / len(models), color=GREY, linestyle="--", linewidth=1)
-        below.set_xticks(range(len(models)), models, rotation=50, ha="right", rotation_mode="anchor", fontsize=8)
-        if name == "bayes":
-            figure.colorbar(cells, figure.add_axes((0.935, 0.59, 0.01, 0.35)), label="Attribution")
-    grid[0, 0].set(ylabel="Person")
-    grid[0, 0].locator_params(axis="y", integer=True)
-    grid[1, 0].set(ylabel="Estimated frequency", ylim=(0, 1.05))
-    return figure
-
-
-@svg
-def parameters(results: PaperResults) -> Figure:
-    """Each person's estimates in m2."""
-    figure, axes = panels(4)
-    groups = results.cohort.groups
-    names = group_names(groups)
-    shown = (axes[0], "alpha", "(A) Learning rate", 1), (axes[1], "A", "(B) Asymmetry", 0)
-    for panel, parameter, title, null in shown:
-        values = results.fits.estimate(M2, parameter)
-        plots.dots(panel, [values[groups == name] for name in names] or [values], names or ["Everyone"], null)
-        panel.set(title=title, ylabel=parameter)
-    plots.dots(axes[2], results.learning_rates, ["Good news", "Bad news"])
-    axes[2].set(title="(C) Learning rate by news", ylabel="alpha ± A")
-    axes[3].plot(results.asymmetries.observed["raw"], results.fits.estimate(M2, "A"), "o", color=GREY, markersize=3.5)
-    axes[3].set(title="(D) A and the raw data", xlabel="Raw asymmetry (points)", ylabel="A")
-    return figure
-
-
-@svg
-def artefact(results: PaperResults) -> Figure:
-    """Each mean asymmetry beside its distributions among valence-blind learners."""
-    figure, axes = panels(3, left_in=0.35)
-    everyone = np.ones(len(results.cohort.people), bool)
-    for panel, (measure, title) in zip(axes, MEASURES.items(), strict=True):
-        for (null, label), colour, line in zip(NULLS.items(), (BLUE, ORANGE), ("-", "--"), strict=True):
-            observed, simulated = results.asymmetries.means(measure, null, everyone)
-            if np.isfinite(observed):
-                panel.stairs(
-                    *np.histogram(simulated, 25, density=True),
-                    color=colour,
-                    linestyle=line,
-                    label=f"Valence-blind {label}",
-                )
-                panel.axvline(observed, color="black", label="Observed" if line == "--" else None)
-        panel.set(title=title, xlabel="Mean A" if measure == "A" else "Mean of good minus bad (points)", yticks=[])
-        panel.set_ylim(top=1.45 * panel.get_ylim()[1])
-    plots.legend(axes[0], loc="upper left", frameon=True, edgecolor="none", framealpha=0.9)
-    return figure
+    edges = np.arange(len(models) + 1) - 0.5, np.arange(people + 1) + 0.5
+    of_people.pcolormesh(*edges, selection.attribution, cmap="Blues", vmin=0, vmax=1, rasterized=people > 100)
+    of_people.set(title=f"{letter} {sentences('belief/names').comparisons[name]}", ylabel="Person")
+    of_people.locator_params(axis="y", integer=True, nbins=4)
+    of_models.bar(range(len(models)), selection.frequency, yerr=selection.frequency_sd, color=BLUE)
+    of_models.axhline(1 / len(models), color=GREY, linestyle="--", linewidth=1)
+    of_models.set(title=f"{letter} Frequencies", ylabel="Estimated frequency", ylim=(0, 1.05), yticks=[0, 0.5, 1])
+    for panel in (of_people, of_models):
+        panel.set_xticks(range(len(models)), models, rotation=35, ha="right", rotation_mode="anchor", fontsize=8)
 
 
 @svg

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import ChangedSetting
-from ...stimuli.belief.design import KINDS, SHIPPED_LISTS, BeliefDesign
-from ...stimuli.study import Study
+from ...stimuli.belief.design import KINDS, BeliefDesign
+from ...stimuli.study import Materials, Study
 from ..store.records import RunRecord
 from .adjusted_results import AdjustedResults
 from .cohort import OUTLIER_SD, BeliefCohort
+from .events import SHIPPED
 
 _PAPERS_SETTINGS = ("trials", "practice_trials", "answer_range", "error_range", "base_rate_range")
 
@@ -54,9 +55,11 @@ class BeliefMethods:
         """Whether anyone met an event again at a later visit."""
         return any(event.text in run.earlier_rates for run in self.runs for event in run.materials.events)
 
-    @property
-    def shipped_events(self) -> bool:
-        return all(name in SHIPPED_LISTS for name in self.designs[0].events)
+    def share_of_ours(self, materials: Sequence[Materials]) -> float:
+        """The share of their events that stand word for word in one of our lists."""
+        texts = {event.text for shown in materials for event in shown.events}
+        ours = {text for path in SHIPPED.glob("*.csv") for text in pd.read_csv(path)["event"]}
+        return len(texts & ours) / len(texts)
 
     @property
     def changed_settings(self) -> list[ChangedSetting]:

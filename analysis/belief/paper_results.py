@@ -143,11 +143,6 @@ class PaperResults(AdjustedResults):
             return COMPARISONS
         return COMPARISONS | {"added_vs_m2": [M2, *(model.name for model in self.fits.added)]}
 
-    @property
-    def compared_models(self) -> list[tuple[str, int]]:
-        """Each comparison with the place of each of its models."""
-        return [(name, index) for name, models in self.comparisons.items() for index in range(len(models))]
-
     def _selections(self, people: Array) -> dict[str, Selection]:
         return {
             comparison: select(np.column_stack([self.fits[model].free_energy[people] for model in models]))

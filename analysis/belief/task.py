@@ -26,6 +26,7 @@ from .events import EventList, events_for, refuse_unplanned_repeat
 
 if TYPE_CHECKING:
     from .analysis import BeliefAnalysis
+    from .cohort import BeliefCohort
     from .simulation import BeliefSimulation
 
 
@@ -33,6 +34,7 @@ class BeliefTask(TaskDefinition):
     name = "belief"
     title = "Belief task"
     source = "Belief updating (Kuzmanovic & Rigoux 2017, doi:10.3389/fpsyg.2017.01087)"
+    derived_columns = columns.DERIVED
     columns = columns.COLUMNS
     vital = ("ebr", "valence")
     item = "event"
@@ -80,6 +82,12 @@ class BeliefTask(TaskDefinition):
     def schedule(self, run: RunRecord) -> list[BeliefTrial]:
         stored: list[Any] = run.schedule
         return [BeliefTrial(**row) for row in stored] or schedule(run.settings.belief, run.materials.events, run.seed)
+
+    def derived(self, cohort: BeliefCohort) -> pd.DataFrame:
+        updates = cohort.updates
+        answered = updates.answered
+        news = pd.Series(updates.trials.valence[answered], cohort.rows.index).map({1: "good", -1: "bad", 0: "neutral"})
+        return pd.DataFrame({"news": news, "error": updates.trials.error[answered], "update": updates.update[answered]})
 
     def doubts(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
         doubts = []

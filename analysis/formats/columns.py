@@ -64,3 +64,4 @@ HOW = (
     ),
     *ORIGIN,
 )
+FITTED = Column("fitted", "switch", "1 if the study's fit counts this trial, for any of its outcomes")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 from scipy.optimize import brentq
-from scipy.special import nctdtr
+from scipy.special import nctdtr, stdtr, stdtrit
 
 from ...stimuli.basics import Array
 
@@ -35,6 +35,21 @@ class Result:
     effect_lower: float = _NAN
     effect_upper: float = _NAN
     df_tested: float = _NAN  # the first of an F test's two
+
+    @property
+    def standard_error(self) -> float:
+        """Of a t test's estimate."""
+        return (self.upper - self.lower) / 2 / stdtrit(self.df, 0.975)
+
+    def p_above(self, value: float) -> float:
+        """The one-tailed p of a t test that the truth lies above this value. That for below it is 1 minus this."""
+        return float(stdtr(self.df, (value - self.estimate) / self.standard_error))
+
+    def one_tailed(self, sign: int) -> "Result":
+        """A t test for an effect of this sign alone. A sign of 0 leaves it as it is."""
+        if not sign or self.test != "t":
+            return self
+        return replace(self, p=self.p / 2 if self.statistic * sign > 0 else 1 - self.p / 2)
 
 
 def untested(result: Result) -> Result:

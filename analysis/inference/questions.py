@@ -19,6 +19,14 @@ class Question:
     contrast: str = "mean"
     adjust: tuple[str, ...] = ()  # covariates, and perhaps BASELINE
     balance: tuple[str, ...] = ()  # factors of the design, whose levels get equal weight
+    alpha: float = 0.05
+    sign: int = 0  # that the estimate is predicted to have, which makes the test one-tailed
+    smallest: float = 0  # the smallest effect that matters, if there is one; for a slope, over one SD of the score
+
+    @property
+    def tail(self) -> float:
+        """The level of each tail that is tested."""
+        return self.alpha if self.sign else self.alpha / 2
 
     @property
     def of_a_covariate(self) -> bool:

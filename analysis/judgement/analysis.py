@@ -9,6 +9,7 @@ from ...stimuli.judgement.design import MODEL_PARAMETERS
 from ...stimuli.study import Study
 from ..inference.claims import Measure
 from ..plan import AnalysisPlan
+from ..rendering.plots import Drawn
 from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
@@ -42,10 +43,14 @@ class JudgementAnalysis(TaskAnalysis[JudgementCohort, JudgementResults]):
     ) -> JudgementMethods:
         return JudgementMethods(results, studies, runs)
 
-    def figures(self, result: JudgementResults) -> dict[str, str]:
-        drawn = {"curves": figures.curves(result), "parameters": figures.parameters(result)}
-        if result.alone.confounded:
-            drawn["ridge"] = figures.ridge(result)
+    def figures(self, result: JudgementResults, leads: bool) -> Drawn:
+        drawn: Drawn = {"curves": figures.curves(result)} if leads else {}
+        choices, parameters = ("figure3", "figure5") if result.cohort.session == "1" else ("figure4", "figure7")
+        drawn |= {choices: figures.choices(result.cohort), parameters: figures.parameters(result)}
+        if result.cohort.session == "1":
+            drawn["figure6"] = figures.model(result)
+        if "separate_priors" in result.paper_cautions:
+            drawn[f"{parameters}_separate_priors"] = figures.parameters(result, separate_priors=True)
         return drawn
 
     def person_figure(self, sessions: Sequence[PersonFit[JudgementResults]]) -> str:

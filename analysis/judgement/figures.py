@@ -1,7 +1,8 @@
-"""The content of the second paper's Figures 3 to 7, the ridge, and one person's fit."""
+"""The second paper's Figures 3 to 7, the leading model against the data, and one person's fit."""
 
 from collections.abc import Sequence
 from functools import cache
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,25 +10,22 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
-from scipy.special import ndtri
 
 from ...stimuli.basics import Array
 from ...stimuli.study import MOST_GROUPS
 from ..inference.arrays import bin_means
 from ..inference.paper_tests import group_names
 from ..rendering import plots
-from ..rendering.plots import BLUE, GREY, LIGHT, panels, svg
+from ..rendering.plots import BLUE, GREY, LIGHT, for_print, panels, svg
 from ..rendering.sketch import Mark, Panel, sketch
 from ..task import PersonFit
-from .cohort import JudgementCohort
-from .likelihood import ModelFit
+from .cohort import JudgementCohort, JudgementTrials
 from .models import NO_EFFECT, PARAMETERS
 from .results import JudgementResults
 
 _AMBIGUITY = "Ambiguity (LOSS side to WIN side)"
 _STAKES = "win / (win + loss)"
-_C_LOSS = "log c_loss (above 0: losses weigh more)"
-_PALE = "#9ecae1"
+_PAPERS_ORDER = ("sigma", "c_loss", "delta", "lapse")
 
 
 class _Series(NamedTuple):
@@ -55,14 +53,11 @@ def _contrast_label(cohort: JudgementCohort, faint: object) -> str:
 
 @svg
 def curves(results: JudgementResults) -> Figure:
-    """Choices and response times. Each line is the lead model's prediction for the very trials behind its points."""
+    """Choices by tilt and stakes. Each line is the lead model's prediction for the very trials behind its points."""
     cohort = results.cohort
     rows = cohort.rows.assign(model=results.predicted)
-    times = cohort.by_level("rt")
-    timed = bool(times.notna().any(axis=None))
     contrasts = rows.groupby("faint")
-    count = len(contrasts) + cohort.stakes_vary + timed
-    figure, axes = plots.grid(count, 2 if count == 4 else 3)
+    figure, axes = plots.grid(len(contrasts) + cohort.stakes_vary, 3)
 
     for panel, (faint, trials) in zip(axes, contrasts, strict=False):
         _choice_curve(panel, cohort, trials, trials["level"])
@@ -72,10 +67,6 @@ def curves(results: JudgementResults) -> Figure:
         panel = axes[len(contrasts)]
         _choice_curve(panel, cohort, rows, (np.minimum(np.floor(5 * share), 4) + 0.5) / 5)
         panel.set(title="By stakes", xlabel=_STAKES)
-    if timed:
-        for _, who, style in _series(cohort):
-            axes[-1].errorbar(times.columns, *plots.mean_and_margin(times.to_numpy()[who]), linewidth=1, **style)
-        axes[-1].set(title="Response times", xlabel=_AMBIGUITY, ylabel="Mean response time (s)")
     plots.legend(axes[0], loc="upper left")
     return figure
 
@@ -90,40 +81,63 @@ def _choice_curve(panel: Axes, cohort: JudgementCohort, trials: pd.DataFrame, bi
     panel.set(ylabel="Share of REW", ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
 
 
-@svg
-def parameters(results: JudgementResults) -> Figure:
-    """Each person's estimates in the paper's model, and their weight on the stakes."""
-    fit = results.together[results.paper_model]
-    shown = dict(fit.outcomes)
-    if "stake_weight" in results.together:
-        shown["stake_weight"] = results.together["stake_weight"].outcomes["stake_weight"]
+@for_print
+def choices(cohort: JudgementCohort) -> Figure:
+    """The paper's Figure 3 for session 1, and its Figure 4 for session 3."""
+    figure, (shares, times) = panels(2)
+    _by_level(shares, cohort, cohort.by_level("rew"))
+    shares.set(title="(A) Choices", ylabel="Share of REW", ylim=(-0.03, 1.03))
+    plots.legend(shares, loc="upper left")
+    _by_level(times, cohort, cohort.by_level("rt"))
+    times.set(title="(B) Response times", ylabel="Mean response time (s)")
+    return figure
+
+
+def _by_level(panel: Axes, cohort: JudgementCohort, means: pd.DataFrame) -> None:
+    for label, who, style in _series(cohort):
+        panel.errorbar(means.columns, *plots.mean_and_margin(means.to_numpy()[who]), linewidth=1, label=label, **style)
+    panel.set(xlabel=_AMBIGUITY)
+
+
+@for_print
+def parameters(results: JudgementResults, separate_priors: bool = False) -> Figure:
+    """The paper's Figure 5 for session 1, and its Figure 7 for session 3, of the estimates that are tested."""
+    outcomes = results.alone[results.paper_model].outcomes
+    groups = {one.label: {name: x[one.who] for name, x in outcomes.items()} for one in _series(results.cohort)}
+    if separate_priors:
+        groups = {group: fit.outcomes for group, fit in results.separate[results.paper_model].items()}
+    shown = list(dict.fromkeys([*(name for name in _PAPERS_ORDER if name in outcomes), *outcomes]))
     figure, axes = plots.grid(len(shown), 3 if len(shown) <= 6 else 4, height_in=1.9, left_in=0.8, below_in=0.5)
-    groups = _series(results.cohort)
-    for panel, (name, values) in zip(axes, shown.items(), strict=False):
-        columns = [values[group.who] for group in groups]
-        plots.dots(panel, columns, [group.label for group in groups], NO_EFFECT.get(name), bars=False)
-        panel.set(title=PARAMETERS[name].fitted_name)
+    for panel, letter, name in zip(axes, ascii_uppercase, shown, strict=False):
+        columns = [theirs[name] for theirs in groups.values()]
+        plots.dots(panel, columns, list(groups), NO_EFFECT.get(name))
+        panel.set(title=f"({letter}) {PARAMETERS[name].fitted_name}")
+        values = np.concatenate(columns)
         if np.ptp(values) < 0.1:  # do not magnify a variance that has collapsed
             low, high = panel.get_ylim()
             panel.set_ylim(min(values.min() - 0.1, low), max(values.max() + 0.1, high))
     return figure
 
 
-@svg
-def ridge(results: JudgementResults) -> Figure:
-    """The pairs of delta and c_loss that fit one person alike, beside everyone's estimates."""
-    fit = results.alone["lapse"]
-    figure, (one, everyone) = panels(2)
-    median = int(np.argsort(fit.outcomes["net_bias"])[fit.likelihood.people // 2])
-    one.fill(*_ridge(fit, median), color=_PALE)
-    one.plot(fit.outcomes["c_loss"][median], fit.outcomes["delta"][median], "o", color="black")
-    one.set(title="(A) What fits the choices of the median person", xlabel=_C_LOSS, ylabel="delta")
-    everyone.sharex(one)
-    everyone.sharey(one)
-    for name, who, style in _series(results.cohort):
-        everyone.plot(fit.outcomes["c_loss"][who], fit.outcomes["delta"][who], linestyle="", label=name, **style)
-    everyone.set(title="(B) Estimates under the fixed prior", xlabel="log c_loss", ylabel="delta")
-    everyone.legend(loc="upper left")
+@for_print
+def model(results: JudgementResults) -> Figure:
+    """The paper's Figure 6: its model's choices for these people, and for the average person of each group."""
+    cohort = results.cohort
+    fit = results.together[results.paper_model]
+    figure, (of_people, of_means) = panels(2)
+    rows = cohort.rows.assign(model=fit.predicted(cohort))
+    _by_level(of_people, cohort, rows.pivot_table("model", "participant", "level").reindex(cohort.people))
+    of_people.set(title="(A) The model, with each person's estimates", ylabel="Chance of REW", ylim=(-0.03, 1.03))
+    plots.legend(of_people, loc="upper left")
+
+    tilts = np.linspace(-1, 1, 41)
+    trials = JudgementTrials.of(rows.iloc[[0] * len(tilts)].assign(ambiguity=tilts))
+    for label, who, style in _series(cohort):
+        own = results.separate[results.paper_model].get(label)
+        mean = (own.fit.mode if own else fit.fit.mode[who]).mean(axis=0)
+        of_means.plot(tilts, fit.model.p_rew(trials, np.tile(mean, (len(tilts), 1)))[:, 0], color=style["color"])
+    of_means.set(title="(B) The model, with each group's means", xlabel=_AMBIGUITY, ylabel="Chance of REW")
+    of_means.set(ylim=(-0.03, 1.03))
     return figure
 
 
@@ -171,26 +185,3 @@ def _choices_and_model(bins: Array, x: Array, rew: Array, predicted: Array) -> l
 @cache
 def _wilson(successes: int, trials: int) -> tuple[float, ...]:
     return tuple(stats.binomtest(successes, trials).proportion_ci(method="wilson"))
-
-
-def _ridge(fit: ModelFit, person: int) -> tuple[Array, Array]:
-    """The outline of the pairs within 3 log-likelihood units of the best, the other parameters at their estimates."""
-    names = fit.model.names
-    mode = fit.fit.mode[person]
-    value, lower, upper = fit.intervals["net_bias"][:, person]
-    # The grid follows the ridge, which is too thin for a square one.
-    log_c, bias = np.meshgrid(np.linspace(-3, 3, 19), value + (upper - lower) * np.linspace(-1.2, 1.2, 15))
-    delta = np.exp(mode[names.index("sigma")]) * (bias - ndtri(1 / (1 + np.exp(log_c))))
-    at = np.tile(mode, (delta.size, 1))
-    at[:, names.index("delta")] = delta.ravel()
-    at[:, names.index("c_loss")] = log_c.ravel()
-    height = fit.likelihood.of_person(person, at).reshape(delta.shape)
-    edges = []
-    for x, column, above in zip(log_c[0], delta.T, (height - height.max() + 3).T, strict=True):
-        top = above.argmax()
-        if above[top] > 0:
-            below_top = np.interp(0, above[: top + 1], column[: top + 1])
-            above_top = np.interp(0, -above[top:], column[top:])
-            edges.append((x, below_top, above_top))
-    x, low, high = np.reshape(edges, (-1, 3)).T
-    return np.r_[x, x[::-1]], np.r_[low, high[::-1]]

@@ -1,5 +1,6 @@
 """The facts of how the judgement task was run and analysed. templates/methods.txt words them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -31,13 +32,20 @@ class JudgementMethods:
         return list(dict.fromkeys(study.judgement for study in self.studies))
 
     @property
-    def planned_model(self) -> str:
-        return self.results[0].alone.plan.primary.judgement_model
-
-    @property
     def sittings(self) -> list[Sitting]:
         """Those whose display is on record."""
         return [sitting for run in self.runs for sitting in run.sittings if sitting.geometry]
+
+    @property
+    def payments(self) -> list[int]:
+        """Of the runs that were settled."""
+        return [run.payment.total for run in self.runs if run.payment]
+
+    @property
+    def win_sides(self) -> dict[str, int]:
+        """How many people began with each. Empty if that is not known."""
+        people = pd.concat(result.cohort.quality["win_side"] for result in self.results)
+        return dict(sorted(Counter(side for side in people[~people.index.duplicated()] if side).items()))
 
     @property
     def timing(self) -> FlashTiming | None:

@@ -60,6 +60,17 @@ class JudgementResults(CohortResult):
         return [self.alone.measure(model, parameter) for parameter in dict.fromkeys([first, *self.lead.outcomes])]
 
     @property
+    def with_mood(self) -> list[Measure]:
+        """With those of the paper's parameters that the leading model lacks, as in its Figure 8."""
+        papers = [name for name in self.alone[self.paper_model].outcomes if name not in self.lead.outcomes]
+        return [*self.measures, *(self.alone.measure(self.paper_model, name) for name in papers)]
+
+    @property
+    def behaviour(self) -> pd.DataFrame:
+        rows = self.cohort.rows.assign(model=self.predicted).rename(columns={"level": "x", "rew": "observed"})
+        return rows.groupby(["participant", "x"])[["observed", "model"]].mean().reset_index()
+
+    @property
     def cautions(self) -> list[Caution]:
         return cautions.on_the_outcome(self.alone)
 
@@ -117,6 +128,12 @@ class JudgementResults(CohortResult):
     def tests(self) -> pd.DataFrame:
         return paper_tests(self.alone, self.paper_model, self.separate[self.paper_model])
 
+    @property
+    def tests_of_the_papers_model(self) -> pd.DataFrame:
+        """Those of its parameters' means."""
+        names = [self.alone.measure(self.paper_model, name).name for name in self.alone[self.paper_model].outcomes]
+        return self.tests[self.tests["measure"].isin(names)]
+
     def _hierarchical_fits(self) -> Iterator[tuple[str, ModelFit]]:
         """Each with its group, which is "all" for the fit to everyone."""
         for model, fit in self.together.items():
@@ -139,11 +156,6 @@ class JudgementResults(CohortResult):
             }
             for group, fit in self._hierarchical_fits()
         )
-
-    @property
-    def evidence_by_group(self) -> pd.DataFrame:
-        """The same rows: everyone's first, then each group's."""
-        return self.evidence.sort_values("group", key=lambda group: group.where(group != "all", ""), kind="stable")
 
     @property
     def ranking(self) -> list[tuple[str, float]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,8 @@ class JudgementPopulation(Population[JudgementModel]):
         sigma_ratio: In a design with two Gabor contrasts, sigma at the lower over sigma at the higher.
     """
 
+    in_units_of_noise: ClassVar = ("net_bias",)
+
     model: str | JudgementModel = "lapse"
     means: Mapping[str, float] = field(default_factory=lambda: {name: mean for name, (mean, _) in _ASSUMED.items()})
     sds: Mapping[str, float] = field(default_factory=lambda: {name: sd for name, (_, sd) in _ASSUMED.items()})
@@ -58,8 +60,13 @@ class JudgementPopulation(Population[JudgementModel]):
         return {"sigma_ratio": (0.1, 20)} if setup.study.judgement.low_contrast else {}
 
     def noisier(self, factor: float) -> "JudgementPopulation":
-        log_sigma = self.means.get("log_sigma", _ASSUMED["log_sigma"][0]) + np.log(factor)
-        return replace(self, means={**self.means, "log_sigma": log_sigma})
+        """Everyone's bias stays the same tilt, which is then another number of sigmas."""
+        means = {name: mean for name, (mean, _) in _ASSUMED.items()} | dict(self.means)
+        sds = {name: sd for name, (_, sd) in _ASSUMED.items()} | dict(self.sds)
+        means["log_sigma"] += np.log(factor)
+        means["net_bias"] /= factor
+        sds["net_bias"] /= factor
+        return replace(self, means=means, sds=sds)
 
     def draw(self, setup: SimulationSetup, people: SimulatedPeople, condition: str = "") -> Array:
         model = self.generating(setup)

@@ -13,6 +13,7 @@ from ..formats.tables import MOST_ROWS
 from ..formats.trials import MOST_PEOPLE as MOST_SIMULATED
 from ..inference.validation import checked
 from ..plan import AnalysisPlan, Model, Outcome
+from ..questionnaires.simulated import mood_columns
 from ..simulation import Population, SimulationSetup
 from ..store.output import OutputFolder
 from ..store.settings import FILE_NAME, read_study
@@ -66,7 +67,7 @@ def simulate(
         extra_models: Your own models, so that `model` can name one of them.
 
     Returns:
-        A row for each trial, as `valencelab simulate` writes them.
+        A row for each trial, as `valencelab simulate` writes them. Columns such as mood_valence_start hold any mood.
     """
     definition = task_named(task)
     kind = definition.simulation().population_type
@@ -93,7 +94,8 @@ def simulate(
     people = simulation.make_people(setup, scenario, ids, seed)
     sessions = [name for name, length in lengths.items() if length]
     trials = simulation.trials_of(definition, setup, population, scenario, people, sessions)
-    return simulation.as_recorded(definition, trials, ids, scenario.covariates)
+    recorded = simulation.as_recorded(definition, trials, ids, scenario.covariates)
+    return recorded.merge(mood_columns(setup.study, task, recorded[["participant", "visit"]].drop_duplicates(), seed))
 
 
 @checked
@@ -174,7 +176,7 @@ def power(
         effect: The size of the contrast, in the units of the primary outcome. The report says what it is by default.
         contrast: The question, as in `fit`. By default it is the study's.
         dropout: The share of people who are lost after each visit.
-        people: The sample sizes to try, all groups together, as [20, 40].
+        people: The sample sizes to try, all groups together, as [20, 40]. By default they lie round the planned one.
         trials: The numbers of trials to try. By default they are half, once and twice the study's.
         studies: How many studies are simulated for each sample size and number of trials. By default there are 200.
         seed: Decides everything that is random.
@@ -197,6 +199,9 @@ def power(
         setup = replace(setup, study=setup.study.model_copy(update={"groups": ("a", "b")}))
     population = own.population_type(model or setup.plan.outcome(task).model)
     setup = _with_outcome(definition, setup, population.generating(setup), parameter)
+    planned = setup.plan.primary.people
+    if not people and 2 * FEWEST_PEOPLE <= planned <= MOST_PEOPLE // 2:
+        people = [planned // 2, planned, 2 * planned]
     people = people or own.usual_people
     studies = studies or USUAL_STUDIES
     trials = _lengths(definition, setup, trials)
@@ -208,7 +213,9 @@ def power(
     design = PowerDesign(definition, setup, assumed.population, scenario)
     size = design.usual_effect if effect is None else effect
     result = estimate_power(design, size, people, trials, studies, seed=seed, workers=workers, progress=progress)
-    return write_power(result, assumed, folder, seed=seed, effect_was_stated=effect is not None)
+    return write_power(
+        result, assumed, folder, seed=seed, effect_was_stated=effect is not None or bool(scenario.question.smallest)
+    )
 
 
 def _added(extra_models: Sequence[Model], model: str | Model | None) -> list[Model]:
@@ -244,7 +251,7 @@ def _scenario(
         raise UserError(
             "--dropout is the share lost after each visit: from 0 to below 1, in a study with several visits."
         )
-    question = setup.plan.with_options(contrast).main_question(simulation.varying_factors(task, setup))
+    question = setup.plan.with_options(contrast).main_question(simulation.varying_factors(task, setup), task.name)
     return Scenario(question, dropout=dropout)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..inference.classical import LEVEL
 from ..rendering.summary import Summary, Topic
 from ..rendering.templates import paragraphs, render, sentences, worded
 from ..store.output import OutputFolder
@@ -56,9 +55,12 @@ def write_power(
         "sample_size": result.sample_sizes,
         "assumptions": _table_of(assumed),
     }
-    drawn = {"power": figures.power(result)}
-    cautions = paragraphs(words.cautions_of_power(result, LEVEL, effect_was_stated))
-    topic = Topic("Power", paragraphs(words.of_power(result, LEVEL)), [*cautions, *map(worded, assumed.cautions)])
+    drawn = {"power": figures.by_people(result), "power_by_trials": figures.by_trials(result)}
+    if len(result.equivalence_sizes):
+        tables["equivalence_sample_size"] = result.equivalence_sizes
+    level = result.design.scenario.question.alpha
+    cautions = paragraphs(words.cautions_of_power(result, level, effect_was_stated))
+    topic = Topic("Power", paragraphs(words.of_power(result, level)), [*cautions, *map(worded, assumed.cautions)])
     page = render("planning/power.html", result=result, topic=topic, tables=tables, figures=drawn, seed=seed)
     return _save(out, page, drawn, tables, topic)
 

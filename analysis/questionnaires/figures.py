@@ -28,7 +28,7 @@ def over_time(scores: pd.DataFrame) -> Figure:
     return figure
 
 
-@plots.svg
+@plots.for_print
 def correlations(table: pd.DataFrame) -> Figure:
     """A panel for each group, with r for each scale and parameter."""
     groups = table.groupby("group")

@@ -35,18 +35,22 @@ class MoodResult:
     effects: pd.DataFrame  # of group, time and both, on each scale
     correlations: pd.DataFrame  # between a change in mood and a parameter
     interrupted: list[str]  # who is left out of both, since a long gap came between their ratings
-    fitted: CohortResult | None  # the first of the cohorts whose parameters those are
+    task: str  # whose parameters those are; empty if there are none
 
     @property
-    def clear_effects(self) -> pd.DataFrame:
-        return self.effects[self.effects["p"] < LEVEL]
+    def check(self) -> pd.DataFrame:
+        """For each scale, the test of a manipulation: whether the groups changed differently, or else mood at all."""
+        tested = self.effects.dropna(subset="p")
+        effects = set(tested["effect"])
+        wanted = next((effect for effect in ("group x time", "time", "group") if effect in effects), "")
+        return tested[tested["effect"] == wanted]
 
     @property
     def clear_correlations(self) -> pd.DataFrame:
         return self.correlations[self.correlations["p_corrected"] < LEVEL]
 
 
-def analyse_mood(visit: int, scored: pd.DataFrame, fitted: Sequence[CohortResult]) -> MoodResult:
+def analyse_mood(visit: int, scored: pd.DataFrame, task: str, fitted: Sequence[CohortResult]) -> MoodResult:
     """Test one visit's scores over time, and correlate their change with the outcomes of the `fitted` cohorts."""
     interrupted = scored.groupby(["participant", "scale"])["stretch"].transform("nunique") > 1
     effects = []
@@ -66,7 +70,7 @@ def analyse_mood(visit: int, scored: pd.DataFrame, fitted: Sequence[CohortResult
         effects=pd.DataFrame(effects, columns=_EFFECTS),
         correlations=related.assign(p_corrected=holm(related["p"].to_numpy(float))),
         interrupted=list(scored["participant"][interrupted].unique()),
-        fitted=fitted[0] if fitted else None,
+        task=task,
     )
 
 
@@ -113,7 +117,7 @@ def _correlations(change: pd.Series, result: CohortResult) -> list[dict[str, obj
     for group in sorted(set(cohort.groups)):
         members = cohort.groups == group
         label = ", ".join(filter(None, [group, cohort.condition])) or "all"
-        for measure in result.measures:
+        for measure in result.with_mood:
             related = correlation(changes[members], measure.values[members])
             rows.append({"group": label, "parameter": measure.symbol} | asdict(related))
     return rows

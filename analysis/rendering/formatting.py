@@ -2,10 +2,12 @@
 
 import base64
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from markupsafe import Markup, escape
 
 NOTHING = "–"
 
@@ -61,6 +63,26 @@ def p_equals(p: float) -> str:
     return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
 
 
+def apa(text: object) -> Markup:
+    """Our statistics as the APA sets them: symbols in italics, no zero before a p, and "95% CI" before an interval."""
+    markup = str(escape(text))
+    markup = re.sub(r"\b([pr] (?:=|&lt;) −?)0\.", r"\1.", markup)
+    markup = re.sub(r"(?<=\d) \[(?=−?\d)", ", 95% CI [", markup)
+    return Markup(re.sub(r"(?<![\w-])([tFpdrnM]|SD)(?=\(\d| = | &lt; )", r"<i>\1</i>", markup))
+
+
+def natural(value: float, scale: str) -> float:
+    """From the log or the logit scale to a parameter's own."""
+    if scale == "log":
+        return math.exp(min(value, 100))
+    return 0.5 + 0.5 * math.tanh(value / 2) if scale == "logit" else value
+
+
+def chance(probit: float) -> float:
+    """The probability that has this probit."""
+    return 0.5 + 0.5 * math.erf(probit / math.sqrt(2))
+
+
 def counted(n: int, one: str, many: str = "") -> str:
     """As "1 trial" or "1,200 trials"."""
     noun = one if n == 1 else many or f"{one}s"
@@ -80,7 +102,7 @@ def people(n: int) -> str:
 def who(ids: Collection[str], named: bool) -> str:
     """The report names people. A manuscript only counts them."""
     if not named:
-        return people(len(ids))
+        return counted(len(ids), "participant")
     if len(ids) == 1:
         return listed(ids)
     return f"{people(len(ids))} ({listed(ids, 30)})"
@@ -114,6 +136,11 @@ def uncapital(text: str) -> str:
 def each(items: Iterable[object], macro: Callable[..., str], *arguments: object) -> list[str]:
     """What a macro says of each item."""
     return [macro(item, *arguments).strip() for item in items]
+
+
+def at(items: Sequence[object], places: Iterable[int]) -> list[object]:
+    """The items at these places."""
+    return [items[place] for place in places]
 
 
 def rows(table: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -62,37 +62,48 @@ def svg(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, str]:
 class Printable(NamedTuple):
     svg: str
     pdf: bytes
-    png: bytes  # for a word processor
+    png: bytes = b""  # for a word processor
+
+
+Drawn = dict[str, str | Printable]  # figures by name: SVG alone, or for print too
 
 
 def for_print(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Printable]:
-    """The same with smaller letters, and in three formats."""
+    """The same as SVG and PDF. A figure that is a column wide is for a manuscript, and comes as PNG too."""
 
     @wraps(draw)
     def drawn(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Printable:
-        files = {}
-        with mpl.rc_context(_STYLE | {"font.size": 8}):
+        files = []
+        with mpl.rc_context(_STYLE | {"font.size": 8.5}):
             figure = draw(*args, **kwargs)
-            for kind, undated in (("svg", {"Date": None}), ("pdf", {"CreationDate": None}), ("png", {})):
+            undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+            if figure.get_figwidth() == COLUMN_IN:
+                undated["png"] = {}
+            for kind, metadata in undated.items():
                 content = io.BytesIO()
-                figure.savefig(content, format=kind, dpi=300, metadata=undated)
-                files[kind] = content.getvalue()
+                figure.savefig(content, format=kind, dpi=300, metadata=metadata)
+                files.append(content.getvalue())
                 figure.set_layout_engine("none")  # the first has laid it out
-        return Printable(files["svg"].decode(), files["pdf"], files["png"])
+        return Printable(files[0].decode(), *files[1:])
 
     return drawn
 
 
 def panels(
-    columns: int, rows: int = 1, height_in: float = 2.3, left_in: float = 0.75, below_in: float = 0.6
+    columns: int,
+    rows: int = 1,
+    height_in: float = 2.3,
+    left_in: float = 0.75,
+    below_in: float = 0.6,
+    width_in: float = _WIDTH_IN,
 ) -> tuple[Figure, list[Axes]]:
     """Fixed margins round each panel: a layout engine would treble the time to draw."""
-    cell_width = _WIDTH_IN / columns
+    cell_width = width_in / columns
     cell_height = height_in + below_in + 0.35
-    figure = Figure(figsize=(_WIDTH_IN, rows * cell_height))
-    width = (cell_width - left_in - 0.15) / _WIDTH_IN
+    figure = Figure(figsize=(width_in, rows * cell_height))
+    width = (cell_width - left_in - 0.15) / width_in
     height = height_in / cell_height / rows
-    lefts = [(column * cell_width + left_in) / _WIDTH_IN for column in range(columns)]
+    lefts = [(column * cell_width + left_in) / width_in for column in range(columns)]
     bottoms = [(row + below_in / cell_height) / rows for row in reversed(range(rows))]
     return figure, [figure.add_axes((left, bottom, width, height)) for bottom in bottoms for left in lefts]
 
@@ -125,14 +136,13 @@ def dots(
     labels: Sequence[str],
     reference: float | None = None,
     repeat: int = 0,
-    bars: bool = True,
 ) -> None:
     """Every person as a dot, beside the mean and its interval. Colours come round again after `repeat` columns."""
     for position, (values, style) in enumerate(zip(columns, cycle(styles(repeat or len(columns))))):
         spread = (np.arange(len(values)) * 0.618 % 1 - 0.5) * 0.24
         axes.plot(position - 0.12 + spread, values, linestyle="", markersize=3, alpha=0.45, markeredgewidth=0, **style)
         mean, margin = mean_and_margin(values)
-        axes.errorbar(position + 0.16, mean, margin if bars else None, **style)
+        axes.errorbar(position + 0.16, mean, margin, **style)
     if reference is not None:
         axes.axhline(reference, color=LIGHT, linewidth=1, zorder=0)
     crowded = len(labels) > 2 and max(len(word) for label in labels for word in label.split("\n")) > 9

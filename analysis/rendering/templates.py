@@ -15,12 +15,14 @@ from typing import Any
 
 import jinja2
 
+from ...stimuli.tasks import TASK_NAMES
 from ..cautions import Caution
 from . import formatting
+from .tense import PAST
 
 _ANALYSIS = Path(__file__).parents[1]
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
-_BREAK_BEFORE_PUNCTUATION = re.compile(r"\s*\n\s*(?=[,.;:)])")
+_BREAK_BEFORE_PUNCTUATION = re.compile(r"\s*\n\s*(?=[,.;:)])|\s+(?=[,.;](?:\s|$))")
 
 
 def render(name: str, /, **values: object) -> str:
@@ -55,6 +57,18 @@ def worded(caution: Caution | str, **more: object) -> str:
     return getattr(sentences(f"{folder}/cautions"), macro)(**caution.values, **more)
 
 
+def anonymous(caution: Caution) -> Caution:
+    """With a count in the place of each list of `people`, for a manuscript."""
+
+    def counted(people: Any) -> Any:
+        if isinstance(people, dict):
+            return {key: counted(theirs) for key, theirs in people.items()}
+        return people if isinstance(people, int) else [formatting.who(people, named=False)]
+
+    values = {name: counted(value) if name == "people" else value for name, value in caution.values.items()}
+    return Caution(caution.code, **values)
+
+
 def paragraphs(text: str) -> list[str]:
     """The paragraphs of a macro's text, each on one line."""
     joined = (_BREAK_BEFORE_PUNCTUATION.sub("", paragraph) for paragraph in _PARAGRAPH_BREAK.split(text))
@@ -84,9 +98,10 @@ def _environment(escaping: bool) -> jinja2.Environment:
         bytecode_cache=jinja2.FileSystemBytecodeCache(pattern=f"valencelab-{version('valencelab')}-{escaping}-%s"),
     )
     environment.filters |= dict(inspect.getmembers(formatting, inspect.isfunction))
-    environment.filters |= {"worded": worded, "paragraphs": paragraphs}
+    environment.filters |= {"worded": worded, "anonymous": anonymous, "paragraphs": paragraphs}
     environment.tests["finite"] = math.isfinite
     environment.globals |= {"sentences": sentences, "interval": formatting.interval, "version": version, "zip": zip}
+    environment.globals |= {"past": PAST, "task_names": TASK_NAMES}
     return environment
 
 

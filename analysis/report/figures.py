@@ -7,20 +7,19 @@ from typing import Any
 
 from ..questionnaires import figures as of_mood
 from ..questionnaires.mood import MoodResult
-from ..rendering.plots import Printable
+from ..rendering.plots import Drawn, Printable
 from ..study.result import StudyResult
 from ..task import Cohort
 from .names import file_name
-from .outcome_figure import outcome_figure
+from .outcome_figure import behaviour_figure, behaviour_of, outcome_figure
 
 
 @dataclass(frozen=True)
 class StudyFigures:
-    """SVG by name, except for the primary outcome's figure, which also goes into print."""
-
     primary: dict[str, Printable]  # by task
-    cohorts: dict[str, list[dict[str, str]]]  # by task, in the order of its cohorts
-    mood: list[dict[str, str]]  # by visit
+    behaviour: dict[str, Printable]
+    cohorts: dict[str, list[Drawn]]  # by task, in the order of its cohorts
+    mood: list[Drawn]  # by visit
     files: dict[str, str | bytes]  # all of them, by file name
 
 
@@ -28,27 +27,34 @@ def drawing_jobs(result: StudyResult) -> list[Callable[[], Any]]:
     """Every figure of the study's report, in jobs that hold no more than another process needs for them."""
     jobs: list[Callable[[], Any]] = []
     for task in result.tasks:
-        jobs += [partial(task.task.analysis().figures, cohort) for cohort in task.cohorts]
+        draw = task.task.analysis().figures
+        jobs += [partial(draw, one, one.cohort.session == task.session) for one in task.cohorts]
     jobs += [partial(outcome_figure, replace(task, cohorts=())) for task in result.tasks]
-    return jobs + [partial(_of_mood, replace(mood, fitted=None)) for mood in result.mood]
+    jobs += [partial(behaviour_figure, task.task.name, behaviour_of(task)) for task in result.tasks]
+    return jobs + [partial(_of_mood, mood) for mood in result.mood]
 
 
 def gathered(result: StudyResult, done: Iterator[Any]) -> StudyFigures:
     """What those jobs gave, in their order."""
-    cohorts: dict[str, Any] = {task.task.name: [next(done) for _ in task.cohorts] for task in result.tasks}
+    cohorts: dict[str, list[Drawn]] = {task.task.name: [next(done) for _ in task.cohorts] for task in result.tasks}
     primary: dict[str, Printable] = {task.task.name: next(done) for task in result.tasks}
-    figures = StudyFigures(primary, cohorts, list(done), {})
+    behaviour: dict[str, Printable] = {task.task.name: next(done) for task in result.tasks}
+    mood: list[Drawn] = list(done)
+    by_stem: Drawn = {}
     for task in result.tasks:
         name = task.task.name
-        figures.files[f"{name}_primary.svg"] = primary[name].svg
-        figures.files[f"{name}_primary.pdf"] = primary[name].pdf
+        by_stem |= {f"{name}_primary": primary[name], f"{name}_behaviour": behaviour[name]}
         for fitted, drawn in zip(task.cohorts, cohorts[name], strict=True):
-            figures.files.update({f"{name}_{_stem(fitted.cohort)}_{kind}.svg": svg for kind, svg in drawn.items()})
-    for mood, drawn in zip(result.mood, figures.mood, strict=True):
-        figures.files[f"mood_visit{mood.visit}.svg"] = drawn["over_time"]
-        if "correlations" in drawn:
-            figures.files[f"mood_visit{mood.visit}_correlations.svg"] = drawn["correlations"]
-    return figures
+            by_stem |= {f"{name}_{_stem(fitted.cohort)}_{kind}": figure for kind, figure in drawn.items()}
+    for rated, drawn in zip(result.mood, mood, strict=True):
+        by_stem |= {f"mood_visit{rated.visit}_{kind}": figure for kind, figure in drawn.items()}
+    files: dict[str, str | bytes] = {}
+    for stem, figure in by_stem.items():
+        if isinstance(figure, Printable):
+            files |= {f"{stem}.svg": figure.svg, f"{stem}.pdf": figure.pdf}
+        else:
+            files[f"{stem}.svg"] = figure
+    return StudyFigures(primary, behaviour, cohorts, mood, files)
 
 
 def _stem(cohort: Cohort) -> str:
@@ -56,9 +62,9 @@ def _stem(cohort: Cohort) -> str:
     return "_".join(file_name(label) for label in (f"visit{cohort.visit}", session, cohort.condition) if label)
 
 
-def _of_mood(mood: MoodResult) -> dict[str, str]:
-    drawn = {"over_time": of_mood.over_time(mood.scores)}
+def _of_mood(mood: MoodResult) -> Drawn:
+    drawn: Drawn = {"over_time": of_mood.over_time(mood.scores)}
     correlations = mood.correlations.dropna(subset="p")
     if len(correlations):
-        drawn["correlations"] = of_mood.correlations(correlations)
+        drawn["figure8"] = of_mood.correlations(correlations)
     return drawn

@@ -1,4 +1,4 @@
-"""Every person's primary outcome, with means and intervals: one column wide, and legible in grey."""
+"""The manuscript's figures of a task: one column wide, and legible in grey."""
 
 import textwrap
 
@@ -8,51 +8,50 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...stimuli.study import MOST_GROUPS
-from ..inference.claims import VALUE
 from ..rendering import plots
 from ..rendering.formatting import capital
 from ..rendering.templates import sentences
 from ..study.result import TaskResult
 
-_SERIES = " series"
 _LINES = ("-", "--", ":")
 
 
 @plots.for_print
 def outcome_figure(task: TaskResult) -> Figure:
-    """People against the score that is the contrast, or else in a column for each group, visit or condition."""
-    question = task.main_question
-    estimates = task.estimates.dropna(subset=[VALUE])
-    factor = question.between if question.between and not task.is_slope else "group"
-    labels = estimates[factor].fillna("").astype(str)
-    estimates = estimates.assign(**{_SERIES: labels if labels.nunique() <= MOST_GROUPS else ""})
-    varying = [name for name in ("condition", "visit") if estimates[name].nunique() > 1]
-    along = question.within or next(iter(varying), "")
-
-    figure = Figure(figsize=(plots.COLUMN_IN, 2.5), layout="constrained")
-    axes = figure.add_subplot()
+    """The people and the values of the main test: against its score, or in a column for each of its levels."""
+    figure, axes = _one_panel()
+    tested = task.tested
+    if tested["between"].nunique() > MOST_GROUPS:
+        tested = tested.assign(between="")
     if task.is_slope:
-        _scatter(axes, estimates, question.between)
-    else:
-        _columns(axes, estimates, along)
+        _scatter(axes, tested)
+        axes.set_xlabel(task.main_question.between.replace("_", " "))
+    elif len(tested):
+        _columns(axes, tested)
     if task.measure.null is not None:
         axes.axhline(task.measure.null, color=plots.LIGHT, linewidth=1, zorder=0)
-    noun = sentences("report/findings").noun(task.task.name, task.measure)
-    axes.set_ylabel(textwrap.fill(capital(noun.removeprefix("the ")), 34))
-    if estimates[_SERIES].nunique() > 1 and (task.is_slope or along):
+    label = sentences("report/findings").on_its_scale(task.task.name, task.measure)
+    axes.set_ylabel(textwrap.fill(capital(label.removeprefix("the ")), 32))
+    if tested["between"].nunique() > 1 and (tested["within"] != "").any():
         figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 
-def _columns(axes: Axes, estimates: pd.DataFrame, along: str) -> None:
-    """The columns are the levels of the factor `along`, each with every series. Without one, they are the series."""
-    series = sorted(set(estimates[_SERIES]))
-    levels = sorted(set(estimates[along or _SERIES]))
-    width = 0.7 / len(series) if along else 0.7
+def _one_panel() -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(plots.COLUMN_IN, 2.6), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def _columns(axes: Axes, tested: pd.DataFrame) -> None:
+    """The columns are the levels within people, each with every series. Without any, they are the series."""
+    series = sorted(set(tested["between"]))
+    repeated = (tested["within"] != "").any()
+    along = "within" if repeated else "between"
+    levels = list(dict.fromkeys(tested["within"])) if repeated else series
+    width = 0.7 / len(series) if repeated else 0.7
     for number, (label, style) in enumerate(zip(series, plots.styles(len(series)), strict=True)):
-        rows = estimates[estimates[_SERIES] == label]
-        wide = rows.pivot_table(index="participant", columns=along or _SERIES, values=VALUE)
-        offset = (number - (len(series) - 1) / 2) * width if along else 0
+        wide = tested[tested["between"] == label].pivot_table("value", "participant", along, sort=False)
+        offset = (number - (len(series) - 1) / 2) * width if repeated else 0
         places = np.array([levels.index(level) for level in wide.columns]) + offset
         jitter = (np.arange(len(wide)) * 0.618 % 1 - 0.8) * 0.5 * width
         x = (places + jitter[:, None]).ravel()
@@ -60,28 +59,62 @@ def _columns(axes: Axes, estimates: pd.DataFrame, along: str) -> None:
         axes.errorbar(
             places + 0.25 * width,
             *plots.mean_and_margin(wide.to_numpy()),
-            label=f" {label or 'no group'}",  # matplotlib would hide a label that began with _
+            label=f" {label}",  # matplotlib would hide a label that began with _
             linestyle=_LINES[number % len(_LINES)],
             linewidth=1.2,
             markeredgecolor="black",
             markersize=5,
             **style,
         )
-    names = [f"Visit {level}" if along == "visit" else textwrap.fill(level or "Everyone", 12) for level in levels]
+    names = [textwrap.fill(level or "Everyone", 12) for level in levels]
     axes.set_xticks(range(len(levels)), names, rotation=30 if len(levels) > 4 else 0)
     axes.set_xlim(-0.6, len(levels) - 0.4)
 
 
-def _scatter(axes: Axes, estimates: pd.DataFrame, score: str) -> None:
-    """The groups' lines share their slope, as in the test."""
-    people = estimates.dropna(subset=[score]).groupby(["participant", _SERIES, score], as_index=False)[[VALUE]].mean()
-    series = people.groupby(_SERIES)
-    x = people[score] - series[score].transform("mean")
-    y = people[VALUE] - series[VALUE].transform("mean")
-    slope = x @ y / (x @ x) if x @ x > 1e-12 else np.nan
-    for (label, rows), style in zip(series, plots.styles(len(series)), strict=True):
-        axes.plot(rows[score], rows[VALUE], linestyle="", markersize=3, alpha=0.7, label=f" {label}", **style)
-        ends = rows[score].agg(["min", "max"]).to_numpy()
-        line = rows[VALUE].mean() + slope * (ends - rows[score].mean())
-        axes.plot(ends, line, color=style["color"], linewidth=1.2)
-    axes.set_xlabel(score)
+def _scatter(axes: Axes, tested: pd.DataFrame) -> None:
+    score, value = tested[["score", "value"]].to_numpy(float).T
+    axes.plot(score, value, linestyle="", markersize=3, alpha=0.7, **plots.styles(1)[0])
+    if len(set(score)) > 1:
+        ends = np.array([score.min(), score.max()])
+        axes.plot(ends, np.polyval(np.polyfit(score, value, 1), ends), color=plots.BLUE, linewidth=1.2)
+
+
+def behaviour_of(task: TaskResult) -> pd.DataFrame:
+    """The `behaviour` of the primary cohorts, with a `series` for each group and each condition, or else visit."""
+    frames = []
+    for result in task.primary_cohorts:
+        cohort = result.cohort
+        occasion = cohort.condition or (f"visit {cohort.visit}" if len(task.levels("visit")) > 1 else "")
+        groups = cohort.groups if task.estimates["group"].nunique() <= MOST_GROUPS else [""] * len(cohort.people)
+        labels = [", ".join(filter(None, [group, occasion])) for group in groups]
+        table = result.behaviour
+        frames.append(table.assign(series=table["participant"].map(dict(zip(cohort.people, labels, strict=True)))))
+    return pd.concat(frames)
+
+
+@plots.for_print
+def behaviour_figure(task: str, table: pd.DataFrame) -> Figure:
+    """Means over people with their intervals, and a line for any model."""
+    figure, axes = _one_panel()
+    series = table.groupby("series")
+    named = not pd.api.types.is_numeric_dtype(table["x"])
+    levels = list(dict.fromkeys(table["x"])) if named else sorted(set(table["x"]))
+    for number, ((label, rows), style) in enumerate(zip(series, plots.styles(len(series)), strict=True)):
+        means = rows.drop(columns="series").groupby(["participant", "x"]).mean()
+        wide = {name: means[name].unstack().reindex(columns=levels).to_numpy() for name in means}
+        places = np.array(levels)
+        if named:
+            places = np.arange(len(levels)) + 0.5 * (number - (len(series) - 1) / 2) / len(series)
+        margins = plots.mean_and_margin(wide["observed"])
+        axes.errorbar(places, *margins, linestyle="", markersize=3.5, linewidth=0.8, label=f" {label}", **style)
+        if "model" in wide:
+            line = _LINES[number % len(_LINES)]
+            axes.plot(places, plots.mean_and_margin(wide["model"])[0], line, color=style["color"], linewidth=1)
+    if named:
+        axes.set_xticks(range(len(levels)), levels)
+        axes.set_xlim(-0.6, len(levels) - 0.4)
+    words = sentences(f"{task}/names").behaviour
+    axes.set(xlabel=words["x"], ylabel=words["y"])
+    if len(series) > 1:
+        figure.legend(loc="outside upper center", ncols=2)
+    return figure

@@ -1,16 +1,17 @@
 """The study's report, and Methods and Results for a paper. Neither depends on the other."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from ...stimuli.study import MOST_GROUPS
+from ...stimuli.study import MOST_GROUPS, Materials, Study
 from ..inference.paper_tests import group_names
 from ..rendering.templates import render
-from ..study import tables
+from ..rendering.tense import PAST
 from ..study.result import StudyResult, TaskResult
 from ..study.tasks import TASKS
+from .conduct import Conduct
 from .figures import StudyFigures
 from .names import person_page
 from .runs import Mishaps, origins, software
@@ -22,6 +23,8 @@ class TaskPart:
 
     study: StudyResult
     result: TaskResult
+    planned: Study | None = None  # for a preregistration, whose result is of simulated people
+    planned_materials: Sequence[Materials] = ()
 
     @property
     def name(self) -> str:
@@ -32,7 +35,9 @@ class TaskPart:
         """The facts for the task's methods.txt."""
         dataset = self.study.dataset
         runs = dataset.runs_of(self.name)
-        studies = [run.settings for run in runs] or dataset.studies
+        studies = [self.planned] if self.planned else [run.settings for run in runs]
+        if not studies and dataset.trials[self.result.task.name]["simulated"].all():
+            studies = dataset.studies  # a rehearsal; of real people without records, the settings are not known
         return self.result.task.analysis().methods(self.result.primary_cohorts, studies, runs)
 
     @property
@@ -62,9 +67,23 @@ class TaskPart:
         return {str(reason): count for reason, count in counts.items()}
 
     @property
-    def means(self) -> pd.DataFrame:
-        """Those of each group, visit and condition, then any pooled ones."""
-        return pd.concat([table for table in (self.result.means, self.result.pooled_means) if len(table)])
+    def varying(self) -> list[str]:
+        """Whichever of group, visit and condition have several levels."""
+        return [name for name in ("group", "visit", "condition") if len(self.result.levels(name)) > 1]
+
+    @property
+    def materials(self) -> list[Materials]:
+        """What was shown, or is to be."""
+        return [*self.planned_materials, *(run.materials for run in self.study.dataset.runs_of(self.name))]
+
+    @property
+    def occasions(self) -> list[list[int]]:
+        """For each visit and condition, the places of its cohorts among them all, the earliest session first."""
+        cohorts = [result.cohort for result in self.result.cohorts]
+        occasions: dict[tuple[int, str], list[int]] = {}
+        for place in sorted(range(len(cohorts)), key=lambda place: cohorts[place].session):
+            occasions.setdefault((cohorts[place].visit, cohorts[place].condition), []).append(place)
+        return [occasions[occasion] for occasion in sorted(occasions)]
 
     @property
     def groups(self) -> list[str]:
@@ -75,14 +94,11 @@ class TaskPart:
 
 def report(result: StudyResult, figures: StudyFigures) -> str:
     """report.html: the findings, then people and data quality, then the folded detail."""
-    account = result.tables["account"]
     return render(
         "report/report.html",
         **_shared(result, figures),
         mishaps=Mishaps(result.dataset.runs),
-        quality_table=tables.of_quality,
         most_groups=MOST_GROUPS,
-        rows_left_out=account[~account["used"] & (account["rows"] > 0)],
         pages={name: person_page(name) for name in result.people},
     )
 
@@ -106,7 +122,8 @@ def manuscript(result: StudyResult, figures: StudyFigures) -> str:
     return render(
         "report/manuscript.html",
         **_shared(result, figures),
-        exclusions=Counter(dataset.excluded.values()),
+        conduct=Conduct(result),
+        t=PAST,
         software={name: software(dataset.runs, name) for name in ("valencelab", "psychopy")},
     )
 
@@ -117,5 +134,4 @@ def _shared(result: StudyResult, figures: StudyFigures) -> dict[str, object]:
         "parts": [TaskPart(result, task) for task in result.tasks],
         "figures": figures,
         "origins": origins(result.dataset),
-        "findings_table": tables.of_findings,
     }

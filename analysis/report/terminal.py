@@ -28,13 +28,4 @@ def _of_task(task: TaskResult, study: StudyResult) -> Topic:
     words = sentences("report/findings")
     findings = [*paragraphs(words.answers(task)), _counts(study, task.task.name), words.outcome(task)]
     cautions = [*map(worded, task.left_out), *paragraphs(words.cautions(task))]
-    # A caution about the paper's own analyses is told once, with the first section of the report that has it.
-    # Two whose values differ only beyond the printed digits would read alike, so they count as one.
-    told = {worded(caution) for result in task.primary_cohorts for caution in result.cautions}
-    for result in task.cohorts:
-        for topic, records in result.paper_cautions.items():
-            for text in map(worded, records):
-                if text not in told:
-                    told.add(text)
-                    cautions.append(words.with_section(text, task, result, topic))
     return Topic(task.task.title, findings, cautions)

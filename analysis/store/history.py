@@ -7,7 +7,7 @@ from datetime import date
 from ..formats.disk import save_json
 from .folder import StudyFolder
 from .locks import study_lock
-from .records import History, Look, PlanOfAnalysis
+from .records import History, Look, PlanOfAnalysis, Registration
 from .snapshot import Snapshot
 
 
@@ -40,3 +40,12 @@ def note_look(folder: StudyFolder, look: Look) -> list[Look]:
         history.looks.append(look)
         save_json(folder.history_file, history)
     return history.looks
+
+
+def note_registration(folder: StudyFolder, registration: Registration) -> None:
+    """Add it, unless it is the same plan as the last."""
+    with study_lock(folder):
+        history = history_today(Snapshot(folder))
+        if not history.registrations or history.registrations[-1].settings != registration.settings:
+            history.registrations.append(registration)
+            save_json(folder.history_file, history)

@@ -1,5 +1,6 @@
 """The JSON files of a study: one for each person, one beside each run's CSV, and the study's history."""
 
+import json
 from datetime import date, datetime
 from typing import Literal
 
@@ -245,15 +246,16 @@ class PlanOfAnalysis(Record):
     @classmethod
     def of(cls, study: Study, day: date) -> "PlanOfAnalysis":
         """Without the reasons for exclusion, which a withdrawal could not take back from here."""
-        return cls(day=day, primary=_planned(study), excluded=sorted(map(Id, study.excluded)))
+        return cls(day=day, primary=planned(study), excluded=sorted(map(Id, study.excluded)))
 
     def changes_to(self, later: "PlanOfAnalysis") -> list[tuple[str, object, object]]:
         """Each setting that differs, with both values. One that an earlier release did not have had its default."""
-        before = _planned(Study(seed=0)) | {"blind": later.primary.get("blind")} | self.primary
+        before = planned(Study(seed=0)) | {"blind": later.primary.get("blind")} | self.primary
         return [(name, before.get(name), value) for name, value in later.primary.items() if before.get(name) != value]
 
 
-def _planned(study: Study) -> dict[str, object]:
+def planned(study: Study) -> dict[str, object]:
+    """The settings of the plan of analysis, by name."""
     quality = {f"quality.{name}": value for name, value in study.quality}
     primary = study.primary.model_dump(mode="json", exclude={"separate_priors"})
     return primary | quality | {"pool": list(study.pool), "blind": study.blind}
@@ -267,12 +269,29 @@ class Look(Record):
     people: int
 
 
+class Registration(Record):
+    """The plan as a preregistration stated it."""
+
+    day: date
+    runs: int  # how many real ones there were by then
+    settings: dict[str, object]
+
+    @property
+    def text(self) -> str:
+        return json.dumps(self.settings, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+
+    @property
+    def checksum(self) -> str:
+        return sha256(self.text.encode())
+
+
 class History(Record):
     format: Literal[3] = 3
     enrolled: list[str] = []  # so that a person is missed even if all of their files go
     plans: list[PlanOfAnalysis] = []  # as it stood at the first real run, and after each change
     withdrawn: list[str] = []  # also here, since a sync can bring back a person's older file
     looks: list[Look] = []
+    registrations: list[Registration] = []
 
     def note(self, plan: PlanOfAnalysis) -> bool:
         """Whether it is news."""

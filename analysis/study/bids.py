@@ -84,7 +84,7 @@ def write(
         "stretch of time on one clock, which began with a sitting or a scanner's start pulse. The CSV files hold the "
         "same trials as one table each; codebook.csv describes them.\n",
     )
-    out.add(".bidsignore", "*.csv\n*.txt\n")
+    out.add(".bidsignore", "*.csv\n*.txt\nsettings.json\n")
 
 
 def _alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ...stimuli.errors import UserError, did_you_mean
 from ..inference.claims import VALUE, Finding, Measure, decide_claim
-from ..inference.classical import LEVEL, t_test
+from ..inference.classical import t_test
+from ..inference.contrasts import tested_values
 from ..inference.people import OCCASION, changes_within_people, has_levels
 from ..inference.questions import BASELINE, CONTRASTS, ORDER, Question
 from ..plan import AnalysisPlan
@@ -62,6 +63,7 @@ def possible_contrasts(estimates: pd.DataFrame) -> list[str]:
 class Contrasts:
     """The cohorts of one session over all visits and conditions, and what the plan asks of them."""
 
+    task: str
     results: Sequence[CohortResult]
     plan: AnalysisPlan
     covariates: pd.DataFrame
@@ -96,7 +98,14 @@ class Contrasts:
 
     @cached_property
     def questions(self) -> list[Question]:
-        return self.plan.questions(self.possible)
+        main = self.main_question
+        return [main if one.contrast == main.contrast else one for one in self.plan.questions(self.possible)]
+
+    @cached_property
+    def main_question(self) -> Question:
+        """A direction and a smallest effect hold only for the outcome that they were planned for."""
+        as_planned = self.plan.outcome(self.task) == (self.measure.model, self.measure.parameter)
+        return self.plan.main_question(self.possible, self.task if as_planned else "")
 
     def _answers(self, estimates: pd.DataFrame, measure: Measure, questions: Sequence[Question]) -> tuple[Finding, ...]:
         return tuple(finding for question in questions for finding in decide_claim(estimates, measure, question))
@@ -133,31 +142,37 @@ class Contrasts:
             return ()
         return tuple(one for one in first_of_each_question(self.exploratory) if one.question.contrast in wanted)
 
-    def means(self, averaged: Sequence[str] = ()) -> pd.DataFrame:
-        """The plain mean of each group, visit and condition, except for the factors that are `averaged` over.
+    def means(self) -> pd.DataFrame:
+        """The plain mean of each group, visit and condition.
 
         Where the contrast is a covariate with levels, such as a site, those stand in the place of the groups.
         """
-        estimates = self.estimates.assign(**dict.fromkeys(averaged, "all"))
-        question = self.plan.main_question(self.possible)
+        estimates = self.estimates
+        question = self.main_question
         if question.of_a_covariate and has_levels(estimates, question.between):
             estimates = estimates.assign(group=f"{question.between} " + estimates[question.between])
-        rows = []
-        for (group, visit, condition), members in estimates.groupby(["group", *OCCASION]):
-            values = members.groupby("participant")[VALUE].mean()
-            mean = t_test(values.to_numpy())
-            labels = {"outcome": self.measure.name, "group": group, "visit": visit, "condition": condition}
-            rows.append(
-                labels
-                | {"n": mean.n, "mean": mean.estimate, "sd": values.std(), "lower": mean.lower, "upper": mean.upper}
-            )
-        return pd.DataFrame(rows)
+        return self._means_by(estimates, ["group", *OCCASION], VALUE)
 
-    def pooled_means(self) -> pd.DataFrame:
-        """The means over any visits or conditions that no question compares."""
-        compared = {factor for question in self.questions for factor in (question.between, question.within)}
-        averaged = [name for name in OCCASION if self.estimates[name].nunique() > 1 and name not in compared]
-        return self.means(averaged) if averaged else pd.DataFrame()
+    @cached_property
+    def tested(self) -> pd.DataFrame:
+        """The people of the main question's first test, with their values as that test saw them."""
+        finding = next(one for one in self.findings if one.question.contrast == self.main_question.contrast)
+        # Where there was no test, nothing is allowed for.
+        question = finding.question if np.isfinite(finding.result.p) else Question(finding.question.contrast)
+        theirs = self.estimates[self.estimates["participant"].isin(finding.comparison.people)]
+        return tested_values(theirs, VALUE, question)
+
+    def tested_means(self) -> pd.DataFrame:
+        """The means of those values, whose difference is the test's estimate."""
+        return self._means_by(self.tested, ["between", "within"], "value")
+
+    def _means_by(self, table: pd.DataFrame, factors: list[str], column: str) -> pd.DataFrame:
+        rows = []
+        for levels, members in table.groupby(factors):
+            values = members.groupby("participant")[column].mean()
+            mean = t_test(values.to_numpy())
+            rows.append((self.measure.name, *levels, mean.n, mean.estimate, values.std(), mean.lower, mean.upper))
+        return pd.DataFrame(rows, columns=["outcome", *factors, "n", "mean", "sd", "lower", "upper"])
 
     def disagreements(self) -> tuple[Disagreement, ...]:
         """Where the paper's estimate and ours give different answers."""
@@ -184,4 +199,4 @@ def _disagree(paper: Finding, ours: Finding) -> bool:
     if paper.comparison.omnibus or ours.confounded or not np.isfinite(paper.result.p + ours.result.p):
         return False
     opposite = paper.result.statistic * ours.result.statistic < 0
-    return (paper.p_corrected < LEVEL) != ours.claimed or (ours.claimed and opposite)
+    return paper.significant != ours.significant or (ours.significant and opposite)

@@ -8,6 +8,7 @@ import pandas as pd
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import Task
 from ..formats import trials as generic
+from ..formats.columns import FITTED, names
 from ..formats.options import Options
 from ..formats.rows import plain_name
 from ..formats.tables import Table, read_table
@@ -46,8 +47,9 @@ def import_table(table: Table, options: Options, task: TaskDefinition) -> Import
     ours = generic.translated(generic.picked(table, options), options, _KNOWN, _NEEDED[task.name])
     trials = generic.typed(ours, task.columns, options)
     task.check(ours, trials, options)
-    unused = generic.unused_splits(ours, trials, task.columns, task.vital)
-    others = ours.cells[[name for name in ours.cells if name and name not in _KNOWN]]
+    declared = (*task.columns, *task.derived_columns, FITTED)  # an export has these too
+    unused = generic.unused_splits(ours, trials, declared, task.vital)
+    others = ours.cells[[name for name in ours.cells if name and name not in (*_KNOWN, *names(declared))]]
     person = [trials["participant"], trials["visit"]]
     constant = others.loc[:, others.groupby(person).nunique().max() <= 1] if len(others.columns) else others
     keys = {"participant": trials["participant"], "visit": trials["visit"].astype(str)}

@@ -46,14 +46,15 @@ def who_took_part(
     for name in sorted(characteristics, key=lambda name: name not in first)[:_MOST_CHARACTERISTICS]:
         values = [members[name].dropna() for members in by_column(people)]
         levels = sorted(set(people[name].dropna()))
+        label = capital(name.replace("_", " "))
         if not has_levels(people, name):
             cells = [f"{number(own.mean(), 1)} ({number(own.std(), 1)})" for own in values]
-            table.append([f"{capital(name)}: mean (SD)", *cells])
+            table.append([f"{label}: mean (SD)", *cells])
         elif len(levels) <= _MOST_LEVELS:
             cells = [" / ".join(str((own == level).sum()) for level in levels) for own in values]
-            table.append([f"{capital(name)}: {' / '.join(levels)}", *cells])
+            table.append([f"{label}: {' / '.join(levels)}", *cells])
         if people[name].isna().any():
-            table.append([f"{capital(name)}: not known", *counts(people[people[name].isna()])])
+            table.append([f"{label}: not known", *counts(people[people[name].isna()])])
     return pd.DataFrame(table, columns=["People", *columns])
 
 

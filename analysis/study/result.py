@@ -7,7 +7,6 @@ import pandas as pd
 
 from ..cautions import Caution
 from ..inference.claims import Finding, Measure
-from ..inference.classical import LEVEL
 from ..inference.people import OCCASION, changes_within_people, has_levels
 from ..inference.questions import ORDER, Question
 from ..plan import AnalysisPlan, Outcome
@@ -28,7 +27,7 @@ class Disagreement:
     def only_in_certainty(self) -> bool:
         """Whether the paper's estimate shows an effect, and ours is within a third of it."""
         paper = self.paper.result.estimate
-        return self.paper.p_corrected < LEVEL and abs(paper - self.ours.result.estimate) < abs(paper) / 3
+        return self.paper.significant and abs(paper - self.ours.result.estimate) < abs(paper) / 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +49,8 @@ class TaskResult:
     further: tuple[Finding, ...]  # those of them that are told beside the primary ones
     disagreements: tuple[Disagreement, ...]
     means: pd.DataFrame  # of each group, visit and condition
-    pooled_means: pd.DataFrame  # over any visits or conditions that no question compares
+    tested: pd.DataFrame  # the main question's people and values, as `tested_values` gives them
+    tested_means: pd.DataFrame
     reliability: pd.DataFrame
     left_out: tuple[Caution, ...]  # who is missing from a test, and why
     cautions: tuple[Caution, ...]
@@ -69,10 +69,15 @@ class TaskResult:
         return first_of_each_question(self.findings)
 
     @property
+    def main(self) -> Finding:
+        """The answer to the main question."""
+        return next(one for one in self.findings if one.question.contrast == self.main_question.contrast)
+
+    @property
     def headlines(self) -> list[Finding]:
         """Those, and any pair with a small p. A difference comes before the mean, as the likelier question."""
         leading = {id(finding) for finding in self.leading}
-        told = [finding for finding in self.findings if id(finding) in leading or finding.p_corrected < LEVEL]
+        told = [finding for finding in self.findings if id(finding) in leading or finding.significant]
         return sorted(told, key=lambda finding: finding.question.contrast == "mean")
 
     def claims_differ(self, sample: str) -> bool:
@@ -154,6 +159,9 @@ def first_of_each_question(findings: tuple[Finding, ...]) -> list[Finding]:
     return list(first.values())
 
 
-def _claims(findings: tuple[Finding, ...]) -> set[tuple[str, str, bool]]:
-    claimed = [finding for finding in findings if finding.claimed]
-    return {(one.question.contrast, one.comparison.label, one.result.statistic > 0) for one in claimed}
+def _claims(findings: tuple[Finding, ...]) -> set[tuple[str, str, str, bool]]:
+    decided = [finding for finding in findings if finding.conclusion != "undecided"]
+    return {
+        (one.question.contrast, one.comparison.label, one.conclusion, not one.ruled_out and one.result.statistic > 0)
+        for one in decided
+    }

@@ -65,6 +65,16 @@ class Overview:
         held = Counter(standing.cell for standing in holding)
         return {cell: (held[cell], done[cell]) for cell in dict.fromkeys([*self.study.cells, *held])}
 
+    def towards_the_plan(self) -> str:
+        """How near the study is to its planned number of people. Empty if it has none."""
+        planned = self.study.primary.people
+        if not planned:
+            return ""
+        complete = sum(done for _, done in self.balance().values())
+        if complete >= planned:
+            return f"{complete} complete: the planned {planned} are reached."
+        return f"{complete} of the planned {planned} are complete."
+
     @cached_property
     def _counted(self) -> list[RunRecord]:
         return [run for one in self.statuses if one.state == "enrolled" for run in one.runs.values()]

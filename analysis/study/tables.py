@@ -22,6 +22,7 @@ from .verdicts import Verdicts
 
 _FIRST = ["outcome", "contrast", "estimate", "lower", "upper", "p", "claimed", "comparison", "p_corrected"]
 _FINDINGS = [*_FIRST, *(field.name for field in fields(Result) if field.name not in _FIRST), "allowed_for", "doubt"]
+_FINDINGS += ["tails", "p_equivalence", "ruled_out", "conclusion"]
 _ACCOUNT = ["task", "participant", "reason", "rows"]
 
 
@@ -43,6 +44,10 @@ def of_findings(findings: Sequence[Finding]) -> pd.DataFrame:
                 "claimed": finding.claimed,
                 "allowed_for": ", ".join(allowances.get(name, name) for name in finding.comparison.allowed_for),
                 "doubt": worded(finding.doubt) if finding.doubt else "",
+                "tails": 1 if finding.question.sign else 2,
+                "p_equivalence": finding.p_equivalence,
+                "ruled_out": finding.ruled_out,
+                "conclusion": finding.conclusion,
             }
         )
     return pd.DataFrame(rows, columns=_FINDINGS)
@@ -72,6 +77,7 @@ def of_tasks(tasks: Sequence[TaskResult]) -> Tables:
     for task in tasks:
         name = task.task.name
         primary = {"primary": of_findings(task.findings), "groups": task.means, "reliability": task.reliability}
+        primary["tested_means"] = task.tested_means
         for kind, table in primary.items():
             parts[f"{name}_{kind}"].append(_with_session(table, task.session))
         for sample, findings in task.other_ways.items():

@@ -199,6 +199,14 @@ def power(
 
 
 @app.command()
+def preregister(out: OutDir, study: StudyDir = HERE) -> None:
+    """Write the study's plan as a Word document. The manuscript then lists each departure from it."""
+    from ...analysis.report.preregistration import preregister
+
+    print(f"Fill in what is highlighted, and register it with plan.json: {preregister(study, out)}")
+
+
+@app.command()
 def export(
     out: OutDir,
     study: StudyDir = HERE,

@@ -232,6 +232,8 @@ def status(study: StudyDir = HERE) -> None:
             counts[tuple(cell(place))][1] += complete
         balance = [[*place, *map(str, numbers)] for place, numbers in counts.items()]
         _table(["Group", "WIN side", "Order", "Places held", "Complete"], balance)
+    if towards_the_plan := whole_study.towards_the_plan():
+        print(f"{towards_the_plan}\n")
     with contextlib.suppress(UserError):  # it is among the problems
         keep_records(whole_study.snapshot)
     for one in whole_study.statuses:

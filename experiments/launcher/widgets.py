@@ -111,9 +111,8 @@ class People(QWidget):
         for cell, (holding, complete) in found.balance().items():
             held[cell.group if grouped else "In all"] += holding
             done[cell.group if grouped else "In all"] += complete
-        self._counts.setText(
-            "\n".join(f"{name}: {count} enrolled, {done[name]} complete" for name, count in held.items())
-        )
+        lines = [f"{name}: {count} enrolled, {done[name]} complete" for name, count in held.items()]
+        self._counts.setText("\n".join([*lines, found.towards_the_plan()]).strip())
 
     def _fill(self, headings: list[str], rows: list[list[str]]) -> None:
         self.table.clearSelection()

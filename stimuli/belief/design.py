@@ -117,6 +117,12 @@ class BeliefOutcome(Settings):
         "An effect in those is claimed only if the adjusted model bears it out.",
     )
     belief_parameter: str = Field(default="A", description="S, alpha, A or W, if the model has it.")
+    belief_smallest_effect: float = Field(
+        default=0.0,
+        ge=0,
+        description="The smallest effect on that outcome that matters, as 0.05 for A; 0 for none. With one, a study\n"
+        "can conclude that there is no such effect.",
+    )
 
     @model_validator(mode="after")
     def _belief_outcome_exists(self) -> Self:

@@ -129,6 +129,12 @@ class JudgementOutcome(Settings):
     judgement_parameter: Word[str] = Field(
         default="net_bias", description="net_bias, sigma, delta, c_loss, lapse or stake_weight, if the model has it."
     )
+    judgement_smallest_effect: float = Field(
+        default=0.0,
+        ge=0,
+        description="The smallest effect on that outcome that matters, as 0.3 for net_bias; 0 for none. For sigma and\n"
+        "c_loss it is on the log scale, and for lapse on the logit scale.",
+    )
     separate_priors: bool = Field(
         default=False,
         description="Add the second paper's tests on estimates under each group's own prior, to reproduce it.\n"

@@ -83,7 +83,7 @@ def test_a_handful_is_described_and_nothing_is_claimed_however_large_the_asymmet
     if people > 1:
         says(
             told(found).findings[0],
-            "On average, the tendency to move further after lower rates than after higher ones is # [",
+            "On average, the tendency to move further after lower rates than after higher ones was # [",
             row["estimate"],
         )
         assert "too few people for the adjusted model" in told(found).cautions[-1]
@@ -141,7 +141,11 @@ def test_each_kind_of_event_has_its_own_asymmetry_of_direction_and_the_methods_n
 
 def test_with_neutral_events_alone_the_finding_is_about_direction(tmp_path):
     found = fitted(tmp_path, believers(np.random.default_rng(1), "down_is_easier", 27, kinds=("neutral",)))
-    assert told(found).findings[0].startswith("People moved further after lower rates than after higher ones (mean 0.0")
+    assert (
+        told(found)
+        .findings[0]
+        .startswith("Participants moved further after lower rates than after higher ones (mean 0.0")
+    )
     assert told(found).findings[1].startswith("Every event was neutral")
 
 

@@ -132,13 +132,13 @@ def test_a_covariate_that_the_treatment_changes_counts_as_it_was_before(trial):
 def test_the_words_count_and_name_the_people_of_the_test_and_the_methods_describe_it(trial, tmp_path):
     trial.to_csv(tmp_path / "a.csv", index=False)
     part = told(fit(tmp_path / "a.csv", tmp_path / "out", contrast="group:visit", adjust=["baseline"]))
-    assert "in 15 people, allowing for the first visit's value" in part.findings[-1]
+    assert "in 15 participants, allowing for the first visit's value" in part.findings[-1]
     assert "Left out of the test over all levels for lack of a visit: sim001." in part.cautions
     manuscript = (tmp_path / "out" / "manuscript.html").read_text("utf-8")
     assert "analysis of covariance" in manuscript
-    assert "for lack of a visit: 1 person." in manuscript and "sim001" not in manuscript
+    assert "for lack of a visit: 1 participant." in manuscript and "sim001" not in manuscript
     part = told(fit(tmp_path / "a.csv", tmp_path / "out"))
-    assert "in 16 people, averaged over visits" in part.findings[-1] and not part.cautions
+    assert "in 16 participants, averaged over visits" in part.findings[-1] and not part.cautions
 
 
 def test_a_pair_that_a_guard_refuses_is_told_with_the_reason(tmp_path):

@@ -29,7 +29,7 @@ from valencelab.analysis.rendering import formatting
         ("counted", [1200, "trial"], "1,200 trials"),
         ("who", [["p1"], True], "p1"),
         ("who", [["p1", "p2"], True], "2 people (p1 and p2)"),
-        ("who", [["p1"], False], "1 person"),
+        ("who", [["p1"], False], "1 participant"),
         ("listed", ["abcdefgh"], "a, b, c, d, e, f, g and h"),
         ("listed", ["abcdefghi"], "a, b, c, d, e, f, g and 2 more"),
         ("either", [[80.0, 60.0, 80.0]], "80 or 60"),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fakes import short_study
-from pages import told
+from pages import Page, told
 from scipy import stats
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
@@ -114,7 +114,7 @@ def test_the_papers_model_converges_and_is_flagged_for_people_who_ignore_the_sta
     )
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
     assert fitted.tables["judgement_evidence"]["converged"].all()
-    assert any("The lapse fit degenerates: " in caution for caution in told(fitted).cautions)
+    assert "The lapse fit degenerates: " in Page(fitted.report).text
 
 
 def test_a_difference_between_groups_is_not_shrunk_with_the_estimates():
@@ -177,10 +177,10 @@ def test_the_report_doubts_a_difference_where_group_and_display_coincide(trials,
         tmp_path / "a.csv", index=False
     )
     fitted = fit(tmp_path / "a.csv", tmp_path / "out")
-    assert told(fitted).findings[0].startswith("This study cannot show whether") == confounded
-    assert any("delta and c_loss cannot be told apart" in caution for caution in told(fitted).cautions)
+    assert told(fitted).findings[0].startswith("This study could not show whether") == confounded
+    assert "delta and c_loss cannot be told apart" in Page(fitted.report).text
     assert not any("delta" in finding or "c_loss" in finding for finding in told(fitted).findings)
-    assert "net_bias by WIN side and display" in fitted.report.read_text(encoding="utf-8")
+    assert "A monitor 0.1° out of level" in fitted.report.read_text(encoding="utf-8")
 
 
 def test_the_default_outcome_is_right_for_people_who_follow_the_stakes_less():

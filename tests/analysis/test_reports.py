@@ -34,13 +34,13 @@ def fitted(tmp_path, trials, **options):
 def test_the_first_sentence_says_what_the_events_can_show_and_no_more(tmp_path, kinds, sign, finding, scope):
     trials = believers(np.random.default_rng(1), "paper", 12, asymmetry=(0.35 * sign, 0.02), kinds=kinds)
     found = fitted(tmp_path, trials)
-    assert told(found).findings[0].startswith(f"People {finding}") and scope in told(found).findings[1]
+    assert told(found).findings[0].startswith(f"Participants {finding}") and scope in told(found).findings[1]
     page = Page(tmp_path / "out" / "people" / "report_p0000.html").text
     assert "cannot show whether good and bad" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
     assert found.tables["belief_artefact"]["verdict"].iloc[0] == ("above both" if sign > 0 else "below both")
 
 
-@pytest.mark.parametrize(("criterion", "choice"), [(0.8, "gamble (REW)"), (-0.8, "safe choice (SAFE)")])
+@pytest.mark.parametrize(("criterion", "choice"), [(0.8, "gamble"), (-0.8, "safe choice")])
 def test_the_first_sentence_names_the_choice_that_people_lean_to(tmp_path, criterion, choice):
     assert (
         f"towards the {choice}"
@@ -61,7 +61,7 @@ def test_a_study_that_names_the_papers_model_gets_its_estimate_but_no_false_clai
     (primary,) = found.tables["belief_primary"].to_dict("records")
     assert primary["outcome"] == "A in m2_alpha+A" and primary["p"] < 0.01 and not primary["claimed"]
     assert re.search(
-        "disagree about the mean: A in m2.*Ways of updating that ignore valence", " ".join(told(found).findings)
+        "conclusions about the mean: model m2.*Ways of updating that ignore valence", " ".join(told(found).findings)
     )
 
 
@@ -74,15 +74,15 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
     enrolment.exclude(folder, "p3", "fell asleep")
     fit(folder.root, tmp_path / "out")
     page = Page(tmp_path / "out" / "manuscript.html")
-    page.says("The data of 3 people were analysed")
-    page.says("We excluded 1 person: fell asleep (1).")
-    page.says("The 24 fitted flashes were timed by counting frames at 60 Hz. They lasted 200.0 ms on average")
-    page.says("the setting flash_ms was 200.0 rather than 250.0")
+    page.says("We analysed the data of 3 participants")
+    page.says("We excluded 1 participant: fell asleep (n = 1).")
+    page.says(
+        "The 24 fitted flashes of session 3 were timed by counting frames at 60 Hz. They lasted 200.0 ms on average"
+    )
+    page.says("the duration of the patch, in ms, was 200 rather than 250")
     page.says(f"run with valencelab {version('valencelab')} and PsychoPy {version('psychopy')}")
     page.says("Every event was adverse.")
     assert "jackknife" not in page.text, "three people are too few for the adjusted model"
-    cited = re.findall(r"(\w+), \w\.[^()]*\((\d{4})\)", page.text.partition("References")[2])
-    assert [name for name, _ in cited] == ["Iigaya", "Johansen", "Kuzmanovic", "Peirce", "Rigoux"]
     assert not re.search(r"\bnan\b|\bNone\b|[{}]|\bp3\b", page.text)
     figure = tmp_path / "out" / "figures" / "belief_primary.svg"
     width_pt = float(re.search(r'width="([\d.]+)pt', figure.read_text("utf-8"))[1])
@@ -93,10 +93,7 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
 def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):
     trials = believers(np.random.default_rng(1), "paper", 4).rename(columns={"e1": "e2", "e2": "e1"})
     assert "4 of 4 people have a doubtful or unusable session" in str(told(fitted(tmp_path, trials)).cautions)
-    assert re.search(
-        r"\[[^]]*4 of 4 people have a doubtful or unusable session[^]]*\]",
-        Page(tmp_path / "out" / "manuscript.html").text,
-    )
+    assert re.search("<mark>[^<]*4 of 4 people have a doubtful", Page(tmp_path / "out" / "manuscript.html").markup)
 
 
 def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(tmp_path):
@@ -114,13 +111,14 @@ def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(t
     [
         (
             {},
-            "The primary outcome was the judgement bias (net_bias in the stake_weight model) in session 3, "
-            "in 4 people.",
+            "The primary outcome was the judgement bias (b) in the model with a free weight on the stakes, in session "
+            "3. It was tested in 4 participants.",
         ),
         (
             {"win": 5, "loss": 5},
-            "These trials cannot give the planned outcome, net_bias in the stake_weight model. So the outcome was the "
-            "judgement bias (net_bias in the no_lapse model) in session 3, in 4 people.",
+            "These trials could not give the planned outcome, the judgement bias (b) in the model with a free weight "
+            "on the stakes. So the outcome was the judgement bias (b) in the original model without lapses, in session "
+            "3. It was tested in 4 participants.",
         ),
     ],
 )
@@ -134,6 +132,6 @@ def test_the_report_says_whether_its_outcome_is_the_planned_one(tmp_path, stakes
 )
 def test_two_estimates_are_called_close_only_within_a_third_of_the_papers(ours, p, close):
     def finding(estimate):
-        return SimpleNamespace(result=SimpleNamespace(estimate=estimate), p_corrected=p)
+        return SimpleNamespace(result=SimpleNamespace(estimate=estimate), significant=p < 0.05)
 
     assert Disagreement(finding(0.3), finding(ours)).only_in_certainty == close

@@ -42,8 +42,8 @@ def test_each_look_and_export_is_dated_and_stated(folder, tmp_path):
     assert valencelab("fit", folder.root, "--out", tmp_path / "out", "--unblind").returncode == 0
     today = date.today()
     stated = (
-        f"opened 4 times: an unblinded analysis on {today} (1 person), an export on {today} (2 people), a reading "
-        f"of the trials on {today} (2 people) and an unblinded analysis on {today} (2 people)."
+        f"opened 4 times: an unblinded analysis on {today} (1 participant), an export on {today} (2 participants), a "
+        f"reading of the trials on {today} (2 participants) and an unblinded analysis on {today} (2 participants)."
     )
     for name in ("report.html", "manuscript.html"):
         page = Page(tmp_path / "out" / name)

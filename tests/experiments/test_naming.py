@@ -37,7 +37,7 @@ def test_a_withdrawal_a_regrouping_and_a_change_of_plan_hold_for(how, study, tmp
     assert groups == {"p2": "a", "007": "a", "p1-pilot": "b"}
     assert fitted.tables["participants"]["All"].tolist()[:3] == ["4", "1", "3"]
     manuscript = " ".join(fitted.report.with_name("manuscript.html").read_text("utf-8").split())
-    for stated in ("belief_parameter went from A to alpha", "misread the list", "1 person withdrew"):
+    for stated in ("belief outcome went from A to alpha", "was moved out of group", "1 participant who withdrew"):
         assert stated in manuscript
     withdrawal.withdraw(study, "p2")
     assert not contents(tmp_path / "out")

@@ -137,10 +137,10 @@ def test_a_format_2_study_gives_its_releases_numbers_resumes_and_exports(release
     assert estimates["estimate"].tolist() == pytest.approx([0.05555886205, 0.03103205918, -0.1441497852])
     assert estimates[["participant", "group"]].to_numpy().tolist() == [["007", "a"], ["p2", "b"], ["p3", "b"]]
 
-    exported = (released.root / "export" / "belief.csv").read_bytes()
+    exported = pd.read_csv(released.root / "export" / "belief.csv", dtype=str)
     assert sit(released, "judgement", "p2", resume=True)[0].status == "complete"
     assert valencelab("export", "--study", released.root, "--out", released.root / "export").returncode == 0
-    assert (released.root / "export" / "belief.csv").read_bytes() == exported
+    assert pd.read_csv(released.root / "export" / "belief.csv", dtype=str)[exported.columns].equals(exported)
     assert pd.read_csv(released.root / "export" / "judgement.csv")["participant"].value_counts().tolist() == [17, 17]
     assert {path: path.read_bytes() for path in finished} == finished
 

@@ -30,7 +30,7 @@ print(*(enrol(StudyFolder(Path(sys.argv[1]))).participant for _ in range(int(sys
 
 
 def everything_in(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pdf")
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix not in (".pdf", ".docx"))
     return "\n".join(f"{path.name}\n{path.read_text(encoding='utf-8')}" for path in files)
 
 
@@ -261,7 +261,7 @@ def test_a_given_group_is_asked_for_balanced_within_and_can_be_corrected(tmp_pat
     report = fitted.report.read_text(encoding="utf-8")
     assert "p001 was moved out of group patient" in report and "misread the list" in report
     manuscript = fitted.report.with_name("manuscript.html").read_text(encoding="utf-8")
-    assert "1 person was moved out of group patient" in manuscript and "misread the list" in manuscript
+    assert "1 participant was moved out of group patient" in manuscript and "misread the list" not in manuscript
 
 
 def test_a_crossover_balances_its_orders_and_labels_each_visits_trials(tmp_path):

@@ -25,7 +25,7 @@ def test_the_search_finds_the_best_of_all_stretches(seed):
     rng = np.random.default_rng(seed)
     attentive, bad = rng.normal(size=(3, 40)), rng.normal(size=40)
     every = {
-        (start, end): max(kind.sum() + (bad - kind)[start:end].sum() for kind in attentive) - 3 * (end < 40)
+        (start, end): max(kind.sum() + (bad - kind)[start:end].sum() for kind in attentive) - 4 * (end < 40)
         for start in range(40)
         for end in range(start + 10, 41)
     }
@@ -149,7 +149,8 @@ def test_a_later_change_to_the_thresholds_is_stated(tmp_path):
         sit(folder, "belief", name)
     enrolment.change_settings(folder, {"quality.evidence": 12.0, "quality.leave_out": False})
     Page(fit(folder.root, tmp_path / "out").report).says(
-        "quality.leave_out went from true to false and quality.evidence went from 7 to 12."
+        "the exclusion of unusable sessions went from on to off and the evidence needed for a spoiled stretch went "
+        "from 6 to 12."
     )
 
 

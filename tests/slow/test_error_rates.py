@@ -238,3 +238,26 @@ def test_the_second_papers_own_group_test_finds_differences_that_are_not_there(s
         rejected.append({name: permutation_test(first[name], second[name]).p < 0.05 for name in first})
     print("separate priors:", pd.DataFrame(rejected).mean().to_dict())
     assert pd.DataFrame(rejected).mean().max() >= 0.5
+
+
+def asymmetric(size):
+    """Untidy people with this mean asymmetry, as the adjusted model measures it in very many of them."""
+    make = people("paper", untidy=True, asymmetry=(size, 0.1))
+    return make, measured("belief", make(np.random.default_rng(0), 4000))[1].values.mean()
+
+
+@pytest.mark.parametrize("sign", [0, 1])
+def test_an_asymmetry_of_just_the_smallest_size_is_rarely_ruled_out(rate, sign):
+    make, truth = asymmetric(0.15)
+    rate("belief", [make], 40, least=0.02, most=0.075, what="ruled_out", smallest=truth, sign=sign)
+
+
+@pytest.mark.parametrize("lapse", [0.03, 0.12])
+def test_a_difference_in_bias_of_just_the_smallest_size_is_rarely_ruled_out(rate, lapse):
+    groups = [partial(observers, criterion=0.3, lapse=lapse), partial(observers, lapse=lapse)]
+    rate("judgement", groups, 24, least=0.02, most=0.1, what="ruled_out", smallest=0.3)
+
+
+@pytest.mark.parametrize(("asked", "most"), [({"sign": 1}, 0.07), ({"alpha": 0.01}, 0.02)], ids=["one tail", "1%"])
+def test_other_tails_and_levels_hold_too(rate, asked, most):
+    rate("belief", [people("confirmation", untidy=True, **CROSSED)], 27, most=most, **asked)

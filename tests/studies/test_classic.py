@@ -113,7 +113,7 @@ def test_the_slope_on_the_score_is_the_same_in_the_table_the_sentence_and_the_fi
     interval = stats.t.interval(0.95, row["df"], slope, expected.bse["sleep"])
     assert [row[name] for name in ("n", "estimate", "lower", "upper")] == pytest.approx([8, slope, *interval], rel=1e-5)
     for text in (study.terminal, study.report.text, study.manuscript.text):
-        sentence = f"goes with sleep (slope # [#, #], t(#) = #, {p_equals(2 * stats.t.sf(abs(t), row['df']))})"
+        sentence = f"was related to sleep (slope # [#, #], t(#) = #, {p_equals(2 * stats.t.sf(abs(t), row['df']))})"
         says(text, sentence, slope, *interval, row["df"], t)
     dots, line, _null = panels(study.results, "belief_primary")[0]["lines"]
     np.testing.assert_allclose([dots["x"], dots["y"]], people.T, atol=1e-6)
@@ -129,10 +129,10 @@ def test_the_range_of_blind_learners_is_told_as_the_table_has_it(study):
 
 
 def test_the_methods_describe_this_protocol(study):
-    study.manuscript.says("The data of 8 people were analysed")
+    study.manuscript.says("We analysed the data of 8 participants")
     study.manuscript.says("Answers ran from 3 to 77%. There were 2 practice and 24 main trials")
     study.manuscript.says("rates of 10 to 70%")
-    study.manuscript.says("People then recalled each rate. Each event was rated from 1 to 6 for vividness.")
+    study.manuscript.says("Participants then recalled each rate. Each event was rated from 1 to 6 for vividness.")
     study.manuscript.says("there were 24 events rather than 80")
 
 

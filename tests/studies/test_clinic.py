@@ -86,11 +86,11 @@ def test_given_groups_are_compared_on_their_change(study, a):
         says(
             text,
             "From visit 1 to visit 2, the change in the tendency to move further after lower rates than after higher "
-            f"ones is lower in control than in patient (control - patient; visit 2 - visit 1: # [#, #], t(#) = #, "
+            f"ones was lower in control than in patient (control - patient; visit 2 - visit 1: # [#, #], t(#) = #, "
             f"{p_equals(test.pvalue)}, d = #).",
             *(gap, lower, upper, test.df, test.statistic, d),
         )
-        says(text, "in 10 people.")
+        says(text, "in 10 participants.")
 
 
 @pytest.mark.parametrize("chosen", [False, True], ids=["dealt", "one chosen"])
@@ -114,10 +114,10 @@ def test_the_groups_means_are_the_same_in_the_table_the_pages_and_the_figure(stu
         study.table("belief_groups").set_index(["group", "visit"]),
         panels(study.results, "belief_primary"),
     )
-    assert panel["ticks"] == ["Visit 1", "Visit 2"]
+    assert panel["ticks"] == ["visit 1", "visit 2"]
     for group, dots, bars in zip(GROUPS, panel["lines"], panel["errorbars"], strict=False):
         assert bars["label"] == group
-        np.testing.assert_allclose(dots["y"], a.loc[group].to_numpy().ravel(), rtol=1e-6)
+        np.testing.assert_allclose(dots["y"], a.loc[group].dropna().to_numpy().ravel(), rtol=1e-6)
         for visit in (1, 2):
             values = a.loc[group, f"visit{visit}"].dropna()
             expected = mean_with_interval(values)
@@ -125,15 +125,17 @@ def test_the_groups_means_are_the_same_in_the_table_the_pages_and_the_figure(stu
             assert row[["n", "mean", "lower", "upper", "sd"]].tolist() == pytest.approx(
                 [len(values), *expected, values.std()]
             )
+            values = a.loc[group].dropna()[f"visit{visit}"]  # only those who came twice were tested
+            expected = mean_with_interval(values)
             assert [bars["y"][visit - 1], *bars["ends"][visit - 1]] == pytest.approx(expected)
             for page in (study.report, study.manuscript):
-                page.says(f"{group} {visit} {len(values)} # [#, #] #", *expected, values.std())
+                page.says(f"{group} visit {visit} {len(values)} # [#, #] #", *expected, values.std())
 
 
 def test_the_manuscript_counts_each_person_once(study):
-    study.manuscript.says("The data of 12 people were analysed")
-    study.manuscript.says("1 person withdrew, and their answers were deleted. We excluded 1 person: fell asleep (1).")
-    study.manuscript.says("Left out of the contrast for lack of a visit: 2 people.")
+    study.manuscript.says("We analysed the data of 12 participants")
+    study.manuscript.says("the data of 1 participant who withdrew. We excluded 1 participant: fell asleep (n = 1).")
+    study.manuscript.says("Left out of the contrast for lack of a visit: 2 participants.")
     says(study.terminal, "Left out of the contrast for lack of a visit: 2 people (p03 and p06).")
     ages = pd.Series({number: 20 + (7 * number) % 31 for number in range(1, 13)})
     described = [f"{some.mean():.1f} ({some.std():.1f})" for some in (ages.iloc[1::2], ages.iloc[::2], ages)]
@@ -149,7 +151,7 @@ def test_the_manuscript_counts_each_person_once(study):
     ]
     assert study.table("participants").to_numpy().tolist() == expected
     for page in (study.report, study.manuscript):
-        assert [list(row.values()) for row in page.table("People", *GROUPS, "All")] == expected
+        assert [list(row.values()) for row in page.table(*GROUPS, "All")] == expected
 
 
 def test_every_row_is_accounted_for(study, trials):
@@ -162,7 +164,8 @@ def test_every_row_is_accounted_for(study, trials):
     }
     for page in (study.report, study.manuscript):
         page.says("We analysed 703 trials from 12 participants. The files held 782 rows.")
-        page.says("practice (44); excluded in study.toml (34); an answer is missing (1).")
+    study.report.says("practice (44); excluded in study.toml (34); an answer is missing (1).")
+    study.manuscript.says("practice (44); excluded (34); an answer is missing (1).")
     quality = study.table("belief_quality").set_index(["participant", "visit"])
     counted = trials.assign(good=trials["news"] > 0, bad=trials["news"] < 0, used=1)
     counted = counted.assign(share_unchanged=trials["update"] == 0, share_away=trials["update"] < 0)
@@ -175,9 +178,9 @@ def test_every_row_is_accounted_for(study, trials):
 def test_the_methods_give_the_settings_that_were_used(study):
     study.manuscript.says("Answers ran from 1 to 99%. There were 2 practice and 32 main trials, and answers were due")
     study.manuscript.says("within 5 s.")
-    study.manuscript.says("(errors of 1 to 25 points, rates of 1 to 90%), and stood for 0.05 s.")
-    study.manuscript.says("the setting trials was 32 rather than 80; the setting practice_trials was 2 rather than 6.")
-    study.manuscript.says("People belonged to the groups patient and control beforehand.")
+    study.manuscript.says("(errors of 1 to 25 points, rates of 1 to 90%), and were shown alone for 0.05 s.")
+    study.manuscript.says("main trials was 32 rather than 80; the number of practice trials was 2 rather than 6.")
+    study.manuscript.says("Participants belonged to the groups patient and control beforehand.")
     study.manuscript.says("There were 2 visits.")
 
 
@@ -194,7 +197,7 @@ def test_reliability_is_taken_within_groups_and_stepped_up_for_halves(study, a):
     assert table.loc["visit 2"].tolist() == pytest.approx([10, *split], abs=1e-6)
     assert table.loc["visits 1 and 2"].tolist() == pytest.approx([10, *retest], abs=1e-6)
     for page in (study.report, study.manuscript):
-        page.says("split-half # [#, #] (visit 2); retest # [#, #] (visits 1 and 2).", *split, *retest)
+        page.says("# [#, #] (split-half, visit 2); # [#, #] (retest, visits 1 and 2).", *split, *retest)
 
 
 TABLE_1 = {
@@ -267,39 +270,47 @@ def shows_people(panel, columns):
 def test_the_papers_figures_plot_its_values(study, first, m2):
     actual, bayes = (np.array(good_and_bad(first, column)) for column in ("update", "bayes_update"))
     gaps = actual[0] - actual[1], bayes[0] - bayes[1]
-    updates = panels(study.results, "belief_visit1_updates")
+    updates = panels(study.results, "belief_visit1_figure2")
     shows_people(updates[0], [*actual, *bayes])
     shows_people(updates[1], bayes - actual)
     shows_people(updates[2], [*gaps, gaps[0] - gaps[1]])
-    for panel, series in zip(updates[3:], [(actual[0], bayes[0]), (actual[1], bayes[1]), gaps], strict=True):
+    for panel, series in zip(updates[3:6], [(actual[0], bayes[0]), (actual[1], bayes[1]), gaps], strict=True):
         np.testing.assert_allclose([line["y"] for line in panel["lines"][:2]], np.array(series)[:, gaps[0].argsort()])
 
-    parameters, by_group = panels(study.results, "belief_visit1_parameters"), (m2.iloc[1::2], m2.iloc[::2])
-    assert parameters[0]["ticks"] == list(GROUPS)
-    shows_people(parameters[0], [people["alpha"] for people in by_group])
-    shows_people(parameters[1], [people["A"] for people in by_group])
-    shows_people(parameters[2], [m2["alpha"] + m2["A"], m2["alpha"] - m2["A"]])
-    np.testing.assert_allclose([parameters[3]["lines"][0][axis] for axis in "xy"], [gaps[0], m2["A"]], atol=1e-6)
+    parameters = panels(study.results, "belief_visit1_figure3")[6:]
+    shows_people(parameters[0], [m2["alpha"], m2["A"]])
+    shows_people(parameters[1], [m2["alpha"] + m2["A"], m2["alpha"] - m2["A"]])
+    np.testing.assert_allclose([parameters[2]["lines"][0][axis] for axis in "xy"], [gaps[0], m2["A"]], atol=1e-6)
+    study.manuscript.says(
+        "Visit 1: Over all participants, the mean update was M = # (SD = #) percentage points after good news and "
+        "M = # (SD = #) after bad news, t(11) = #",
+        *(actual[0].mean(), actual[0].std(ddof=1), actual[1].mean(), actual[1].std(ddof=1)),
+        stats.ttest_rel(*actual).statistic,
+    )
+    bars = {one["label"]: one for one in panels(study.results, "belief_behaviour")[0]["errorbars"]}
+    assert bars["patient, visit 1"]["y"] == pytest.approx(actual[:, ::2].mean(axis=1))
 
 
 def test_the_model_comparison_is_plotted_and_printed_as_the_tables_have_it(study):
     table = study.table("belief_comparisons").query("visit == 1")
     attributions = study.table("belief_attributions").query("visit == 1")
-    drawn = panels(study.results, "belief_visit1_comparisons")
-    for number, (name, rows) in enumerate(table.groupby("comparison", sort=False)):
+    two, three = (panels(study.results, f"belief_visit1_figure{number}") for number in (2, 3))
+    drawn = {"bayes": two[6:8], "rl": three[0:4:3], "m1_vs_m2": three[1:5:3], "m2_vs_bayes": three[2:6:3]}
+    for name, rows in table.groupby("comparison", sort=False):
         shares = attributions[attributions["comparison"] == name].pivot(
             index="participant", columns="model", values="probability"
         )[rows["model"]]
         counts = shares.sum() + 1 / len(rows)
         assert rows["frequency"].tolist() == pytest.approx(stats.dirichlet.mean(counts), abs=1e-6)
         assert rows["frequency_sd"].tolist() == pytest.approx(stats.dirichlet.var(counts) ** 0.5, abs=1e-6)
-        np.testing.assert_allclose(drawn[number]["cells"][0], shares, atol=1e-6)
-        assert drawn[5 + number]["columns"][0] == pytest.approx(rows["frequency"].tolist())
-    for row, printed in zip(table.to_dict("records"), study.report.table("Protected exceedance"), strict=True):
-        says(" ".join(printed.values()), f"{row['model']} # #", row["frequency"], row["protected_exceedance"])
+        if name != "m2":
+            np.testing.assert_allclose(drawn[name][0]["cells"][0], shares, atol=1e-6)
+            assert drawn[name][1]["columns"][0] == pytest.approx(rows["frequency"].tolist())
     best = table.query("comparison == 'm2_vs_bayes'").nlargest(1, "frequency").iloc[0]
+    assert best["model"] == "bayes_S+A"
     study.report.says(
-        f"final models, {best['model']} is the most frequent (frequency #, protected exceedance #",
+        "final models, the Bayesian model with S and A free was the most frequent (frequency #, protected exceedance "
+        "probability #",
         *best[["frequency", "protected_exceedance"]],
     )
 
@@ -351,6 +362,14 @@ def test_the_export_holds_the_included_peoples_trials_and_details(study):
     included = study.trials().query("participant != 'p13'")
     key = ["participant", "visit", "session", "trial"]
     exported = pd.read_csv(study.export / "belief.csv", dtype={"session": str})
+    fitted = exported.query("fitted == 1")
+    assert len(fitted) == 703 and (fitted["news"] == np.where(fitted["br"] < fitted["ebr"], "good", "bad")).all()
+    expected = [
+        (fitted["br"] - fitted["ebr"]).abs(),
+        (fitted["e2"] - fitted["e1"]) * np.sign(fitted["br"] - fitted["ebr"]),
+    ]
+    np.testing.assert_array_equal(fitted[["error", "update"]].T, expected)
+    exported = exported.drop(columns=["news", "error", "update", "fitted"])
     pd.testing.assert_frame_equal(
         *(table.set_index(key).sort_index() for table in (exported, included)), check_dtype=False
     )

@@ -93,32 +93,41 @@ def test_the_effect_is_that_for_a_person_of_mean_age_over_both_orders_and_sides(
     assert interval[0] < (1.2 if contrast == "condition" else 0) < interval[1], "that is how the people were made"
     for text in (study.terminal, study.report.text, study.manuscript.text):
         says(text, f"({label}: # [#, #], t(#) = #, {p_equals(p)}, d = #)", estimate, *interval, row["df"], t, d)
-        says(text, "is higher in drug than in placebo")
-        says(text, "in session 3, in 10 people, allowing for age, the WIN side and the order of conditions.")
+        says(text, "was higher in drug than in placebo")
+        says(
+            text,
+            "in session 3. It was tested in 10 participants, allowing for age, the winning side and "
+            "the order of conditions.",
+        )
 
 
 def test_each_conditions_mean_is_the_same_in_the_manuscript_and_the_figure(study, people):
     (panel,) = panels(study.results, "judgement_primary")
     (bars,) = panel["errorbars"]
     assert panel["ticks"] == list(CONDITIONS)
-    np.testing.assert_allclose(panel["lines"][0]["y"], people[list(CONDITIONS)].to_numpy().ravel(), atol=1e-6)
+    fits = {name: ols(f"{name} ~ center(age) + order + side", people).fit() for name in CONDITIONS}
+    people = pd.DataFrame({name: fit.params["Intercept"] + fit.resid for name, fit in fits.items()})
+    np.testing.assert_allclose(panel["lines"][0]["y"], people.to_numpy().ravel(), atol=1e-6)
+    assert np.subtract(*bars["y"]) == pytest.approx(study.table("judgement_primary")["estimate"][0])
     for place, condition in enumerate(CONDITIONS):
         expected = mean_with_interval(people[condition])
         assert [bars["y"][place], *bars["ends"][place]] == pytest.approx(expected)
-        study.manuscript.says(f"all {condition} 10 # [#, #] #", *expected, people[condition].std())
+        study.manuscript.says(f"{condition} 10 # [#, #] #", *expected, people[condition].std())
 
 
 def test_the_manuscript_describes_the_people_the_display_and_the_flashes(study, people):
     began = (people["order"] == 1).sum()
-    study.manuscript.says("The data of 10 people were analysed")
+    study.manuscript.says("We analysed the data of 10 participants")
     study.manuscript.says(f"Began with drug {began} Began with placebo {10 - began}")
-    study.manuscript.says("2 practice trials, then 20 with equal stakes (session 1), 2 with varied stakes and feedback")
-    study.manuscript.says("and 60 with varied stakes (session 3).")
+    study.manuscript.says("2 practice trials, 20 trials with equal stakes (session 1), 2 trials with varied stakes")
+    study.manuscript.says("and 60 trials with varied stakes (session 3).")
     study.manuscript.says("(0.5 cycles/degree, envelope SD 2°, contrast 1, tilt up to 1.4°) were set to last 250 ms.")
-    study.manuscript.says("People were paid £7.00 plus the outcomes of 10 trials drawn at random.")
-    study.manuscript.says("nobody was paid less than £6.90")
+    study.manuscript.says("£7.00 plus the outcomes of 10 trials drawn at random, which could add at most £2.00;")
+    study.manuscript.says("the least payment was £6.90. Payments ranged from £6.90 to £9.00.")
     study.manuscript.says("The display was 40 cm wide (800 × 600 pixels), 57 cm away and linearised with a photometer.")
-    study.manuscript.says("The 1,200 fitted flashes were timed by counting frames at 60 Hz. They lasted 250.0 ms")
+    study.manuscript.says(
+        "The 1,200 fitted flashes of session 3 were timed by counting frames at 60 Hz. They lasted 250.0 ms"
+    )
 
 
 def test_retest_reliability_is_free_of_the_conditions_effect(study, people):
@@ -150,7 +159,9 @@ def test_each_visit_is_paid_its_drawn_trials_between_the_floor_and_the_cap(study
 def test_the_curves_plot_the_choices_the_model_and_the_response_times(study, trials):
     rows = trials.query("visit == 1 and condition == 'drug'")
     level = np.sign(rows["ambiguity"]) * (np.minimum(rows["ambiguity"].abs() // 0.2, 4) * 0.2 + 0.1)
-    by_tilt, by_stakes, times = panels(study.results, "judgement_visit1_session3_drug_curves")
+    by_tilt, by_stakes = panels(study.results, "judgement_visit1_session3_drug_curves")
+    choices, times = panels(study.results, "judgement_visit1_session3_drug_figure4")
+    assert choices["errorbars"] == by_tilt["errorbars"]
     stakes = np.minimum(rows["share"] // 0.2, 4) * 0.2 + 0.1
     for panel, bins, column in ((by_tilt, level, "rew"), (by_stakes, stakes, "rew"), (times, level, "rt")):
         means, (bars,) = rows.groupby([bins, "participant"])[[column, "p_rew"]].mean(), panel["errorbars"]
@@ -175,10 +186,22 @@ def test_the_papers_tests_and_figure_use_each_persons_parameters(study):
         (row,) = tests.query(f"measure == '{parameter} in {model}' and section == 'parameters'").to_dict("records")
         expected = [*mean_with_interval(values), stats.ttest_1samp(values, null).pvalue]
         assert [row[name] for name in ("estimate", "lower", "upper", "p")] == pytest.approx(expected)
-    drawn = {one["title"]: one for one in panels(study.results, "judgement_visit1_session3_drug_parameters")}
+    drawn = {one["title"][4:]: one for one in panels(study.results, "judgement_visit1_session3_drug_figure7")}
     for title, model, scale in (("net_bias", "lapse", float), ("log_sigma", "lapse", np.log)):
         values = estimates(fitted, model, title.removeprefix("log_"))["estimate"].map(scale)
         assert drawn[title]["lines"][0]["y"] == pytest.approx(values.tolist(), abs=1e-6)
+        (bar,) = drawn[title]["errorbars"]
+        assert [*bar["y"], *bar["ends"][0]] == pytest.approx(mean_with_interval(values), abs=1e-6)
+
+
+def test_figure_6_has_the_curve_of_the_groups_mean_parameters(study):
+    fitted = study.table("judgement_parameters").query("visit == 1 and condition == 'drug' and session == '1'")
+    sigma, delta = (estimates(fitted, "no_lapse", name)["estimate"].to_numpy() for name in ("sigma", "delta"))
+    of_people, of_means = panels(study.results, "judgement_visit1_session1_drug_figure6")
+    tilts = np.array(of_people["errorbars"][0]["x"])[:, None]
+    assert of_people["errorbars"][0]["y"] == pytest.approx(stats.norm.cdf(tilts, -delta, sigma).mean(axis=1), abs=1e-5)
+    (line,) = of_means["lines"]
+    assert line["y"] == pytest.approx(stats.norm.cdf(line["x"], -delta.mean(), stats.gmean(sigma)), abs=1e-5)
 
 
 def test_quality_counts_each_persons_choices(study, trials):
@@ -191,7 +214,7 @@ def test_quality_counts_each_persons_choices(study, trials):
 
 def test_mood_is_scored_tested_and_plotted_as_it_was_rated(study, moods):
     scores, tests = study.table("mood_scores").query("visit == 1"), study.table("mood_anova").query("visit == 1")
-    for scale, panel in zip(("valence", "activation"), panels(study.results, "mood_visit1"), strict=True):
+    for scale, panel in zip(("valence", "activation"), panels(study.results, "mood_visit1_over_time"), strict=True):
         assert scores.query("scale == @scale")["score"].tolist() == moods[scale].tolist()
         wide = moods.pivot(index="participant", columns="time", values=scale).astype(float)
         anova = pingouin.rm_anova(wide, correction=True).iloc[0]
@@ -218,7 +241,7 @@ def test_a_change_of_mood_is_correlated_with_each_parameter_within_a_condition(s
     assert row[["n", "r", "lower", "upper"]].tolist() == pytest.approx([drug.sum(), *expected])
     assert table["p_corrected"].tolist() == pytest.approx(multipletests(table["p"], method="holm")[1])
     cells = table.query("group == 'drug'").pivot(index="scale", columns="parameter", values="r")
-    np.testing.assert_allclose(panels(study.results, "mood_visit1_correlations")[0]["cells"][0], cells, atol=1e-6)
+    np.testing.assert_allclose(panels(study.results, "mood_visit1_figure8")[0]["cells"][0], cells, atol=1e-6)
 
 
 def test_a_persons_page_has_their_own_numbers(study, moods):
@@ -252,6 +275,8 @@ def test_every_stored_number_is_as_it_was(study, pin):
     pin("crossover", study.every_table())
 
 
-def test_a_caution_that_reads_alike_at_each_visit_is_printed_once(study):
-    cautions = [caution.partition("(The paper's analysis")[0] for caution in study.terminal.split(" ! ")[1:]]
-    assert len(cautions) == len(set(cautions)) > 1
+def test_the_terminal_leaves_the_cautions_about_the_papers_analyses_to_the_report(study):
+    caution = "delta and c_loss cannot be told apart"
+    assert caution in study.report.text and caution not in study.terminal
+    assert study.report.markup.count("<details") == 8
+    assert "claimed" not in study.report.text.partition("(exploratory)")[2].lower()

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 from matplotlib.container import BarContainer, ErrorbarContainer
+from PIL import Image
 
 from valencelab.analysis.report import terminal
 
@@ -20,7 +21,11 @@ def plain(markup):
 class Page:
     def __init__(self, path):
         self.markup = re.sub(r"<(style|svg|script).*?</\1>", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
-        self.text = plain(self.markup.replace("<", " <"))
+        self.text = plain(re.sub("</?i>", "", self.markup).replace("<", " <"))
+        if (
+            path.stem == "manuscript"
+        ):  # so that one sentence serves for every page; test_manuscript.py has the APA's way
+            self.text = re.sub(r"\b(p [=<]) \.", r"\1 0.", self.text.replace(", 95% CI [", " ["))
 
     def table(self, *headings, number=0):
         """The rows, by heading, of the table that has these headings."""
@@ -52,6 +57,9 @@ def p_equals(p):
 
 def save_values(figure, file, format, **_):
     """Stands in for `Figure.savefig`: the SVG file then holds the values that each panel plots."""
+    if format == "png":  # a Word document needs a real picture
+        Image.new("L", (4, 3)).save(file, "png")
+        return
     content = json.dumps([_values(axes) for axes in figure.axes], default=np.ndarray.tolist)
     file.write(content.encode() if "Bytes" in type(file).__name__ else content)
 

@@ -149,13 +149,13 @@ def measured(task, trials, plan=None):
     return table_of_estimates([cohort], [measure]), measure
 
 
-def share_claimed(task, groups, people, studies, seed=0, contrast=None, plan=None):
+def share_claimed(task, groups, people, studies, seed=0, contrast=None, plan=None, what="claimed", **asked):
     """`groups` has a function for each, from a generator and a number of people to their trials.
 
     With the contrast "score", the groups are not known, and people have their group's number as a noisy score.
     """
     rng, claimed = np.random.default_rng(seed), []
-    question = Question(contrast or ("group" if len(groups) > 1 else "mean"))
+    question = Question(contrast or ("group" if len(groups) > 1 else "mean"), **asked)
     for first in range(0, studies, 20):
         # Groups are fitted apart, so twenty studies can be read as one, each with groups of its own.
         frames = []
@@ -166,5 +166,5 @@ def share_claimed(task, groups, people, studies, seed=0, contrast=None, plan=Non
         estimates, measure = measured(task, pd.concat(frames, ignore_index=True), plan)
         labels = estimates["participant"].str.split(expand=True)
         estimates["score"] = labels[1].astype(int) + rng.normal(0, 0.2, len(estimates))
-        claimed += [decide_claim(one, measure, question)[0].claimed for _, one in estimates.groupby(labels[0])]
+        claimed += [getattr(decide_claim(one, measure, question)[0], what) for _, one in estimates.groupby(labels[0])]
     return np.mean(claimed)

@@ -1,0 +1,64 @@
+"""A preregistration: the manuscript's Methods in the future tense.
+
+A small study is simulated and analysed, so that the document describes what `fit` really does with this design.
+"""
+
+from pathlib import Path
+
+from ...stimuli.study import Study
+from ...stimuli.tasks import Task
+from ..formats.options import Options
+from ..formats.tables import Table
+from ..inference.validation import checked
+from ..plan import AnalysisPlan
+from ..planning.api import simulate
+from ..rendering import word
+from ..rendering.templates import render
+from ..rendering.tense import FUTURE
+from ..store.folder import StudyFolder
+from ..store.history import note_registration
+from ..store.output import OutputFolder
+from ..store.snapshot import Snapshot
+from ..study.fitting import analyse
+from ..study.importing import import_table
+from ..study.loading import of_table
+from ..study.materials import read_materials
+from ..study.registration import registration_of
+from ..study.tasks import TASKS
+from .study_pages import TaskPart
+
+_DOCUMENT = "preregistration.docx"
+
+
+@checked
+def preregister(study: str | Path, out: str | Path) -> Path:
+    """Write a study's preregistration, and keep its plan in the study's history.
+
+    Args:
+        study: The study folder.
+        out: The folder to write into.
+
+    Returns:
+        The path of preregistration.docx. Beside it are the same as HTML, and plan.json, whose checksum it states.
+    """
+    folder = StudyFolder(Path(study))
+    settings = folder.settings()
+    output = OutputFolder(Path(out), "preregister", front=_DOCUMENT)
+    snapshot = Snapshot(folder)
+    registration = registration_of(snapshot)
+    parts = [_rehearsed(folder.root, settings, task) for task in settings.tasks]
+    page = render("report/preregistration.html", study=settings, parts=parts, registration=registration, t=FUTURE)
+    output.add(_DOCUMENT, word.document(page))
+    output.add("preregistration.html", page)
+    output.add("plan.json", registration.text)
+    output.save()
+    note_registration(folder, registration)
+    return output.root / _DOCUMENT
+
+
+def _rehearsed(root: Path, study: Study, task: Task) -> TaskPart:
+    trials = simulate(task, max(12, 2 * len(study.cells)), study=root)
+    dataset = of_table(import_table(Table.from_frame(trials), Options(), TASKS[task]))
+    result = analyse(dataset, AnalysisPlan.of(study).leaving_out(False))
+    materials = [read_materials(root, study, task, visit) for visit in range(1, study.visits + 1)]
+    return TaskPart(result, result.tasks[0], study, materials)
