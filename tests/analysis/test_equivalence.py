@@ -13,6 +13,7 @@ from valencelab.analysis.inference.contrasts import compare
 from valencelab.analysis.inference.contrasts import tested_values as values_as_tested
 from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.plan import AnalysisPlan
+from valencelab.analysis.planning.power import _equivalence_sizes
 from valencelab.experiments.study.creation import create_study
 from valencelab.stimuli.study import Study
 
@@ -162,3 +163,11 @@ def test_power_plans_for_equivalence(tmp_path):
     sd = update.groupby([trials["participant"], trials["br"] < trials["ebr"]]).mean().unstack().diff(axis=1)[True].std()
     by_formula = ((stats.norm.ppf(0.95) + stats.norm.ppf(0.9)) * sd / 1.5) ** 2 + 1.4
     assert planned.tables["equivalence_sample_size"]["people"][0] == pytest.approx(by_formula, rel=0.25)
+
+
+def test_the_people_needed_for_equivalence_are_found_beyond_the_sizes_that_were_simulated():
+    people, smallest = np.array([5, 25, 30]), 0.4
+    z = stats.norm.ppf((np.arange(2000)[:, None] + 0.5) / 2000)
+    ruled_out = np.abs(z) < smallest * np.sqrt(people) - stats.norm.ppf(0.95)
+    found = _equivalence_sizes(people, ruled_out, Question(smallest=smallest), step=1)["people"]
+    assert found.tolist() == pytest.approx(((1.645 + stats.norm.ppf([0.9, 0.95])) / smallest) ** 2, rel=0.05)
