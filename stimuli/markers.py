@@ -14,9 +14,17 @@ class MarkerSettings(Settings):
         default="none", description='"serial" for a trigger box, "lsl" for Lab Streaming Layer, or "none".'
     )
     port: str = Field(default="", description='The trigger box\'s port, as "COM3" or "/dev/ttyUSB0".')
+    protocol: Word[Literal["byte", "hex", "cedrus"]] = Field(
+        default="byte",
+        description='"byte" for Brain Products and BioSemi, "hex" for the Black Box Toolkit and BIOPAC USB TTL,\n'
+        '"cedrus" for a StimTracker.',
+    )
     baud: int = Field(default=115_200, ge=300, description="Its speed.")
     pulse_ms: float = Field(
-        default=10.0, ge=0, le=50, description="A 0 follows each code after this time; 0 if the box resets itself."
+        default=10.0,
+        ge=0,
+        le=50,
+        description="A 0 follows each code after this time, or at least 4; 0 if the box resets itself.",
     )
     stream: str = Field(default="valencelab", min_length=1, description="The name of the LSL stream.")
 

@@ -179,7 +179,8 @@ class Study(Settings):
             "belief.base_rate_range": self.belief.base_rates != "fixed",
             "markers.stream": self.markers.device == "lsl",
         }
-        needs |= dict.fromkeys(["markers.port", "markers.baud", "markers.pulse_ms"], self.markers.device == "serial")
+        of_a_box = ["markers.port", "markers.protocol", "markers.baud", "markers.pulse_ms"]
+        needs |= dict.fromkeys(of_a_box, self.markers.device == "serial")
         return self.applies(name) and bool(needs.get(name, True))
 
     def minutes(self, task: str) -> float:

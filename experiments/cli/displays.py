@@ -1,4 +1,4 @@
-"""The commands that calibrate a display and pilot its timing."""
+"""The commands that calibrate a display, pilot its timing, and try the keys and a recorder."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ import typer
 
 from ...stimuli.errors import UserError
 from . import shared
-from .shared import DisplayName, NoBrowser, OutDir, ScreenNumber, say
+from .shared import HERE, DisplayName, NoBrowser, OutDir, ScreenNumber, StudyDir, say
 
 app = typer.Typer()
 
@@ -123,3 +123,28 @@ def keys(
 
     try_keys(Lab(), read_study(study).keys if study else KeyMap(), screen or 1)
     print("Every response key works.")
+
+
+@app.command()
+def markers(study: StudyDir = HERE) -> None:
+    """Send each of the study's markers once, to try a recorder."""
+    import time
+    from contextlib import closing
+
+    from ...analysis.store.settings import read_study
+    from ...stimuli.markers import SHARED_CODES
+    from ..devices.lab import Lab
+    from ..tasks import SCRIPTS
+
+    settings = read_study(study)
+    if settings.markers.device == "none":
+        raise UserError("This study sends no markers. Name a device under [markers] in study.toml.", "settings")
+    codes = {*SHARED_CODES.values(), *(code for task in settings.tasks for code in SCRIPTS[task].codes.values())}
+    with closing(Lab().open_recorder(settings.markers)) as recorder:
+        for code in sorted(codes):
+            recorder.send(code)
+            time.sleep(0.1)
+        if fault := recorder.fault():
+            raise UserError(fault)
+    print(f"Sent, a tenth of a second apart: {', '.join(map(str, sorted(codes)))}")
+    print("If the recorder shows other numbers, or none, check protocol and baud under [markers].")

@@ -56,6 +56,10 @@ class Recorder(Protocol):
         """Returns at once, and never fails."""
         ...
 
+    def make_way(self) -> None:
+        """Wait a few milliseconds at most, until a code could go out at once."""
+        ...
+
     def fault(self) -> str:
         """Why markers are not arriving, after trying to connect again; "" if they are."""
         ...

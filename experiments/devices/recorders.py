@@ -1,7 +1,10 @@
 """Sending markers to a serial trigger box or over Lab Streaming Layer."""
 
+import contextlib
+import platform
 import queue
 import threading
+import time
 from typing import Any
 
 from ...stimuli.errors import UserError
@@ -9,6 +12,19 @@ from ...stimuli.markers import MarkerSettings
 from .interface import Recorder
 
 _LISTENER_WAIT_S = 10
+# A pulse, and the gap after it, each last long enough for a recorder that takes 250 samples a second.
+LEAST_S = 0.004
+_OWN_PULSE_S = 0.008  # of a box that resets itself
+_LONGEST_WAY_S = 0.03
+
+
+def encoded(protocol: str, code: int) -> bytes:
+    """What sets a box's lines to this code."""
+    if protocol == "hex":
+        return b"%02X" % code
+    if protocol == "cedrus":
+        return b"mh" + code.to_bytes(2, "little")
+    return bytes([code])
 
 
 def open_recorder(settings: MarkerSettings) -> Recorder:
@@ -29,6 +45,9 @@ class Nobody:
     def send(self, code: int) -> None:
         """It goes nowhere."""
 
+    def make_way(self) -> None:
+        """Nothing is in the way."""
+
     def fault(self) -> str:
         return ""
 
@@ -37,18 +56,23 @@ class Nobody:
 
 
 class TriggerBox:
-    """One byte for each marker. A thread of its own writes it, so that a port which hangs cannot hold up a flash."""
+    """A pulse for each marker. A thread of its own writes it, so that a port which hangs cannot hold up a flash."""
 
     def __init__(self, settings: MarkerSettings) -> None:
         self._settings = settings
         self._port = None
         self._lost = False
-        self._codes: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._codes: queue.SimpleQueue[int | threading.Event | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_all, daemon=True)
         self._writer.start()
 
     def send(self, code: int) -> None:
         self._codes.put(code)
+
+    def make_way(self) -> None:
+        clear = threading.Event()
+        self._codes.put(clear)
+        clear.wait(_LONGEST_WAY_S)
 
     def fault(self) -> str:
         import serial
@@ -56,8 +80,14 @@ class TriggerBox:
         if self._lost:  # told once even if it is back, since markers are missing
             self._lost = False
             return f"The trigger box on {self._settings.port} stopped taking markers."
+        if self._port:
+            return ""
         try:
-            self._port = self._port or serial.Serial(self._settings.port, self._settings.baud, write_timeout=0.5)
+            port = serial.Serial(self._settings.port, self._settings.baud, write_timeout=0.5)
+            # The lines may be in any state, and a first code that matched it would be lost.
+            port.write(b"RR" if self._settings.protocol == "hex" else encoded(self._settings.protocol, 0))
+            time.sleep(_OWN_PULSE_S + LEAST_S)
+            self._port = port
         except (OSError, ValueError) as error:
             return (
                 f"The trigger box on {self._settings.port} cannot be opened ({error}). Plug it in, and check the port."
@@ -71,24 +101,28 @@ class TriggerBox:
             self._port.close()
 
     def _write_all(self) -> None:
-        """A code that comes during another's pulse cuts that short, so that it is never late."""
+        """Whatever comes during a pulse cuts it short, but never below its least length, and waits for the gap."""
         pulse_s = self._settings.pulse_ms / 1000
-        pulsing = False
-        while True:
-            try:
-                code = self._codes.get(timeout=pulse_s if pulsing else None)
-            except queue.Empty:
-                code = 0
-            reset = [0] if pulsing else []
-            self._write(bytes([*reset, code] if code else reset))
-            if code is None:
-                return
-            pulsing = bool(code and pulse_s)
+        item = self._codes.get()
+        while item is not None:
+            if isinstance(item, threading.Event):
+                item.set()
+                item = self._codes.get()
+                continue
+            self._write(item)
+            time.sleep(LEAST_S if pulse_s else _OWN_PULSE_S)
+            following = []
+            with contextlib.suppress(queue.Empty):
+                following.append(self._codes.get(timeout=max(pulse_s - LEAST_S, 0)))
+            if pulse_s:
+                self._write(0)
+            time.sleep(LEAST_S)
+            item = following[0] if following else self._codes.get()
 
-    def _write(self, content: bytes) -> None:
+    def _write(self, code: int) -> None:
         if port := self._port:
             try:
-                port.write(content)
+                port.write(encoded(self._settings.protocol, code))
             except OSError:
                 self._port = None
                 self._lost = True
@@ -103,13 +137,18 @@ class Stream:
             import pylsl
         except RuntimeError as error:
             raise UserError(f"Lab Streaming Layer did not load: {error}") from None
-        info = pylsl.StreamInfo(settings.stream, "Markers", 1, pylsl.IRREGULAR_RATE, pylsl.cf_int32, settings.stream)
+        # A recorder that loses a stream goes on with any other of the same source ID, so each booth needs its own.
+        source_id = f"{settings.stream}@{platform.node()}"
+        info = pylsl.StreamInfo(settings.stream, "Markers", 1, pylsl.IRREGULAR_RATE, pylsl.cf_int32, source_id)
         self._name = settings.stream
         self._outlet: Any = pylsl.StreamOutlet(info)
         self._outlet.wait_for_consumers(_LISTENER_WAIT_S)
 
     def send(self, code: int) -> None:
         self._outlet.push_sample([code])
+
+    def make_way(self) -> None:
+        """Samples do not get in each other's way."""
 
     def fault(self) -> str:
         if self._outlet.have_consumers():

@@ -82,6 +82,7 @@ def run_sitting(
         record.sittings.append(_sitting(record, lab, screen, checked))
         codes = SHARED_CODES | dict(script.codes)
         stage.announce = lambda kind: recorder.send(codes.get(kind, codes["page"]))
+        stage.make_way = recorder.make_way
         others = [run for run in runs_of(folder, participant) if run.pilot == record.pilot and run.stem != record.stem]
         run = Run(
             stage=stage,

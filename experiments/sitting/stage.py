@@ -19,6 +19,7 @@ from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene
 from ...stimuli.wording import Wording
 from ..devices.interface import Keys, Screen
+from ..devices.recorders import Nobody
 
 BLANK = Scene("blank")
 # Nobody has seen a screen before the first time. The second is longer than the gap in a double tap.
@@ -67,6 +68,7 @@ class Stage:
     underlay: tuple[Element, ...] = ()
     note: Callable[[str], None] = _nothing
     announce: Callable[[str], None] = _nothing  # the kind of a scene that has just appeared, or of an answer
+    make_way: Callable[[], None] = Nobody().make_way  # so that an onset's marker is never held up by the one before
     on_pulse: Callable[[float], None] = _nothing
     on_call: Callable[[str], None] = _nothing  # why the experimenter is wanted, or "" once they have come
     can_pause: bool = True
@@ -78,6 +80,8 @@ class Stage:
 
     def show(self, scene: Scene, new: bool = False) -> float:
         """Put a scene on the screen, and return the time of the flip. A `new` one is announced to any recorder."""
+        if new:
+            self.make_way()
         flipped = self.screen.show(replace(scene, elements=(*self.underlay, *scene.elements)))
         if new:
             self.announce(scene.kind)

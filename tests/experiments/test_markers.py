@@ -9,10 +9,14 @@ import time
 
 import numpy as np
 import pytest
+import serial
+from command import valencelab
 from fakes import FakeLab, rows, short_study, sit
 
 from valencelab.analysis import UserError
 from valencelab.analysis.store.snapshot import Snapshot
+from valencelab.experiments.devices.recorders import open_recorder
+from valencelab.stimuli.markers import MarkerSettings
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Needs a pseudo-terminal and X11.")
 # Every address that LSL could send to is this machine's own.
@@ -78,7 +82,7 @@ def test_a_trigger_box_gets_each_flash_and_choice_as_the_csv_has_them(desk, tmp_
     saved = rows(folder, "a_judgement_visit1_pilot")
     assert_on_the_onsets(box.heard, 21, [float(row["flash_onset"]) for row in saved])
     assert [code for code, _ in box.heard if code in (24, 25)] == [24 + (row["choice"] == "SAFE") for row in saved]
-    assert [code for code, _ in box.heard][1::2] == [0] * (len(box.heard) // 2)
+    assert [code for code, _ in box.heard][::2] == [0] * (len(box.heard) // 2 + 1)
 
 
 def test_an_lsl_inlet_gets_each_onset_as_the_csv_has_it(desk, tmp_path):
@@ -123,3 +127,51 @@ def test_a_lost_box_is_logged_and_holds_the_task_between_trials(tmp_path):
     record, _ = sit(folder, "belief", lab=FakeLab(folder.settings(), react))
     assert held_after == [5, 5] and record.status == "complete"
     assert "lost the recorder" in record.sittings[0].log[0].what
+
+
+@pytest.mark.parametrize(
+    ("protocol", "first", "last"),
+    [
+        ("byte", b"\0\1\0\2\0", b"\x0f\0"),
+        ("hex", b"RR01000200", b"0F00"),
+        ("cedrus", b"mh\0\0mh\1\0mh\0\0mh\2\0", b"mh\x0f\0mh\0\0"),
+    ],
+)
+def test_each_kind_of_box_gets_every_code_in_its_own_words(tmp_path, protocol, first, last):
+    box = Box(tmp_path / "port")
+    box.listen()
+    markers = {"device": "serial", "port": str(box.link), "protocol": protocol}
+    done = valencelab("markers", "--study", short_study(tmp_path / "study", tasks=["belief"], markers=markers).root)
+    heard = bytes(byte for byte, _ in box.heard)
+    assert "1, 2, 3, 4, 5, 6, 9, 10, 11, 12, 13, 14, 15" in done.stdout
+    assert heard.startswith(first) and heard.endswith(last)
+
+
+@pytest.mark.parametrize(("pulse_ms", "expected", "least_s"), [(10, [9, 0, 21, 0], 0.004), (0, [9, 21], 0.012)])
+def test_codes_that_come_at_once_each_get_a_pulse_and_a_gap(tmp_path, monkeypatch, pulse_ms, expected, least_s):
+    box, written, write = Box(tmp_path / "port"), [], serial.Serial.write
+    box.listen()
+    recorder = open_recorder(MarkerSettings(device="serial", port=str(box.link), pulse_ms=pulse_ms))
+    monkeypatch.setattr(serial.Serial, "write", lambda *given: (written.append(time.monotonic()), write(*given)))
+    for code in [9, 21] * 20:
+        recorder.send(code)
+    recorder.close()
+    time.sleep(0.2)
+    assert [code for code, _ in box.heard] == [0, *expected * 20]
+    assert np.diff(written).min() >= least_s
+
+
+def test_the_screen_waits_until_an_onsets_marker_can_go_out_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("valencelab.experiments.devices.recorders._LONGEST_WAY_S", 5)  # however busy the machine is
+    box, written, before_a_flash = Box(tmp_path / "port"), [], []
+    monkeypatch.setattr(serial.Serial, "write", lambda port, content: written.append(content[0]))
+    markers = {"device": "serial", "port": str(box.link), "pulse_ms": 50.0}
+    folder = short_study(tmp_path / "study", tasks=["judgement"], markers=markers)
+
+    def watch(scene):
+        if scene.kind == "gabor" and lab.screen.film[-2][1].kind != "gabor":
+            before_a_flash.append(written[-2:])
+
+    lab = FakeLab(folder.settings(), watcher=watch)
+    sit(folder, "judgement", lab=lab, pilot=True)
+    assert before_a_flash == [[9, 0]] * 17
