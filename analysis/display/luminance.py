@@ -1,39 +1,56 @@
 """From luminance readings to a curve over all 256 grey levels."""
 
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import isotonic_regression, least_squares
 
 from ...stimuli.basics import Array
 from ...stimuli.display import GREYS
 from ...stimuli.errors import UserError
+from ..formats.files import decode, read_bytes
 from ..formats.profile import Reading
 from ..formats.tables import read_table
+from ..rendering.formatting import listed
 
 FEWEST_LEVELS = 8
 _MOST_MISFIT = 6  # in units of a photometer's noise
-_GREY = ("grey", "gray", "grey_level", "gray_level", "level")
-_LUMINANCE = ("luminance", "lum", "luminance_(cd/m2)", "luminance_(cd/m²)", "cd/m2", "cd/m²")
+_MOST_STRAY = 3.2  # from a power law that the other readings follow
+_GREY = ("grey", "gray", "grey_level", "gray_level", "level", "intensityout", "intensity", "rgb")
+_LUMINANCE = ("luminance", "lum", "luminance_(cd/m2)", "luminance_(cd/m²)", "cd/m2", "cd/m²", "luminance0")
+_REPEAT = re.compile(r"(luminance|lum)_?\d+")
+_MOST_NAMED = 40
 
 
 class BadReading(UserError):
-    def __init__(self, index: int, cause: str) -> None:
+    def __init__(self, indices: Sequence[int], cause: str) -> None:
         super().__init__(cause)
-        self.index = index
+        self.indices = list(indices)
 
 
 def read_readings(path: Path) -> list[Reading]:
-    """A table of grey levels and luminances, refused by row if a reading cannot be right."""
-    table = read_table(path, (*_GREY, *_LUMINANCE), most_rows=5000)
-    grey, light = (next((name for name in names if name in table), names[0]) for names in (_GREY, _LUMINANCE))
-    table.require([grey, light], "It needs the columns grey (0 to 255, or 0 to 1) and luminance.")
+    """A table of grey levels and luminances, refused by row if a reading cannot be right.
+
+    A level may have several readings, in rows or in numbered columns.
+    """
+    content, added_rows = _as_a_table(path)
+    table = read_table(path, (*_GREY, *_LUMINANCE), content, most_rows=5000)
+    table = replace(table, cells=table.cells.set_axis(table.cells.index - added_rows))
+    grey = next((name for name in _GREY if name in table), _GREY[0])
+    columns = [name for name in table.cells if name in _LUMINANCE or _REPEAT.fullmatch(name)] or [_LUMINANCE[0]]
+    table.require([grey, *columns], "It needs the columns grey (0 to 255, or 0 to 1) and luminance.")
     greys = table.numbers(grey, 0, 255)
-    lights = table.numbers(light, 0)
+    lights = pd.concat([table.numbers(name, 0) for name in columns], axis=1).median(axis=1)
     table.refuse(greys.isna(), grey, "but every reading needs one. Fill it in")
-    table.refuse(lights.isna(), light, "but every grey needs a reading. Fill it in or remove the row")
+    if len(columns) == 1:
+        table.refuse(lights.isna(), columns[0], "but every grey needs a reading. Fill it in or remove the row")
+    greys = greys[lights.notna()]  # a program that reads each level several times also lists those where all failed
+    lights = lights.dropna()
     if greys.max() == 1:
         greys = (255 * greys).round(1)
     if greys.nunique() < FEWEST_LEVELS or greys.min() != 0 or greys.max() != 255:
@@ -44,58 +61,112 @@ def read_readings(path: Path) -> list[Reading]:
     try:
         check_readings(readings)
     except BadReading as bad:
-        raise UserError(f"{path}, row {greys.index[bad.index]}: {bad}") from None
+        rows = listed(greys.index[bad.indices], _MOST_NAMED)
+        raise UserError(f"{path}, {'row' if len(bad.indices) == 1 else 'rows'} {rows}: {bad}") from None
     return readings
 
 
+def _as_a_table(path: Path) -> tuple[bytes, int]:
+    """A photometer's own file may have spaces between its columns, and no header. Returns how many rows were added."""
+    content = read_bytes(path)
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return content, 0
+    text = decode(content)
+    if not re.search(r"[,;\t|]", text):
+        text = "\n".join("\t".join(line.split()) for line in text.splitlines())
+    if bare := re.match(r"\s*[\d.]+([,;\t]) *[\d.,]+\s*$", text, re.MULTILINE):
+        return f"grey{bare[1]}luminance\n{text}".encode(), 1
+    return text.encode(), 0
+
+
 def check_readings(readings: Sequence[Reading]) -> None:
-    """Refuse a reading that stands out from its neighbours, or that falls by more than a photometer's noise."""
-    order = np.argsort([reading.grey for reading in readings], kind="stable")
-    grey, light = (values[order] for values in _arrays(readings))
+    """Refuse every level that stands out from the rest, and one that falls by more than a photometer's noise."""
+    grey, light, first_reading = _by_level(readings)
     top = float(np.median(light[-3:]))
     if top <= 2 * np.median(light[:3]):
         raise BadReading(
-            int(order[-1]), "White is hardly brighter than black. Check the photometer, and measure again."
+            first_reading[-1:].tolist(), "White is hardly brighter than black. Check the photometer, and measure again."
         )
-    suggested, misfit = _against_neighbours(grey, light, top)
-    if misfit.max() > _MOST_MISFIT:
-        # A wrong reading makes its neighbours look wrong too. It is the one without which they no longer do.
-        suspects = np.flatnonzero(misfit > _MOST_MISFIT / 2)
-        worst = min(
-            suspects, key=lambda one: _against_neighbours(np.delete(grey, one), np.delete(light, one), top)[1].max()
-        )
+    spikes = _out_of_line(grey, light, top)
+    rest = np.setdiff1d(np.arange(len(grey)), spikes)
+    spikes = sorted([*spikes, *rest[_off_the_power_law(grey[rest], light[rest], top)]])
+    if spikes:
+        named = listed((f"{light[one]:g} for grey {grey[one]:g}" for one in spikes), _MOST_NAMED)
+        which = "The reading {} does not" if len(spikes) == 1 else "The readings {} do not"
         raise BadReading(
-            int(order[worst]),
-            f"The reading {light[worst]:g} for grey {grey[worst]:g} does not fit its neighbours, which suggest about "
-            f"{max(suggested[worst], 0):.3g}. Measure it again; if it is right, reset the monitor's contrast.",
+            first_reading[spikes].tolist(),
+            f"{which.format(named)} fit the others. Measure again; if nothing changes, reset the monitor's contrast.",
         )
     if (fallen := np.maximum.accumulate(light) - light > 0.05 * light + 0.002 * top).any():
         first = int(fallen.argmax())
         raise BadReading(
-            int(order[first]),
+            [int(first_reading[first])],
             f"The reading {light[first]:g} for grey {grey[first]:g} falls below that of a darker grey "
             f"({light[:first].max():g}). Measure both again, with the monitor's dynamic contrast off.",
         )
 
 
-def _against_neighbours(grey: Array, light: Array, top: float) -> tuple[Array, Array]:
-    """What the readings at the nearest four greys suggest for each, and how far from that it lies.
+def could_follow(before: Reading, reading: Reading) -> bool:
+    """Whether a monitor could give this for the next lighter grey. It is for catching a typing mistake at once."""
+    steepest = (reading.grey / max(before.grey, 4)) ** 3.5
+    return 0.9 * before.luminance - 0.05 <= reading.luminance <= 1.1 * steepest * (before.luminance + 0.1)
+
+
+def _by_level(readings: Sequence[Reading]) -> tuple[Array, Array, Array]:
+    """Each grey, the median of its readings, and the place of the first of them."""
+    greys, lights = _arrays(readings)
+    grey, first = np.unique(greys, return_index=True)
+    return grey, pd.Series(lights).groupby(greys).median().to_numpy(), first
+
+
+def _noise(light: Array | float, top: float) -> Array | float:
+    return 0.01 * light + 0.002 * top
+
+
+def _out_of_line(grey: Array, light: Array, top: float) -> list[int]:
+    """A wrong reading makes its neighbours look wrong too. It is the one without which they no longer do."""
+
+    def misfit_without(one: int, stretch: Array) -> float:
+        others = stretch[stretch != one]
+        return _misfit(grey[others], light[others], top)[np.abs(others - one) <= 4].max()
+
+    misfit = _misfit(grey, light, top)
+    suspects = np.flatnonzero(misfit > _MOST_MISFIT / 2)
+    spikes = []
+    for cluster in np.split(suspects, np.flatnonzero(np.diff(suspects) > 2) + 1):
+        if (misfit[cluster] > _MOST_MISFIT).any():
+            worst = cluster[misfit[cluster].argmax()]
+            stretch = np.arange(max(worst - 9, 0), min(worst + 10, len(grey)))
+            near = cluster[np.abs(cluster - worst) <= 2]
+            spikes.append(int(min(near, key=lambda one, stretch=stretch: misfit_without(one, stretch))))
+    return spikes
+
+
+def _misfit(grey: Array, light: Array, top: float) -> Array:
+    """How far each reading lies from what the nearest four suggest.
 
     No shape is assumed beyond smoothness, so a display may saturate. Where a line and a parabola through the
     neighbours disagree, the curve bends too sharply to say, and more is allowed.
     """
-    levels = np.unique(grey)
-    suggested = np.zeros(len(grey))
-    misfit = np.zeros(len(grey))
-    for index, here in enumerate(grey):
-        others = levels[levels != here]
-        near = np.isin(grey, others[np.argsort(np.abs(others - here), kind="stable")[:4]])
-        line, parabola = (np.linalg.pinv(np.vander((grey[near] - here) / 255, terms))[-1] for terms in (2, 3))
-        suggested[index] = parabola @ light[near]
-        noise = (0.01 * np.median(light[near]) + 0.002 * top) * np.sqrt(1 + parabola @ parabola)
-        bend = abs((line - parabola) @ light[near])
-        misfit[index] = abs(light[index] - suggested[index]) / (noise + bend / 4)
-    return suggested, misfit
+    places = np.arange(len(grey))[:, None]
+    five = np.clip(places - 2, 0, len(grey) - 5) + np.arange(5)
+    near = five[five != places].reshape(-1, 4)
+    distance = (grey[near] - grey[:, None]) / 255
+    line, parabola = (np.linalg.pinv(distance[..., None] ** np.arange(terms))[:, 0] for terms in (2, 3))
+    noise = _noise(np.median(light[near], axis=1), top) * np.sqrt(1 + (parabola**2).sum(axis=1))
+    bend = np.abs(((line - parabola) * light[near]).sum(axis=1))
+    return np.abs(light - (parabola * light[near]).sum(axis=1)) / (noise + bend / 4)
+
+
+def _off_the_power_law(grey: Array, light: Array, top: float) -> Array:
+    """Where the readings follow one, it shows spikes that are too small for their neighbours to show."""
+    power, _ = _power_curve(grey, light, loss="cauchy")
+    stray = (light - power(grey)) / _noise(power(grey), top)
+    beside = np.pad(np.abs(stray), 1)
+    alone = np.maximum(beside[:-2], beside[2:]) < np.abs(stray) / 2
+    spikes = (np.abs(stray) > _MOST_STRAY) & alone
+    spikes[-1] &= stray[-1] > 0  # less than expected, at white, is a display that saturates
+    return spikes & (np.quantile(np.abs(stray), 0.8) < 1.5)
 
 
 def fit_curve(readings: Sequence[Reading]) -> tuple[Array, str]:
@@ -104,9 +175,7 @@ def fit_curve(readings: Sequence[Reading]) -> tuple[Array, str]:
     A power law with a black level and an offset fits sRGB as well as a pure gamma, and averages the noise away.
     Where the readings stray from it in long runs, the curve follows the readings instead.
     """
-    greys, lights = _arrays(readings)
-    grey, member = np.unique(greys, return_inverse=True)
-    light = np.bincount(member, lights) / np.bincount(member)
+    grey, light, _ = _by_level(readings)
     power, exponent = _power_curve(grey, light)
     stray = (light - power(grey)) / np.ptp(light)
     in_runs = (stray**2).sum() > 1.5 * (np.diff(stray) ** 2).sum()
@@ -129,7 +198,7 @@ def _arrays(readings: Sequence[Reading]) -> tuple[Array, Array]:
     return np.array([reading.grey for reading in readings]), np.array([reading.luminance for reading in readings])
 
 
-def _power_curve(grey: Array, light: Array) -> tuple[Callable[[Array], Array], float]:
+def _power_curve(grey: Array, light: Array, loss: str = "linear") -> tuple[Callable[[Array], Array], float]:
     top = np.median(light[grey >= np.sort(grey)[-3]])
 
     def curve(at: Array, black: float, gain: float, offset: float, exponent: float) -> Array:
@@ -139,5 +208,5 @@ def _power_curve(grey: Array, light: Array) -> tuple[Callable[[Array], Array], f
         # A photometer's noise grows with the light; an error in the darkest greys matters little.
         return (curve(grey, *parameters) - light) / (0.01 * np.hypot(top * (grey / 255) ** 2.2, 0.15 * top))
 
-    best = least_squares(errors, [0.005, 1.1, 0.01, 2.2], bounds=([-0.2, 0.1, -0.2, 0.5], [1, 10, 0.5, 6])).x
+    best = least_squares(errors, [0.005, 1.1, 0.01, 2.2], bounds=([-0.2, 0.1, -0.2, 0.5], [1, 10, 0.5, 6]), loss=loss).x
     return lambda at: np.maximum(curve(at, *best), 0), float(best[3])

@@ -1,4 +1,4 @@
-"""The three ways to find a display's luminance, and the check on fresh patches."""
+"""The ways to find a display's luminance, and the check on fresh patches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from ...analysis.display.luminance import BadReading, check_readings, fit_curve, worst_error
+from ...analysis.display.luminance import BadReading, check_readings, could_follow, fit_curve, worst_error
 from ...analysis.formats.profile import Luminance, Reading
 from ...stimuli.basics import Array
 from ...stimuli.dial import Dial
 from ...stimuli.display import GREYS
 from ...stimuli.errors import UserError
-from ...stimuli.scenes.calibration import match
+from ...stimuli.scenes.calibration import match, patch
 from ...stimuli.scenes.elements import Canvas, Theme
 from ..sitting.stage import Stage
-from .prompts import ask_number
+from .patches import Patches
 
 PATCHES = (*range(0, 255, 8), 255)
 LARGEST_ERROR = {"photometer": 0.03, "eye": 0.05}  # on fresh patches, as a share of the range
@@ -41,22 +41,17 @@ class Source:
     readings: Sequence[Reading]
 
 
-def measure_luminance(stage: Stage, given: Source | None) -> Luminance:
+def measure_luminance(patches: Patches, given: Source | None) -> Luminance:
     """Start again, a few times, until the curve holds on fresh patches."""
+    stage = patches.stage
     for _ in range(_MOST_TRIES):
-        source = given or _choose(stage)
+        source = given or _choose(patches)
         curve, how = fit_curve(source.readings)
+        by_eye = source.method == "eye"
         if given:
-            question = "Now the curve is checked on fresh patches. How?"
-            by_meter = stage.option(question, ["With a photometer", "By eye"]) == 0
-        else:
-            by_meter = source.method == "photometer"
-        if by_meter:
-            way = "photometer"
-            checks = _fresh_readings(stage, curve, source.readings)
-        else:
-            way = "eye"
-            checks = _fresh_matches(stage, curve)
+            by_eye = not _by_instrument(patches, "Now the curve is checked on fresh patches. How?")
+        way = "eye" if by_eye else "photometer"
+        checks = _fresh_matches(stage, curve) if by_eye else _fresh_readings(patches, curve, source.readings)
         error = worst_error(curve, checks)
         if error <= LARGEST_ERROR[way]:
             return Luminance(
@@ -80,46 +75,69 @@ def measure_luminance(stage: Stage, given: Source | None) -> Luminance:
     )
 
 
-def _choose(stage: Stage) -> Source:
-    ways = ["With a photometer, typing in its readings (best; 10 minutes)", "By eye (3 minutes)"]
+def _by_instrument(patches: Patches, question: str) -> bool:
+    """Let the assistant choose a way. False is by eye."""
+    meter = ["With the colorimeter, which reads by itself (best)"] if patches.command else []
+    chosen = patches.stage.option(question, [*meter, "With a photometer, typing in its readings", "By eye"])
+    patches.by_meter = chosen < len(meter)
+    if chosen <= len(meter):
+        text = "Set the lights as in the task. Aim the instrument at this square, and press Enter."
+        patches.stage.press(patch(128, text, kind="page"))
+    return chosen <= len(meter)
+
+
+def _choose(patches: Patches) -> Source:
+    stage = patches.stage
     for _ in range(_MOST_TRIES):
-        if stage.option("How will you measure the luminance?", ways) == 0:
-            return Source("photometer", "photometer readings, typed in", _typed_readings(stage))
+        if _by_instrument(patches, "How will you measure the luminance?"):
+            ways = ["read by a colorimeter"] if patches.by_meter else []
+            readings = _readings(patches)
+            ways += [] if patches.by_meter else ["typed in"]
+            return Source("photometer", f"photometer readings, {' and then '.join(ways)}", readings)
         if readings := _matched_readings(stage):
             return Source("eye", "matched by eye", readings)
         stage.read(f"No ordinary monitor gives that match. Try again from further away. {_SCALED}")
     raise UserError(f"Matching by eye does not work on this screen, so no profile was saved. {_SCALED}", "calibrate")
 
 
-def _typed_readings(stage: Stage) -> list[Reading]:
-    stage.read(
-        "Set the lights as they will be in the task. Aim the photometer at the square in the centre, and type each "
-        "reading in cd/m²."
-    )
-    readings = [_read(stage, grey, f"Patch {number} of {len(PATCHES)}") for number, grey in enumerate(PATCHES, 1)]
+def _readings(patches: Patches) -> list[Reading]:
+    """A typed reading that cannot follow the one before is questioned at once."""
+    stage = patches.stage
+    readings: list[Reading] = []
+    while len(readings) < len(PATCHES):
+        reading = patches.read(PATCHES[len(readings)], f"Patch {len(readings) + 1} of {len(PATCHES)}")
+        if patches.by_meter or not readings or could_follow(readings[-1], reading):
+            readings.append(reading)
+            continue
+        question = f"{reading.luminance:g} is unlikely after {readings[-1].luminance:g} for the patch before."
+        chosen = stage.option(question, ["Type this one again", "Go back to the patch before", "Both are right"])
+        if chosen == 1:
+            readings.pop()
+        elif chosen == 2:
+            readings.append(reading)
     while True:
         try:
             check_readings(readings)
             return readings
         except BadReading as bad:
-            again = ["Measure that patch again", "Measure every patch again"]
-            if stage.option(f"Patch {bad.index + 1}: {bad}", again):
-                return _typed_readings(stage)
-            readings[bad.index] = _read(stage, PATCHES[bad.index], f"Patch {bad.index + 1} again")
+            if stage.option(str(bad), ["Measure just that again", "Measure every patch again"]):
+                return _readings(patches)
+            for index in bad.indices:
+                readings[index] = patches.read(PATCHES[index], f"Patch {index + 1} again")
 
 
-def _read(stage: Stage, grey: int, label: str) -> Reading:
-    return Reading(
-        grey=grey,
-        luminance=ask_number(stage, f"{label}: grey {grey}. What does the photometer read?", 0, 5000, grey=grey),
-    )
-
-
-def _fresh_readings(stage: Stage, curve: Array, used: Sequence[Reading]) -> list[Reading]:
+def _fresh_readings(patches: Patches, curve: Array, used: Sequence[Reading]) -> list[Reading]:
+    """One that is off is read again, so that a slip does not cost the whole calibration."""
     fresh = np.setdiff1d(GREYS, [reading.grey for reading in used])
     pool = fresh if len(fresh) > 100 else GREYS
-    greys = [int(pool[np.abs(pool - _grey_at(curve, level)).argmin()]) for level in _FRESH_LEVELS]
-    return [_read(stage, grey, f"Check {number} of {len(greys)}") for number, grey in enumerate(greys, 1)]
+    checks = []
+    for number, level in enumerate(_FRESH_LEVELS, 1):
+        grey = int(pool[np.abs(pool - _grey_at(curve, level)).argmin()])
+        check = patches.read(grey, f"Check {number} of {len(_FRESH_LEVELS)}")
+        if worst_error(curve, [check]) > LARGEST_ERROR["photometer"]:
+            check = patches.read(grey, f"{check.luminance:g} is unlikely. Check {number} again")
+        checks.append(check)
+    return checks
 
 
 def _matched_readings(stage: Stage) -> list[Reading]:

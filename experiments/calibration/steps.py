@@ -1,5 +1,6 @@
 """`valencelab calibrate`: from a bare monitor to a display profile, step by step on that monitor."""
 
+import re
 from contextlib import closing
 from datetime import date
 from itertools import cycle
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from ...analysis.display.report import calibration_page
 from ...analysis.formats import disk
-from ...analysis.formats.profile import SYNC_REMEDY, Profile
+from ...analysis.formats.profile import SYNC_REMEDY, Profile, ScreenFacts
 from ...analysis.study.materials import wording
 from ...stimuli.dial import Dial
 from ...stimuli.errors import UserError
@@ -21,6 +22,7 @@ from ..devices.interface import Screen
 from ..devices.lab import Lab
 from ..sitting.flash import measure_refresh
 from ..sitting.stage import Stage, Stop
+from .patches import Patches
 from .photometry import Source, measure_luminance
 from .prompts import ask_number
 
@@ -35,12 +37,18 @@ _WELCOME = (
     "time."
 )
 _MOST_STRETCH = 0.03
+_MOST_OFF_THE_REPORTED = 0.1
+_WIDEST_LIKELY_CM = 130
+_LIKELY_DISTANCE_CM = 35, 150
 
 
 def calibrate(
-    lab: Lab, name: str | None, screen_number: int | None, keymap: KeyMap, source: Source | None
+    lab: Lab, name: str | None, screen_number: int | None, keymap: KeyMap, source: Source | None, avoid_port: str = ""
 ) -> tuple[Profile, Path]:
-    """The saved profile, and the page that shows it. `keymap` is the study's, whose keys are tried."""
+    """The saved profile, and the page that shows it. `keymap` is the study's, whose keys are tried.
+
+    `avoid_port` is that of its trigger box, which a colorimeter's program must leave alone.
+    """
     profiles.check_name(name or "screen")
     numbers = [screen_number] if screen_number else range(1, lab.count_screens() + 1)
     for number in cycle(numbers):
@@ -50,7 +58,8 @@ def calibrate(
                 question = "Will participants sit at this screen?"
                 if len(numbers) > 1 and stage.option(question, ["Yes", "No, try the next one"]):
                     continue
-                profile = _measure(stage, name or f"screen{number}", lab.computer, keymap, source)
+                with closing(Patches(stage, lab.meter_command, avoid_port)) as patches:
+                    profile = _measure(patches, name or f"screen{number}", lab.computer, keymap, source)
             except Stop:
                 break
         page = profiles.save(profile).with_suffix(".html")
@@ -74,17 +83,35 @@ def _stage(lab: Lab, screen: Screen) -> Stage:
     return Stage(screen, lab.open_keys(screen), wording(_MENU, Study(seed=0)), can_pause=False)
 
 
-def _measure(stage: Stage, name: str, computer: str, keymap: KeyMap, source: Source | None) -> Profile:
+def _measure(patches: Patches, name: str, computer: str, keymap: KeyMap, source: Source | None) -> Profile:
+    stage = patches.stage
     stage.read(_WELCOME)
     refresh = measure_refresh(stage, attempts=3)
     if not refresh.synced:
         raise UserError(f"The screen has no vertical sync, so no profile was saved. {SYNC_REMEDY}", "calibrate")
     _try_keys(stage, keymap)
     width_cm, height_cm = _size_cm(stage)
-    distance_cm = ask_number(
-        stage, "How far will the eyes be from the screen, in cm? The paper used 57. A chin rest keeps it so.", 20, 400
-    )
-    stage.press(scenes.level(stage.words("common.go_on")))
+    distance_cm = _distance_cm(stage)
+    levelling = scenes.level(stage.words("common.go_on"))
+    stage.press(levelling)
+    luminance = measure_luminance(patches, source)
+    while True:
+        summary = (
+            f"The picture is {width_cm:g} x {height_cm:g} cm, at {refresh.hz:.0f} Hz, and {distance_cm:g} cm from the "
+            f"eyes. Its luminance: {luminance.detail}."
+        )
+        ways = ["Save this", "Change the size", "Change the distance", "Level it again", "Measure the luminance again"]
+        match stage.option(summary, ways):
+            case 0:
+                break
+            case 1:
+                width_cm, height_cm = _size_cm(stage)
+            case 2:
+                distance_cm = _distance_cm(stage)
+            case 3:
+                stage.press(levelling)
+            case _:
+                luminance = measure_luminance(patches, None)
     return Profile(
         name=name,
         made=date.today(),
@@ -94,7 +121,7 @@ def _measure(stage: Stage, name: str, computer: str, keymap: KeyMap, source: Sou
         height_cm=height_cm,
         distance_cm=distance_cm,
         refresh=refresh,
-        luminance=measure_luminance(stage, source),
+        luminance=luminance,
     )
 
 
@@ -121,12 +148,38 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
         else:
             width_cm, height_cm = _size_by_card(stage)
         if abs(width_cm / width_px / (height_cm / height_px) - 1) <= _MOST_STRETCH:
-            return width_cm, height_cm
+            if _confirmed(stage, _doubt_of_size(stage.screen.facts, width_cm, height_cm)):
+                return width_cm, height_cm
+            continue
         stage.read(
             f"{width_cm:g} x {height_cm:g} cm does not match {width_px} x {height_px} pixels: they would not be "
             "square, which changes the tilt. Measure again. If the figures are right, the picture is stretched: stop "
             "with Esc, and set the monitor's own resolution."
         )
+
+
+def _doubt_of_size(facts: ScreenFacts, width_cm: float, height_cm: float) -> str:
+    """The system can be wrong, as it is of a projector, so the assistant has the last word."""
+    size = f"{width_cm:g} x {height_cm:g} cm"
+    if width_cm > _WIDEST_LIKELY_CM:
+        return f"{size} is {width_cm / 100:.1f} metres wide. Did you type millimetres?"
+    reported = re.search(r"(\d+) x (\d+) mm$", facts.monitor)
+    if reported and int(reported[1]) and abs(10 * width_cm / int(reported[1]) - 1) > _MOST_OFF_THE_REPORTED:
+        return f"You found {size}, but the system reports {int(reported[1]) / 10:g} x {int(reported[2]) / 10:g} cm."
+    return ""
+
+
+def _distance_cm(stage: Stage) -> float:
+    question = "How far will the eyes be from the screen, in cm? The paper used 57. A chin rest keeps it so."
+    while True:
+        distance_cm = ask_number(stage, question, 20, 400)
+        likely = _LIKELY_DISTANCE_CM[0] <= distance_cm <= _LIKELY_DISTANCE_CM[1]
+        if _confirmed(stage, "" if likely else f"{distance_cm:g} cm is unusual. Is it in cm, and not mm or inches?"):
+            return distance_cm
+
+
+def _confirmed(stage: Stage, doubt: str) -> bool:
+    return not doubt or stage.option(doubt, ["Measure again", "It is right"]) == 1
 
 
 def _size_by_card(stage: Stage) -> tuple[float, float]:

@@ -30,7 +30,7 @@ def calibrate(
     """Measure this computer's display, step by step."""
     from ...analysis.display.luminance import read_readings
     from ...analysis.store.settings import read_study
-    from ...stimuli.keys import KeyMap
+    from ...stimuli.study import Study
     from ..calibration import steps
     from ..calibration.photometry import Source
     from ..devices.lab import Lab, require_psychopy
@@ -45,7 +45,8 @@ def calibrate(
         from ..devices.monitor_center import readings_of
 
         source = Source("psychopy", f"PsychoPy's calibration of '{psychopy_monitor}'", readings_of(psychopy_monitor))
-    profile, page = steps.calibrate(Lab(), name, screen, read_study(study).keys if study else KeyMap(), source)
+    settings = read_study(study) if study else Study(seed=0)
+    profile, page = steps.calibrate(Lab(), name, screen, settings.keys, source, settings.markers.port)
     if not profile.refresh.steady:
         say(
             "The refresh is not steady, so a real run with flashes may be refused. The timing pilot gives the remedy.",

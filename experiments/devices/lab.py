@@ -1,6 +1,7 @@
 """The computer in front of us. Tests pass a fake in its place."""
 
 import platform
+import shutil
 import subprocess
 import sys
 from functools import cached_property
@@ -31,6 +32,12 @@ class Lab:
                 ["scutil", "--get", "ComputerName"], capture_output=True, encoding="utf-8", check=False
             ).stdout.strip()
         return platform.node()
+
+    @property
+    def meter_command(self) -> list[str]:
+        """What starts ArgyllCMS's spotread. Empty if that is not installed."""
+        program = shutil.which("spotread")
+        return [program] if program else []
 
     def count_screens(self) -> int:
         require_psychopy()

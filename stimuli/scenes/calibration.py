@@ -27,6 +27,12 @@ def entry(question: str, typed: str, problem: str, footer: str, grey: int | None
     return Scene("reading", (*elements, hint(footer)), {"grey": grey, "typed": typed})
 
 
+def patch(grey: int, text: str, kind: str = "patch") -> Scene:
+    """The square that a colorimeter reads."""
+    square = Box(width=0.44, height=0.44, colour=(grey, grey, grey))
+    return Scene(kind, (square, Text(text, y=0.39, height=0.16, size=0.028)), {"grey": grey})
+
+
 def card(unit_px: float, footer: str, width_px: int, height_px: int) -> Scene:
     """A rectangle to be matched to a bank card."""
     text = "Hold a bank card flat against the screen, and make the rectangle exactly as large."

@@ -180,3 +180,36 @@ def test_a_timing_box_that_lists_each_pulse_of_a_crt_gives_whole_flashes(tmp_pat
     (tmp_path / "a.csv").write_text("onset_ms,duration_ms\n" + "".join(f"{onset},2\n" for onset in onsets))
     sensed = read_sensor(tmp_path / "a.csv", 250, 100)
     assert sensed.durations_ms == pytest.approx([250, 260, 250]) and not sensed.pulse_hz
+
+
+def test_two_small_spikes_are_both_named():
+    light = 0.3 + 200 * X**2.4
+    light[[184, 255]] *= 1.05
+    with pytest.raises(BadReading) as refused:
+        check_readings(measured(light, 0, 1))
+    assert [PATCHES[index] for index in refused.value.indices] == [184, 255]
+
+
+def test_every_spike_of_a_long_series_is_named_at_once():
+    greys = np.linspace(0, 255, 1000)
+    lights = 0.3 + 200 * (greys / 255) ** 2.4
+    lights[310::20] += 25
+    with pytest.raises(BadReading) as refused:
+        check_readings([Reading(grey=grey, luminance=light) for grey, light in zip(greys, lights, strict=True)])
+    assert refused.value.indices == list(range(310, 1000, 20))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Intensity Luminance0 Luminance1 Luminance2\n", "{share}  {light} {wild} {light}\n"),
+        ("", "{grey}\t{light}\n"),
+        ("", "{grey} {light}\n"),
+        ("gray;lum\n", "{grey};{light}\n{grey};{wild}\n{grey};{light}\n"),
+    ],
+)
+def test_a_photometers_own_file_gives_the_same_curve(tmp_path, header, row):
+    lights = {grey: 0.3 + 200 * X[grey] ** 2.4 for grey in PATCHES}
+    rows = [row.format(grey=grey, share=grey / 255, light=light, wild=2 * light) for grey, light in lights.items()]
+    (tmp_path / "a.txt").write_text(header + "".join(rows))
+    assert fit_curve(read_readings(tmp_path / "a.txt"))[0] == pytest.approx(0.3 + 200 * X**2.4, abs=0.01)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from valencelab.stimuli.keys import KeyMap
     [
         (lambda: assistant([0, 0], [40, 30, 57]), "photometer"),
         (lambda: assistant([1, 1], [57]), "eye"),
-        (lambda: assistant([0, 0, 0, 0], [400, 30, 40, 30, 5700, 57], misread={128: 10}), "photometer"),
+        (lambda: assistant([], [400, 30, 400, 300, 40, 30, 5700, 22, 57], misread={128: 10}), "photometer"),
     ],
     ids=["tape and photometer", "card and eye", "after mistakes"],
 )
@@ -32,10 +33,12 @@ def test_calibration_gives_a_profile_that_makes_the_display_linear(lab, method):
 
 def test_a_curve_that_fails_on_fresh_patches_is_not_saved():
     wrong = {grey: 1.2 for grey in range(180, 240) if grey % 8}
-    lab = assistant([0, 0], [40, 30, 57], misread=wrong)
+    lab = assistant([0, 0], [40, 30, 57])
     answer = lab.react
 
     def react(scene, screen):
+        if scene.kind == "reading" and scene.facts["grey"] in wrong:
+            return [*str(round(1.2 * light(scene.facts["grey"]))), "return"]
         if "The check failed" in screen.texts():
             return {"menu": ["e"], "really end": ["x"]}.get(scene.kind, ["escape"])
         return answer(scene, screen)
@@ -122,3 +125,55 @@ def test_on_a_retina_screen_the_stripes_are_wide_enough_to_survive_resampling():
         return np.count_nonzero(np.diff(column))
 
     assert stripes(1) == 47 and stripes(2) <= 4
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "said", "typed"),
+    [
+        ("none", [], "read by a colorimeter", 0),
+        ("cap", [], "The meter says: Spot read needs a calibration before continuing Place cap", 0),
+        ("missing", [1], "No instrument at port 1). Plug it in", 33 + 6),
+        ("unplugged", [0, 1, 1], "The meter says: Spot read failed due to communication problem.", 13 + 6),
+        ("silent", [], "The meter does not answer.", 0),
+    ],
+)
+def test_a_colorimeter_reads_by_itself_and_no_fault_loses_a_reading(tmp_path, monkeypatch, fault, options, said, typed):
+    monkeypatch.setattr("valencelab.experiments.devices.meter.SILENT_AFTER_S", 3 if fault == "silent" else 30)
+    lab = assistant([0, 0, *options], [40, 30, 57])
+    lab.meter_command = [
+        sys.executable,
+        Path(__file__).parents[1] / "support" / "spotread.py",
+        tmp_path / "light",
+        fault,
+    ]
+    shown = []
+
+    def watch(scene):
+        grey = scene.facts["grey"] if scene.kind == "patch" else 0
+        if shown[-1:] != [grey]:
+            shown.append(grey)
+            (tmp_path / "light").write_text(str(light(grey)))
+
+    lab._options["watcher"] = watch
+    profile, _ = calibrate(lab, None, None, KeyMap(), None, "COM7")
+    assert [one.luminance for one in profile.luminance.readings] == pytest.approx(
+        light([*range(0, 255, 8), 255]), abs=0.01
+    )
+    assert said in lab.screen.texts() and (tmp_path / "avoided").read_text() == "COM7"
+    assert len({scene.facts["grey"] for _, scene in lab.screen.film if scene.kind == "reading"}) == typed
+
+
+def test_a_size_that_the_system_contradicts_is_questioned_and_the_summary_lets_anything_be_changed():
+    lab = assistant([0, 0, 0, 1, 2, 1, 0, 1, 0], [16, 12, 40, 30, 57, 70, 48, 36])
+    lab._options["screen_facts"] = facts(monitor="Acme 19 402 x 301 mm")
+    profile, _ = calibrate(lab, None, None, KeyMap(), None)
+    assert "You found 16 x 12 cm, but the system reports 40.2 x 30.1 cm." in lab.screen.texts()
+    assert "The picture is 40 x 30 cm, at 75 Hz, and 70 cm from the eyes." in lab.screen.texts()
+    assert (profile.width_cm, profile.height_cm, profile.distance_cm) == (48, 36, 70)
+
+
+def test_a_mistyped_reading_is_questioned_before_the_next_patch():
+    lab = assistant([], [40, 30, 57], misread={128: 10})
+    calibrate(lab, None, None, KeyMap(), None)
+    texts = lab.screen.texts()
+    assert texts.index("is unlikely after 20.4") < texts.index("grey 136")

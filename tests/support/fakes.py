@@ -114,6 +114,8 @@ class FakeLab(Lab):
     Keys given by name wait until the screen can have been seen. Events keep their own times.
     """
 
+    meter_command = ()  # never the real spotread, which opens the machine's devices
+
     def __init__(self, study=None, react=lambda scene, screen: None, computer="booth", seed=1, **screen):
         self.study, self.react, self.computer, self.seed, self._options = study, react, computer, seed, screen
         self.screen = None
@@ -209,7 +211,7 @@ def light(grey):
 
 
 def assistant(options, numbers=(), misread=None):
-    """Picks these options and types these numbers in turn, and reads patches off a 40 x 30 cm monitor."""
+    """Picks these options and then each first one, types these numbers, and reads patches off a 40 x 30 cm monitor."""
     options, numbers, misread = list(options), list(numbers), dict(misread or {})
 
     def typed(number):
@@ -220,7 +222,9 @@ def assistant(options, numbers=(), misread=None):
             case "key":
                 return [scene.facts["key"]]
             case "options":
-                return [*["down"] * (options.pop(0) + 1), "return"]
+                return [*["down"] * (options.pop(0) + 1 if options else 1), "return"]
+            case "patch":
+                return []
             case "entry":
                 return typed(numbers.pop(0))
             case "reading":
