@@ -40,6 +40,10 @@ class TimingPilot(Record):
         return table.astype(dict.fromkeys(numbers, float))
 
     @property
+    def on_macos(self) -> bool:
+        return self.software.get("system", "").startswith("macOS")
+
+    @property
     def period_ms(self) -> float:
         return 1000 / self.refresh.hz
 

@@ -11,7 +11,8 @@ from ...stimuli.display import Display
 
 SYNC_REMEDY = (
     "Turn vertical sync on, and variable refresh (G-Sync, FreeSync, ProMotion) off, in the graphics settings. "
-    "Do not use a remote desktop, a virtual machine or mirrored screens."
+    "Turn triple buffering off too, since queued frames cannot be timed. On Linux, log in with X11 and not Wayland, "
+    "and turn off the desktop's compositor. Do not use a remote desktop, a virtual machine or mirrored screens."
 )
 UNSTEADY_REMEDY = (
     "Close other programs, plug in a laptop and turn off its power saving, update the graphics driver, and use one "

@@ -121,7 +121,9 @@ def _events(task: TaskDefinition, runs: Sequence[RunRecord], trials: pd.DataFram
     onsets = onsets.merge(pd.DataFrame(clocks, columns=["participant", "session", "clock"]))
     onsets = onsets.sort_values("onset", kind="stable")
     shown = onsets[[*first, *onsets.columns.drop([*first, "participant", "clock"])]]
-    for (person, _, _), text in _dealt_out(shown, [onsets[name] for name in ("participant", "sitting", "clock")]):
+    # What came before a start pulse goes last, so that the first scan is run 1.
+    keys = [onsets["participant"], onsets["clock"] == 0, onsets["sitting"], onsets["clock"]]
+    for (person, *_), text in _dealt_out(shown, keys):
         yield person, text
 
 

@@ -78,7 +78,7 @@ def timing(
     from ...analysis.display.checks import TimingPilot
     from ...analysis.display.report import remedies, write_timing
     from ...analysis.display.sensor import read_sensor
-    from ...analysis.rendering.templates import sentences
+    from ...analysis.rendering.templates import sentences, worded
     from ...analysis.store.migrations import read_json
     from ...analysis.store.output import OutputFolder
     from ...analysis.store.settings import read_study
@@ -107,6 +107,8 @@ def timing(
         say(sentences("display/checks").line(check), "pass  " if check.passed else "FAIL  ")
     for remedy in remedies(checks):
         say(remedy, "! ")
+    if measured.on_macos and physical is None:
+        say(worded("display.on_macos"), "! ")
     print(f"{'Pass' if passed else 'Fail'}. Report: {out / 'report.html'}")
     raise typer.Exit(0 if passed else 1)
 

@@ -57,14 +57,17 @@ class Merger:
         twin = None
         if keypad or event.key in _BY_LAYOUT:
             presses = (typed for typed in self._typed if typed.down)
-            twin = next((one for one in presses if (one.key == event.key if keypad else _may_be(one.key))), None)
+            # With Num Lock off, Windows calls a keypad key by its arrow.
+            same_key = event.key, KEYPAD_ARROWS.get(event.key)
+            twin = next((one for one in presses if (one.key in same_key if keypad else _may_be(one.key))), None)
             if twin:
                 self._typed.remove(twin)
             elif now - learnt < _WAIT_S and (keypad or event.key not in self._printed):
                 return None
         if twin and not keypad and twin.key not in (held.key for held in self._held.values()):
             self._printed[event.key] = twin.key
-        named = replace(event, key=self._printed.get(event.key, event.key), num_lock=twin.num_lock if twin else True)
+        num_lock = twin is None or (twin.num_lock and twin.key not in KEYPAD_ARROWS.values())
+        named = replace(event, key=self._printed.get(event.key, event.key), num_lock=num_lock)
         self._held[event.key] = named
         return named
 

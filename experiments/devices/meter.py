@@ -13,6 +13,7 @@ from dataclasses import dataclass
 SILENT_AFTER_S = 30.0  # it takes about 4 s to start, and up to 3 s for a reading
 _READY = "any other key to take a reading:"
 _RESULT = re.compile(r"Result is XYZ: *\S+ +([-\d.]+)")
+_WHICH_KEY = re.compile(r",? *(and then )?hit (any key|esc).*", re.IGNORECASE)
 
 
 class MeterFailed(Exception):
@@ -72,7 +73,8 @@ class Meter:
         failure = re.search(r"Spot read failed[^.]*\.?", said)
         if said.endswith(_READY):
             return Reply(None, failure[0][:200] if failure else "")
-        return Reply(None, said[-400:])
+        # Its advice on which key to hit would not be true of our window.
+        return Reply(None, _WHICH_KEY.sub("", said)[-400:] or said)
 
     def close(self) -> None:
         self._send(b"q\n")

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from psychopy import logging, monitors
 
-from ...analysis.display.luminance import FEWEST_LEVELS, BadReading, check_readings
+from ...analysis.display.luminance import FEWEST_LEVELS, BadReading, check_readings, fit_curve
 from ...analysis.formats.profile import Reading
 from ...stimuli.errors import UserError, did_you_mean
 
+_MOST_APART = 0.015  # as a share of the range: about 0.15 in gamma
+
 
 def readings_of(name: str) -> list[Reading]:
-    """Its photometer readings if it kept them, or else points on its gamma curve."""
+    """Its newest calibration's readings, or points on its gamma curve if that did not come from them."""
     logging.console.setLevel(logging.ERROR)
     known = monitors.getAllMonitors()
     if name not in known:
@@ -20,37 +22,58 @@ def readings_of(name: str) -> list[Reading]:
             f"{did_you_mean(name, known) if known else 'It has none.'}"
         )
     monitor: Any = monitors.Monitor(name, autoLog=False)
-    levels = monitor.getLevelsPre()
-    lights = monitor.getLumsPre()
-    if levels is not None and lights is not None and len(levels) >= FEWEST_LEVELS and max(levels) == 255:
-        greys = np.array(levels, float)
-        light = np.atleast_2d(lights)[0]
-    else:
-        grid = monitor.getGammaGrid()
-        guns = monitor.getGamma()
-        black = 0
-        white = 1
-        gamma = 1 if guns is None else _of_grey(np.atleast_1d(guns), grid)
-        if grid is not None and grid[0][2] != 1:  # its first row is for grey itself
-            black, white, gamma = grid[0][:3]
-        if gamma == 1:
-            raise UserError(
-                f"The monitor '{name}' has no gamma calibration in PsychoPy. Calibrate without --psychopy-monitor."
-            )
-        greys = np.linspace(0, 255, 18)
-        # PsychoPy's three equations differ in how much of the black level stands inside the power.
-        inside = {2: black ** (1 / gamma), 4: grid[0][4] if grid is not None else 0}.get(
-            monitor.getLinearizeMethod(), 0
+    monitor.setCurrent(max(monitor.calibNames, key=lambda one: monitor.calibs[one].get("calibDate") or 0))
+    readings = _measured(monitor)
+    on_the_curve = _on_its_gamma_curve(monitor)
+    # A calibration that was copied keeps the old readings, even after a new gamma has been typed in.
+    if on_the_curve and (not readings or _differ(readings, on_the_curve)):
+        readings = on_the_curve
+    if not readings:
+        raise UserError(
+            f"The monitor '{name}' has no gamma calibration in PsychoPy. Calibrate without --psychopy-monitor."
         )
-        inside = max(float(np.nan_to_num(inside)), 0)
-        outside = black - inside**gamma
-        light = outside + (inside + ((white - outside) ** (1 / gamma) - inside) * greys / 255) ** gamma
-    readings = [Reading(grey=float(grey), luminance=float(value)) for grey, value in zip(greys, light, strict=True)]
     try:
         check_readings(readings)
     except BadReading as bad:
         raise UserError(f"PsychoPy's monitor '{name}': {bad}") from None
     return readings
+
+
+def _measured(monitor: Any) -> list[Reading]:
+    levels = monitor.getLevelsPre()
+    lights = monitor.getLumsPre()
+    if levels is None or lights is None or len(levels) < FEWEST_LEVELS or max(levels) != 255:
+        return []
+    of_grey = np.atleast_2d(lights)[0]
+    return _readings(levels, of_grey) if len(of_grey) == len(levels) else []
+
+
+def _on_its_gamma_curve(monitor: Any) -> list[Reading]:
+    grid = monitor.getGammaGrid()
+    guns = monitor.getGamma()
+    black = 0
+    white = 1
+    gamma = 1 if guns is None else _of_grey(np.atleast_1d(guns), grid)
+    if grid is not None and grid[0][2] != 1:  # its first row is for grey itself
+        black, white, gamma = grid[0][:3]
+    if gamma == 1:
+        return []
+    greys = np.linspace(0, 255, 18)
+    # PsychoPy's three equations differ in how much of the black level stands inside the power.
+    inside = {2: black ** (1 / gamma), 4: grid[0][4] if grid is not None else 0}.get(monitor.getLinearizeMethod(), 0)
+    inside = max(float(np.nan_to_num(inside)), 0)
+    outside = black - inside**gamma
+    return _readings(greys, outside + (inside + ((white - outside) ** (1 / gamma) - inside) * greys / 255) ** gamma)
+
+
+def _readings(greys: Any, lights: Any) -> list[Reading]:
+    return [Reading(grey=float(grey), luminance=float(light)) for grey, light in zip(greys, lights, strict=True)]
+
+
+def _differ(readings: list[Reading], on_the_curve: list[Reading]) -> bool:
+    """Whether the readings fit another gamma much better, so that this curve cannot have been fitted to them."""
+    measured, stated = ((curve - curve[0]) / np.ptp(curve) for curve, _ in map(fit_curve, (readings, on_the_curve)))
+    return abs(np.mean(measured - stated)) > _MOST_APART
 
 
 def _of_grey(gammas: Any, grid: Any) -> float:

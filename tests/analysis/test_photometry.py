@@ -213,3 +213,11 @@ def test_a_photometers_own_file_gives_the_same_curve(tmp_path, header, row):
     rows = [row.format(grey=grey, share=grey / 255, light=light, wild=2 * light) for grey, light in lights.items()]
     (tmp_path / "a.txt").write_text(header + "".join(rows))
     assert fit_curve(read_readings(tmp_path / "a.txt"))[0] == pytest.approx(0.3 + 200 * X**2.4, abs=0.01)
+
+
+@pytest.mark.parametrize("system", ["macOS-14.5-arm64-arm-64bit", "Linux-6.1"])
+def test_on_macos_a_pass_is_said_to_need_a_sensor(tmp_path, system):
+    pilot = pilot_timing(FakeLab(), Study(seed=1), 6, pilot=True)
+    pilot.software = pilot.software | {"system": system}
+    write_timing(pilot, None, OutputFolder(tmp_path, "timing"))
+    assert ("can vouch for the timing" in (tmp_path / "report.html").read_text("utf-8")) == ("mac" in system)

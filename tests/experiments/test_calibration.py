@@ -79,7 +79,7 @@ from valencelab.analysis.display.luminance import fit_curve
 from valencelab.experiments.devices.monitor_center import readings_of
 
 levels = np.linspace(0, 255, 18)
-for name in ("gamma", "guns", "grid", "readings", "bare"):
+for name in ("gamma", "guns", "grid", "readings", "two", "copied", "empty", "bare"):
     monitor = monitors.Monitor(name)
     if name == "gamma":
         monitor.setGamma(2.4)
@@ -91,6 +91,14 @@ for name in ("gamma", "guns", "grid", "readings", "bare"):
     if name == "readings":
         monitor.setLevelsPre(levels)
         monitor.setLumsPre(np.tile(0.8 + 120 * (levels / 255) ** 2.4, (4, 1)))
+    if name == "two":
+        for title, day, gamma in (("z old", 1, 1.8), ("a new", 2e10, 2.4)):
+            monitor.newCalib(title, gamma=gamma)
+            monitor.currentCalib["calibDate"] = day
+    if name in ("copied", "empty"):
+        monitor.setLevelsPre(levels)
+        monitor.setLumsPre(np.tile(100 * (levels / 255) ** 2, (4, 1)) if name == "copied" else [])
+        monitor.setGamma(2.4)
     monitor.save()
     try:
         curve = fit_curve(readings_of(name))[0]
@@ -104,7 +112,7 @@ def test_luminance_can_come_from_psychopys_monitor_center(own_home):
     environment = os.environ | {"HOME": str(own_home), "APPDATA": str(own_home)}
     done = subprocess.run([sys.executable, "-c", MONITOR_CENTER], env=environment, capture_output=True, text=True)
     *middles, refusal = [line for line in done.stdout.splitlines() if "WARNING" not in line]
-    assert middles == [f"{(128 / 255) ** 2.4:.3f}"] * 4 and "no gamma calibration" in refusal, done.stderr
+    assert middles == [f"{(128 / 255) ** 2.4:.3f}"] * 7 and "no gamma calibration" in refusal, done.stderr
 
 
 def test_a_screen_without_vertical_sync_gets_no_profile():

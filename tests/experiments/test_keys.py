@@ -1,9 +1,11 @@
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
 
+from valencelab.analysis.study.export import export
 from valencelab.experiments.devices.key_names import Merger
 from valencelab.stimuli.keys import KeyEvent
 
@@ -175,3 +177,18 @@ def test_a_key_is_named_as_it_is_printed_and_timed_by_the_keyboard():
 def test_a_button_box_that_is_plugged_in_again_is_heard_through_the_window_without_its_repeats():
     held = [KeyEvent("up", 5.0), KeyEvent("up", 5.5, down=False), KeyEvent("up", 5.5), KeyEvent("up", 5.6, down=False)]
     assert Merger().merge([], held, 6) == [held[0], held[-1]]
+
+
+def test_on_windows_a_keypad_key_without_num_lock_is_an_arrow():
+    (event,) = Merger().merge([KeyEvent("num_8", 1.0)], [KeyEvent("up", 1.01, num_lock=False)], 1.02)
+    assert event == KeyEvent("num_8", 1.0, num_lock=False)
+
+
+def test_in_bids_the_first_scan_is_run_1(tmp_path):
+    folder = short_study(tmp_path / "study", tasks=["judgement"], keys={"pulse": "t", "wait_for_pulse": True})
+    calibrated()
+    sit(folder, "judgement")
+    export(folder.root, tmp_path / "out", with_bids=True)
+    files = sorted((tmp_path / "out").rglob("*_run-*_events.tsv"))
+    sessions = [set(pd.read_csv(path, sep="\t", dtype=str)["session"]) for path in files]
+    assert sessions == [{"1"}, {"2"}, {"3"}, {"practice"}]
