@@ -42,7 +42,7 @@ def read_readings(path: Path) -> list[Reading]:
     table = read_table(path, (*_GREY, *_LUMINANCE), content, most_rows=5000)
     table = replace(table, cells=table.cells.set_axis(table.cells.index - added_rows))
     grey = next((name for name in _GREY if name in table), _GREY[0])
-    columns = [name for name in table.cells if name in _LUMINANCE or _REPEAT.fullmatch(name)] or [_LUMINANCE[0]]
+    columns = [name for name in table.cells.columns if name in _LUMINANCE or _REPEAT.fullmatch(name)] or [_LUMINANCE[0]]
     table.require([grey, *columns], "It needs the columns grey (0 to 255, or 0 to 1) and luminance.")
     greys = table.numbers(grey, 0, 255)
     lights = pd.concat([table.numbers(name, 0) for name in columns], axis=1).median(axis=1)

@@ -3,8 +3,10 @@
 A small study is simulated and analysed, so that the document describes what `fit` really does with this design.
 """
 
+import math
 from pathlib import Path
 
+from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ...stimuli.tasks import Task
 from ..formats.options import Options
@@ -60,5 +62,12 @@ def _rehearsed(root: Path, study: Study, task: Task) -> TaskPart:
     trials = simulate(task, max(12, 2 * len(study.cells)), study=root)
     dataset = of_table(import_table(Table.from_frame(trials), Options(), TASKS[task]))
     result = analyse(dataset, AnalysisPlan.of(study).leaving_out(False))
+    main = result.tasks[0].main
+    if main.result.test != "none" and math.isnan(main.result.p):
+        raise UserError(
+            f"The contrast '{main.question.contrast}' could not be tested in the {task} task of this design. Check "
+            "groups, visits, conditions and [primary] in study.toml.",
+            "settings",
+        )
     materials = [read_materials(root, study, task, visit) for visit in range(1, study.visits + 1)]
     return TaskPart(result, result.tasks[0], study, materials)

@@ -221,3 +221,10 @@ def test_a_plain_mixed_model_on_the_export_finds_the_learning_rates(tmp_path):
     assert json.loads((tmp_path / "export" / "settings.json").read_text())["belief.trials"] == 24
     again = fit(tmp_path / "export" / "belief.csv", tmp_path / "again").result
     assert [note.code for note in (*again.cautions, *again.remarks)] == ["study.from_an_export"]
+
+
+def test_a_question_that_the_design_cannot_answer_is_not_preregistered(tmp_path):
+    folder = short_study(tmp_path / "study", tasks=["belief"], belief={"trials": 20}, primary={"contrast": "visit"})
+    done = valencelab("preregister", "--study", folder.root, "--out", tmp_path / "plan")
+    assert done.returncode == 2 and "'visit' could not be tested" in done.stderr
+    assert not folder.history_file.exists() and not (tmp_path / "plan" / "preregistration.docx").exists()
