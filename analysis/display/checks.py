@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ...stimuli.basics import Array
 from ..cautions import Caution
-from ..formats.profile import Refresh, ScreenFacts
+from ..formats.profile import Physical, Refresh, ScreenFacts
 from ..store.records import Record, Row
 from .sensor import Sensed
 
@@ -16,6 +17,7 @@ MOST_DROPPED = 0.005
 MOST_MISTIMED = 0.01
 MOST_LATE = 0.05
 MOST_SENSOR_SD_MS = 3.0
+LEAST_READ = 0.9
 
 
 class TimingPilot(Record):
@@ -39,6 +41,11 @@ class TimingPilot(Record):
         table = pd.DataFrame(self.flashes, columns=["flash", "timed_by", *numbers, "timing_flag"])
         return table.astype(dict.fromkeys(numbers, float))
 
+    def sensor_ms(self, sensed: Sensed) -> Array | None:
+        """Each flash's physical duration, or NaN. None if the sensor's flashes cannot be matched to these."""
+        onsets_s = np.array([flash.get("onset_s") for flash in self.flashes], float)
+        return None if sensed.pulse_hz else sensed.of_flashes(onsets_s)
+
     @property
     def on_macos(self) -> bool:
         return self.software.get("system", "").startswith("macOS")
@@ -50,6 +57,20 @@ class TimingPilot(Record):
     @property
     def planned_ms(self) -> float:
         return self.refresh.frames(self.flash_ms) * self.period_ms if self.refresh.synced else self.flash_ms
+
+    def physical(self, sensed: Sensed) -> Physical | None:
+        """The figures that are kept with the display's profile."""
+        matched = self.sensor_ms(sensed)
+        read = np.array([]) if matched is None else matched[np.isfinite(matched)]
+        if len(read) < LEAST_READ * len(self.flashes):
+            return None
+        return Physical(
+            made=self.made.date(),
+            flash_ms=self.flash_ms,
+            flashes=len(read),
+            mean_ms=round(float(read.mean()), 2),
+            sd_ms=round(float(read.std(ddof=1)), 2),
+        )
 
 
 @dataclass(frozen=True)
@@ -109,9 +130,13 @@ def _frame_checks(pilot: TimingPilot) -> list[Check]:
 def _sensor_checks(pilot: TimingPilot, sensed: Sensed) -> list[Check]:
     if sensed.pulse_hz:
         return [Check("backlight", False, Caution("display.pulses", hz=sensed.pulse_hz))]
-    sensor_ms = sensed.durations_ms
+    matched = pilot.sensor_ms(sensed)
     shown = len(pilot.flashes)
-    results = [Check("seen", len(sensor_ms) == shown, Caution("display.share", count=len(sensor_ms), of=shown))]
+    if matched is None:
+        return [Check("seen", False, Caution("display.unmatched", count=len(sensed.onsets_s), of=shown), (LEAST_READ,))]
+    sensor_ms = matched[np.isfinite(matched)]
+    read = Caution("display.read", of=shown, unreadable=(np.flatnonzero(np.isnan(matched)) + 1).tolist())
+    results = [Check("seen", len(sensor_ms) >= LEAST_READ * shown, read, (LEAST_READ,))]
     if len(sensor_ms) > 1:
         mean = sensor_ms.mean()
         sd = sensor_ms.std(ddof=1)

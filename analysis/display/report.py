@@ -1,7 +1,6 @@
 """The one-page reports of a timing pilot and of a calibration."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from ...stimuli.basics import Array
@@ -17,15 +16,17 @@ from .sensor import Sensed
 def write_timing(pilot: TimingPilot, sensed: Sensed | None, out: OutputFolder) -> list[Check]:
     """Save a pilot with its report, and return its checks."""
     results = checks(pilot, sensed)
-    sensor_ms = sensed.durations_ms if sensed and not sensed.pulse_hz else None
-    figure = _timing_figure(pilot, sensor_ms)
+    matched = pilot.sensor_ms(sensed) if sensed else None
+    table = pilot.table if matched is None else pilot.table.assign(sensor_ms=matched.round(3))
+    sensor_ms = None if matched is None else matched[np.isfinite(matched)]
+    figure = _timing_figure(pilot, matched)
     values = {"pilot": pilot, "checks": results, "remedies": remedies(results), "sensor_ms": sensor_ms}
     out.add("report.html", render("display/timing.html", figure=figure, **values))
     out.add("timing.json", pilot.model_dump_json(indent=1))
     out.add("figures/timing.svg", figure)
-    out.table("timing", pilot.table)
-    if sensor_ms is not None and len(sensor_ms) > 1:
-        out.table("sensor", pd.DataFrame({"flash": np.arange(len(sensor_ms)) + 1, "duration_ms": sensor_ms.round(3)}))
+    out.table("timing", table)
+    if matched is not None:
+        out.table("sensor", table[["flash", "sensor_ms"]].dropna().rename(columns={"sensor_ms": "duration_ms"}))
     out.save()
     return results
 

@@ -1,53 +1,106 @@
 """The physical duration of each flash, from a light sensor on the corner patch."""
 
-from dataclasses import dataclass
+import struct
+import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.signal import welch
+from scipy.io import wavfile
+from scipy.signal import spectrogram
 
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 from ..formats.tables import Table, read_table
+from .edges import LONGEST_GAP_S, Trace, find_flashes, without_hum
 
 _SECONDS = ("time_s", "time_(s)", "seconds", "time", "t")
 _MILLISECONDS = ("time_ms", "time_(ms)", "ms")
 _LIGHT = ("light", "sensor", "photodiode", "luminance", "voltage", "voltage_(v)", "volts", "signal", "value")
-_ONSETS = ("onset_ms", "onset_s")
-_DURATIONS = ("duration_ms", "duration_s")
-_LONGEST_GAP_S = 0.03  # between two pulses of one flash: more than a period at any refresh rate
-
-
-@dataclass(frozen=True)
-class Trace:
-    """A light sensor's samples."""
-
-    time_s: Array
-    light: Array
-
-    @property
-    def step_s(self) -> float:
-        return float((self.time_s[-1] - self.time_s[0]) / (len(self.time_s) - 1))
+_ONSETS = ("onset_ms", "onset_s", "onset")
+_DURATIONS = ("duration_ms", "duration_s", "duration")
+_FASTEST_HZ = 2000  # a faster trace is averaged down to about this
+_MOST_WAV_BYTES = 1_000_000_000
+_SAME_FLASH_S = 0.03
 
 
 @dataclass(frozen=True)
 class Sensed:
-    """The length of each flash that the sensor saw."""
+    """Each flash that could be read."""
 
+    onsets_s: Array
     durations_ms: Array
     pulse_hz: float | None = None  # of a backlight that flickers at a rate of its own
 
+    def of_flashes(self, shown_s: Array) -> Array | None:
+        """The duration of each flash that was shown at these times, and NaN for one that could not be read.
+
+        The sensor has its own clock, so the two are matched by their gaps; failing that, by their order if all were
+        read. None if neither can be done.
+        """
+        if len(self.onsets_s) > 2 and np.isfinite(shown_s).all():
+            lags = np.subtract.outer(self.onsets_s[:: len(self.onsets_s) // 3], shown_s).ravel()
+            lag = max(lags, key=lambda one: (self._nearest(shown_s + one) >= 0).sum())
+            nearest = self._nearest(shown_s + lag)
+            if (nearest >= 0).sum() >= 0.8 * len(self.onsets_s):
+                return np.where(nearest >= 0, self.durations_ms[nearest], np.nan)
+        return self.durations_ms if len(self.durations_ms) == len(shown_s) else None
+
+    def _nearest(self, times_s: Array) -> Array:
+        """The place of the flash that began at each time, or -1."""
+        places = np.minimum(np.searchsorted(self.onsets_s, times_s - _SAME_FLASH_S), len(self.onsets_s) - 1)
+        return np.where(np.abs(self.onsets_s[places] - times_s) <= _SAME_FLASH_S, places, -1)
+
 
 def read_sensor(path: Path, planned_ms: float, refresh_hz: float) -> Sensed:
-    """A trace of samples, or a timing box's list of onsets and durations."""
+    """A trace of samples, as a table or a WAV file, or a timing box's list of onsets and durations."""
+    if path.suffix.lower() == ".wav":
+        return from_sound(*_read_wav(path), planned_ms, refresh_hz)
     table = read_table(path, (*_SECONDS, *_MILLISECONDS, *_LIGHT, *_ONSETS, *_DURATIONS))
-    if any(name in table for name in _DURATIONS):
-        sensed = _from_list(table)
-    else:
-        trace = _trace(table)
-        sensed = Sensed(durations_ms(trace, planned_ms), _flicker_hz(trace))
-    own_rate = sensed.pulse_hz and abs(sensed.pulse_hz / refresh_hz - 1) > 0.2  # a CRT pulses once a refresh
-    return sensed if own_rate else Sensed(sensed.durations_ms)
+    listed = any(name in table for name in _DURATIONS)
+    sensed = _from_list(table, planned_ms) if listed else from_trace(_trace(table), planned_ms)
+    return _allowing_for_a_crt(sensed, refresh_hz)
+
+
+def from_sound(rate_hz: float, samples: Array, planned_ms: float, refresh_hz: float) -> Sensed:
+    """The flashes in a sound card's samples x channels, from whichever channel holds most."""
+    step_s = max(round(rate_hz) // _FASTEST_HZ, 1) / rate_hz
+    channels = [_slower(channel, rate_hz) for channel in samples.reshape(len(samples), -1).T]
+    sensed = [from_trace(Trace(step_s * np.arange(len(light)), light), planned_ms) for light in channels]
+    return _allowing_for_a_crt(max(sensed, key=lambda one: len(one.onsets_s)), refresh_hz)
+
+
+def _allowing_for_a_crt(sensed: Sensed, refresh_hz: float) -> Sensed:
+    """It pulses once a refresh, which is no fault."""
+    own_rate = sensed.pulse_hz and abs(sensed.pulse_hz / refresh_hz - 1) > 0.2
+    return sensed if own_rate else replace(sensed, pulse_hz=None)
+
+
+def from_trace(trace: Trace, planned_ms: float) -> Sensed:
+    """The flashes in a sensor's samples."""
+    trace = without_hum(Trace(*(_slower(values, 1 / trace.step_s) for values in (trace.time_s, trace.light))))
+    onsets_s, durations_s = find_flashes(trace, planned_ms / 1000)
+    return Sensed(onsets_s, 1000 * durations_s, _flicker_hz(trace))
+
+
+def _slower(values: Array, rate_hz: float) -> Array:
+    together = max(round(rate_hz) // _FASTEST_HZ, 1)
+    return values[: len(values) // together * together].reshape(-1, together).mean(axis=1)
+
+
+def _read_wav(path: Path) -> tuple[float, Array]:
+    try:
+        if path.stat().st_size > _MOST_WAV_BYTES:
+            raise UserError(f"{path} is past the limit of 1 GB. Record a shorter pilot.")
+        with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):  # of a recorder's own notes
+            rate_hz, samples = wavfile.read(path)
+    except (OSError, ValueError, struct.error) as error:
+        raise UserError(f"{path} cannot be read ({error}). Save the recording as an uncompressed WAV file.") from None
+    if len(samples) < rate_hz or rate_hz < 1000:
+        raise UserError(
+            f"{path} is too short or too coarse. Record the whole pilot, at 1,000 samples a second or more."
+        )
+    return rate_hz, samples
 
 
 def _first_present(table: Table, names: tuple[str, ...]) -> str:
@@ -55,8 +108,10 @@ def _first_present(table: Table, names: tuple[str, ...]) -> str:
     return next((name for name in names if name in table), names[0])
 
 
-def _from_list(table: Table) -> Sensed:
+def _from_list(table: Table, planned_ms: float) -> Sensed:
+    """A column without a unit is in milliseconds, unless its durations would then be far too short for any pulse."""
     seconds = []
+    bare_in_ms = "duration" in table and table.numbers("duration", 0).median() > 3 * planned_ms / 1000
     for names in (_ONSETS, _DURATIONS):
         name = _first_present(table, names)
         table.require([name], "A timing box's list needs onset_ms and duration_ms, or onset_s and duration_s.")
@@ -64,19 +119,22 @@ def _from_list(table: Table) -> Sensed:
         table.refuse(values.isna(), name, "but every flash needs one. Remove the row")
         if names is _ONSETS:
             table.refuse(values.diff() <= 0, name, "which is not later than the row before. Sort the rows by it")
-        seconds.append(values.to_numpy() / (1000 if name.endswith("_ms") else 1))
+        seconds.append(values.to_numpy() / (1000 if name.endswith("_ms") or (bare_in_ms and "_" not in name) else 1))
     onsets, lengths = seconds
-    same_flash = onsets[1:] - (onsets + lengths)[:-1] < _LONGEST_GAP_S
+    same_flash = onsets[1:] - (onsets + lengths)[:-1] < LONGEST_GAP_S
     if same_flash.sum() <= len(onsets) / 2:
-        return Sensed(1000 * lengths)
+        return Sensed(onsets, 1000 * lengths)
     period = float(np.median(np.diff(onsets)[same_flash]))
     flashes = np.split(onsets, np.flatnonzero(~same_flash) + 1)
-    return Sensed(np.array([1000 * (np.ptp(pulses) + period) for pulses in flashes]), 1 / period)
+    durations_ms = np.array([1000 * (np.ptp(pulses) + period) for pulses in flashes])
+    return Sensed(np.array([pulses[0] for pulses in flashes]), durations_ms, 1 / period)
 
 
 def _flicker_hz(trace: Trace) -> float | None:
     """The rate of a strong, regular ripple. The flashes' own edges spread over every frequency, and make no peak."""
-    frequencies, power = welch(trace.light, 1 / trace.step_s, nperseg=min(round(0.2 / trace.step_s), len(trace.light)))
+    length = min(round(0.2 / trace.step_s), len(trace.light))
+    frequencies, _, spectra = spectrogram(trace.light, 1 / trace.step_s, "hann", length, length // 2)
+    power = np.quantile(spectra, 0.75, axis=1)  # flashes fill much of a trace, and bursts of noise little
     fast = frequencies > 40
     peak = power[fast].argmax()
     ripple = np.sqrt(power[fast][max(peak - 1, 0) : peak + 2].sum() * frequencies[1])
@@ -108,45 +166,3 @@ def _trace(table: Table) -> Trace:
             "otherwise record at 1,000 samples a second or more."
         )
     return trace
-
-
-def durations_ms(trace: Trace, planned_ms: float) -> Array:
-    """Some sensors' voltage falls with light, so the trace is read both ways up. The likelier reading is kept."""
-    readings = [_durations_s(trace, sign * trace.light) * 1000 for sign in (1, -1)]
-    plausible = [lengths[(lengths > planned_ms / 3) & (lengths < planned_ms * 3)] for lengths in readings]
-    return max(plausible, key=lambda lengths: np.exp(-np.abs(lengths / planned_ms - 1) / 0.1).sum())
-
-
-def _durations_s(trace: Trace, light: Array) -> Array:
-    """On an LCD, the time at half height. On a CRT, the number of pulses times their period."""
-    low, high = np.quantile(light, [0.2, 0.995])
-    if high <= low:
-        return np.array([])
-    level = (light - low) / (high - low)
-    # Two thresholds, so that noise near one of them makes no edge.
-    decided = np.flatnonzero((level > 0.45) | (level < 0.2))
-    edges = np.diff((level[decided] > 0.45).astype(int))
-    rises = decided[1:][edges > 0]
-    falls = decided[1:][edges < 0]
-    falls = falls[falls > rises[0]] if len(rises) else falls[:0]
-    if not len(falls):
-        return np.array([])
-    rises = rises[: len(falls)]
-    time = trace.time_s
-    breaks = np.flatnonzero(time[rises[1:]] - time[falls[:-1]] > _LONGEST_GAP_S) + 1
-    flashes = list(zip(np.split(rises, breaks), np.split(falls, breaks), strict=True))
-
-    if np.median([len(up) for up, _ in flashes]) > 2:
-        spans = np.array([time[up[-1]] - time[up[0]] for up, _ in flashes])
-        rough = np.median(np.concatenate([np.diff(time[up]) for up, _ in flashes]))
-        rough = np.mean([step for up, _ in flashes for step in np.diff(time[up]) if abs(step / rough - 1) < 0.4])
-        periods = np.round(spans / rough)
-        return (periods + 1) * spans.sum() / periods.sum()
-
-    # Summing the middle of each edge averages its noise, where a single crossing would jump with it.
-    margin = round(_LONGEST_GAP_S / 2 / trace.step_s)
-    widths = np.gradient(time)
-    dark = np.median(level[level < 0.2])
-    lit = np.median(np.concatenate([level[up[0] : down[-1]] for up, down in flashes]))
-    share = np.clip(((level - dark) / (lit - dark) - 0.3) / 0.4, 0, 1) * widths
-    return np.array([share[max(up[0] - margin, 0) : down[-1] + margin].sum() for up, down in flashes])

@@ -45,6 +45,17 @@ class Refresh(Settings):
         return max(int(duration_ms * self.hz / 1000 + 0.5), 1)
 
 
+class Physical(Settings):
+    """How long a timing pilot's flashes really lasted, by a light sensor."""
+
+    format: Literal[1] = 1
+    made: date
+    flash_ms: float  # as it was set
+    flashes: int
+    mean_ms: float
+    sd_ms: float
+
+
 class Reading(Settings):
     grey: float
     luminance: float

@@ -10,6 +10,7 @@ import pandas as pd
 from ...stimuli.basics import ChangedSetting
 from ...stimuli.judgement.design import EARLIEST_CHOICE_S, JudgementDesign
 from ...stimuli.study import Study
+from ..formats.profile import Physical
 from ..store.records import RunRecord, Sitting
 from .models import Parameter
 from .results import JudgementResults
@@ -35,6 +36,12 @@ class JudgementMethods:
     def sittings(self) -> list[Sitting]:
         """Those whose display is on record."""
         return [sitting for run in self.runs for sitting in run.sittings if sitting.geometry]
+
+    @property
+    def physical(self) -> list[Physical]:
+        """What a light sensor had found before these runs, of flashes as long as theirs."""
+        known = [(run, sitting.physical) for run in self.runs for sitting in run.sittings]
+        return list(dict.fromkeys(one for run, one in known if one and one.flash_ms == run.settings.judgement.flash_ms))
 
     @property
     def payments(self) -> list[int]:

@@ -11,7 +11,7 @@ from ...stimuli.basics import Side, Word
 from ...stimuli.ids import Id
 from ...stimuli.study import Materials, Study
 from ...stimuli.tasks import Task
-from ..formats.profile import Profile, Refresh, ScreenFacts
+from ..formats.profile import Physical, Profile, Refresh, ScreenFacts
 from .checksums import Checksums, sha256
 
 Value = str | int | float | None
@@ -117,6 +117,7 @@ class Sitting(Record):
     refresh: Refresh | None = None
     geometry: Geometry | None = None
     profile: Profile | None = None
+    physical: Physical | None = None  # the latest that a light sensor had found on that display
     confirmed: list[str] = []
     log: list[Note] = []
     pulses: dict[str, list[float]] = {}  # the scanner's, by session, on the clock of that session's onsets

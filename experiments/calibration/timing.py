@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...analysis.display.checks import TimingPilot
+from ...analysis.formats.profile import Physical
 from ...analysis.store.records import Row
 from ...analysis.study.materials import wording
 from ...stimuli.basics import generator
@@ -20,12 +21,13 @@ from ..devices import profiles
 from ..devices.interface import Screen
 from ..devices.lab import Lab
 from ..sitting import display_check
-from ..sitting.stage import CONFIRM_AFTER_S, Stage, Stop
+from ..sitting.stage import BLANK, CONFIRM_AFTER_S, Stage, Stop
 from ..study.recording import now
 from ..tasks.judgement.procedure import stakes_then_flash
 from ..tasks.judgement.script import GaborNeeds
 
 _SENSOR_WAIT_S = 5
+_LAST_SAMPLES_S = 0.5
 
 
 @dataclass
@@ -59,14 +61,19 @@ def pilot_timing(
     pilot: bool,
     by_hand: bool = False,
     sensor_patch: bool = False,
+    listening: bool = False,
     display: str | None = None,
     screen_number: int | None = None,
 ) -> TimingPilot:
-    """Show so many flashes of the study's Gabor, and return their times. With `pilot`, no profile is needed."""
+    """Show so many flashes of the study's Gabor, and return their times. With `pilot`, no profile is needed.
+
+    `listening` says that the sensor is being recorded already.
+    """
     profile = profiles.find(lab.computer, display, screen_number)
     if profile is None and not pilot:
         raise UserError(display_check.NO_PROFILE, "calibrate")
-    design = study.judgement.model_copy(update={"sensor_patch": sensor_patch or study.judgement.sensor_patch})
+    lit = sensor_patch or listening or study.judgement.sensor_patch
+    design = study.judgement.model_copy(update={"sensor_patch": lit})
     words = wording({}, study.model_copy(update={"language": "en"}))
     even = design.model_copy(update={"session3_trials": flashes + flashes % 2})
     trials = session_schedule(even, "3", study.seed, 0)[:flashes]
@@ -78,7 +85,7 @@ def pilot_timing(
         stage = Stage(screen, keys, words, study.keys)
         checked = display_check.set_up(stage, GaborNeeds(design), profile, lab.computer, strict=not pilot)
         try:
-            if design.sensor_patch:
+            if lit and not listening:
                 stage.hold(pages.page("Start the sensor's recording now.", kind="wait"), _SENSOR_WAIT_S)
             for trial in trials:
                 scene = stakes(words, design, study.payment, trial)
@@ -88,9 +95,11 @@ def pilot_timing(
                 scene = replace(scene, elements=(*scene.elements[:-1], pages.hint(progress)))
                 tilt_deg = design.tilt_deg(trial.ambiguity, "right")
                 flash = stakes_then_flash(stage, design, checked, scene, tilt_deg, trial.contrast)
-                rows.append({"flash": trial.number, **flash.columns})
+                rows.append({"flash": trial.number, "onset_s": round(flash.onset, 4), **flash.columns})
                 intervals += (1000 * np.diff(flash.flips)).round(3).tolist()
-            if design.sensor_patch:
+            if listening:
+                stage.hold(BLANK, _LAST_SAMPLES_S)
+            elif lit:
                 stage.hold(pages.page("Stop the sensor's recording now.", kind="wait"), _SENSOR_WAIT_S)
         except Stop:
             raise UserError("The timing pilot was stopped, so there is no report. Let it run to its end.") from None
@@ -108,9 +117,11 @@ def pilot_timing(
     )
 
 
-def note_verdict(pilot: TimingPilot, passed: bool) -> None:
+def note_verdict(pilot: TimingPilot, passed: bool, physical: Physical | None) -> None:
     """With the profile that the pilot ran on, where a real run looks for it."""
     computer, _, name = pilot.display.rpartition("/")
     alike = [one for one in profiles.all_profiles(computer) if one.name == name and one.made <= pilot.made.date()]
     if alike:
         profiles.note_pilot(alike[-1], passed)
+        if physical:
+            profiles.note_physical(alike[-1], physical)

@@ -1,5 +1,6 @@
 """The commands that calibrate a display, pilot its timing, and try the keys and a recorder."""
 
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -67,9 +68,12 @@ def timing(
     sensor_patch: Annotated[
         bool, typer.Option("--sensor-patch", help="Light the top left corner for a sensor.")
     ] = False,
+    listen: Annotated[
+        bool, typer.Option("--listen", help="Record a photodiode on the sound card's input, during the pilot.")
+    ] = False,
     trace: Annotated[
         Path | None,
-        typer.Option(metavar="CSV", help="Add a sensor's trace, or a timing box's list, to the pilot in --out."),
+        typer.Option(metavar="FILE", help="Add a trace (CSV or WAV), or a timing box's list, to the pilot in --out."),
     ] = None,
     display: DisplayName = None,
     screen: ScreenNumber = None,
@@ -77,7 +81,7 @@ def timing(
     """Pilot the timing of the flash. Exit status 1 is a fail."""
     from ...analysis.display.checks import TimingPilot
     from ...analysis.display.report import remedies, write_timing
-    from ...analysis.display.sensor import read_sensor
+    from ...analysis.display.sensor import from_sound, read_sensor
     from ...analysis.rendering.templates import sentences, worded
     from ...analysis.store.migrations import read_json
     from ...analysis.store.output import OutputFolder
@@ -85,7 +89,10 @@ def timing(
     from ...stimuli.study import Study
     from ..calibration.timing import note_verdict, pilot_timing
     from ..devices.lab import Lab
+    from ..devices.sound_card import SoundInput
 
+    if trace and listen:
+        raise UserError("Give either --listen or --trace.")
     folder = OutputFolder(out, "timing")
     physical = None
     if trace:
@@ -98,11 +105,14 @@ def timing(
         physical = read_sensor(trace, measured.planned_ms, measured.refresh.hz)
     else:
         settings = read_study(study) if study else Study(seed=0)
-        how = {"pilot": pilot, "by_hand": by_hand, "sensor_patch": sensor_patch}
-        measured = pilot_timing(Lab(), settings, flashes, **how, display=display, screen_number=screen)
+        how = {"pilot": pilot, "by_hand": by_hand, "sensor_patch": sensor_patch, "listening": listen}
+        with closing(SoundInput()) if listen else nullcontext() as sound:
+            measured = pilot_timing(Lab(), settings, flashes, **how, display=display, screen_number=screen)
+            if sound:
+                physical = from_sound(*sound.recording(), measured.planned_ms, measured.refresh.hz)
     checks = write_timing(measured, physical, folder)
     passed = all(check.passed for check in checks)
-    note_verdict(measured, passed)
+    note_verdict(measured, passed, measured.physical(physical) if physical else None)
     for check in checks:
         say(sentences("display/checks").line(check), "pass  " if check.passed else "FAIL  ")
     for remedy in remedies(checks):
@@ -132,7 +142,6 @@ def keys(
 def markers(study: StudyDir = HERE) -> None:
     """Send each of the study's markers once, to try a recorder."""
     import time
-    from contextlib import closing
 
     from ...analysis.store.settings import read_study
     from ...stimuli.markers import SHARED_CODES

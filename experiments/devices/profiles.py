@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_config_path
 
 from ...analysis.formats import disk
-from ...analysis.formats.profile import Profile
+from ...analysis.formats.profile import Physical, Profile
 from ...analysis.store.checksums import sha256
 from ...analysis.store.migrations import read_json
 from ...stimuli.errors import UserError, did_you_mean
@@ -58,6 +58,17 @@ def latest_pilot(profile: Profile) -> bool | None:
     """Whether it passed; None if this profile has had none."""
     path = _verdict_file(profile)
     return path.read_bytes().startswith(b"pass") if path.exists() else None
+
+
+def note_physical(profile: Profile, physical: Physical) -> None:
+    """Remember what a light sensor last found on this display."""
+    disk.save_json(_verdict_file(profile).with_suffix(".json"), physical)
+
+
+def latest_physical(profile: Profile) -> Physical | None:
+    """None if no sensor has measured this profile's flashes."""
+    path = _verdict_file(profile).with_suffix(".json")
+    return read_json(path, Physical) if path.exists() else None
 
 
 def _verdict_file(profile: Profile) -> Path:

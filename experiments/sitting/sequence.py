@@ -186,6 +186,7 @@ def _sitting(record: RunRecord, lab: Lab, screen: Screen, checked: Checked | Non
         sitting.refresh = checked.refresh
         sitting.geometry = checked.geometry
         sitting.profile = checked.profile
+        sitting.physical = profiles.latest_physical(checked.profile) if checked.profile else None
     return sitting
 
 

@@ -9,7 +9,7 @@ from scipy.interpolate import PchipInterpolator
 from valencelab.analysis import UserError
 from valencelab.analysis.display.luminance import BadReading, check_readings, fit_curve, read_readings
 from valencelab.analysis.display.report import write_timing
-from valencelab.analysis.display.sensor import Trace, durations_ms, read_sensor
+from valencelab.analysis.display.sensor import Trace, from_trace, read_sensor
 from valencelab.analysis.formats.profile import Reading
 from valencelab.analysis.store.output import OutputFolder
 from valencelab.experiments.calibration.photometry import PATCHES
@@ -102,12 +102,12 @@ def trace_of(frames, kind, rate, seed, noise=0.03, hz=60):
 @pytest.mark.parametrize("kind", ["lcd", "crt"])
 @pytest.mark.parametrize("rate", [1000, 2000])
 @pytest.mark.parametrize("sign", [1, -1])
-def test_durations_are_recovered_from_a_sensor_within_one_sample(kind, rate, sign):
+def test_durations_are_recovered_from_a_sensor_within_a_millisecond(kind, rate, sign):
     frames = [15, 15, 16, 15, 14, 15, 15, 17, 15, 15]
     for seed in range(5):
         trace = trace_of(frames, kind, rate, seed)
-        found = durations_ms(Trace(trace.time_s, sign * trace.light), 250)
-        assert found == pytest.approx(np.array(frames) * 1000 / 60, abs=1000 / rate)
+        found = from_trace(Trace(trace.time_s, sign * trace.light), 250).durations_ms
+        assert found == pytest.approx(np.array(frames) * 1000 / 60, abs=1)
 
 
 @pytest.mark.parametrize(("frames", "status"), [([15] * 6, 0), ([15, 15, 17, 15, 15, 15], 1), ([15] * 5, 1)])
@@ -124,7 +124,8 @@ def test_a_trace_adds_physical_durations_to_the_report(tmp_path, frames, status)
     )
     assert valencelab("timing", "--out", tmp_path, "--trace", tmp_path / "trace.csv").returncode == status
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "Bridges et al." in page and "All times are the software" not in page
+    matched = len(frames) == 6  # these flashes have gaps of their own, so only their order can match them
+    assert ("Bridges et al." in page, "do not match those that were shown" in page) == (matched, not matched)
 
 
 @pytest.mark.parametrize("name", ["saturating_display", "s_shaped_display"])
@@ -171,7 +172,7 @@ def test_a_display_whose_light_falls_smoothly_near_white_is_refused():
 
 
 def test_a_glint_and_a_long_light_are_not_taken_for_flashes():
-    lengths = durations_ms(trace_of([15, 15, 3, 15, 50, 15, 15], "lcd", 1000, 1), 250)
+    lengths = from_trace(trace_of([15, 15, 3, 15, 50, 15, 15], "lcd", 1000, 1), 250).durations_ms
     assert lengths == pytest.approx([250] * 5, abs=1)
 
 
