@@ -122,7 +122,11 @@ def failed_checks(sensed=None, jitter_ms=0, synced=True, **columns):
         flashes=pd.DataFrame(perfect | columns).to_dict("records"),
         intervals_ms=[10 - jitter_ms, 10 + jitter_ms] * 50 + [20],  # a dropped frame is no jitter
     )
-    return [check.kind for check in checks(pilot, sensed and Sensed(np.array(sensed))) if not check.passed]
+    return [
+        check.kind
+        for check in checks(pilot, sensed and Sensed(np.arange(len(sensed)), np.array(sensed)))
+        if not check.passed
+    ]
 
 
 @pytest.mark.parametrize(
