@@ -64,7 +64,7 @@ def read_sensor(path: Path, planned_ms: float, refresh_hz: float) -> Sensed:
 
 def from_sound(rate_hz: float, samples: Array, planned_ms: float, refresh_hz: float) -> Sensed:
     """The flashes in a sound card's samples x channels, from whichever channel holds most."""
-    step_s = max(round(rate_hz) // _FASTEST_HZ, 1) / rate_hz
+    step_s = _averaged_together(rate_hz) / rate_hz
     channels = [_slower(channel, rate_hz) for channel in samples.reshape(len(samples), -1).T]
     sensed = [from_trace(Trace(step_s * np.arange(len(light)), light), planned_ms) for light in channels]
     return _allowing_for_a_crt(max(sensed, key=lambda one: len(one.onsets_s)), refresh_hz)
@@ -83,8 +83,12 @@ def from_trace(trace: Trace, planned_ms: float) -> Sensed:
     return Sensed(onsets_s, 1000 * durations_s, _flicker_hz(trace))
 
 
+def _averaged_together(rate_hz: float) -> int:
+    return max(round(rate_hz) // _FASTEST_HZ, 1)
+
+
 def _slower(values: Array, rate_hz: float) -> Array:
-    together = max(round(rate_hz) // _FASTEST_HZ, 1)
+    together = _averaged_together(rate_hz)
     return values[: len(values) // together * together].reshape(-1, together).mean(axis=1)
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from ...stimuli.study import MOST_GROUPS, Materials, Study
 from ..inference.paper_tests import group_names
 from ..rendering.templates import render
-from ..rendering.tense import PAST
 from ..study.result import StudyResult, TaskResult
 from ..study.tasks import TASKS
 from .conduct import Conduct
@@ -123,7 +122,6 @@ def manuscript(result: StudyResult, figures: StudyFigures) -> str:
         "report/manuscript.html",
         **_shared(result, figures),
         conduct=Conduct(result),
-        t=PAST,
         software={name: software(dataset.runs, name) for name in ("valencelab", "psychopy")},
     )
 
