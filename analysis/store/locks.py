@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
-from filelock import FileLock, SoftFileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, SoftFileLock, Timeout
 
 from ...stimuli.errors import UserError
 from ...stimuli.ids import Id
@@ -12,6 +13,25 @@ from ..formats import disk
 from .folder import StudyFolder
 
 _WAIT_S = 20
+
+
+def acquire(path: Path, wait_s: float) -> AcquireReturnProxy:
+    """The system's own lock, or on a network folder that has none, the mere existence of a file. Raises Timeout."""
+    if _has_locks(path.parent):
+        return FileLock(path, mode=0o666).acquire(timeout=wait_s)
+    return SoftFileLock(path.with_suffix(".held")).acquire(timeout=wait_s)
+
+
+def _has_locks(folder: Path) -> bool:
+    """Some shares refuse every lock as if it were taken, so try one that nobody can hold."""
+    probe = folder / f".{uuid4()}.lock"
+    try:
+        with FileLock(probe, timeout=0, fallback_to_soft=False):
+            return True
+    except OSError:
+        return False
+    finally:
+        probe.unlink(missing_ok=True)
 
 
 def lock_file(folder: StudyFolder, name: str) -> Path:
@@ -24,11 +44,11 @@ def person_lock(folder: StudyFolder, participant: str) -> Iterator[None]:
     path = lock_file(folder, participant)
     disk.make_folder(path.parent)
     try:
-        lock = disk.with_retries(lambda: FileLock(path, mode=0o666).acquire(timeout=0))
-    except Timeout:
+        lock = disk.with_retries(lambda: acquire(path, 0))
+    except Timeout as taken:
         raise UserError(
             f"{participant} is being run right now, on this computer or another. Close that run first. If you are sure "
-            f"that there is none, as after a power cut, delete {path}."
+            f"that there is none, as after a power cut, delete {taken.lock_file}."
         ) from None
     except PermissionError:
         raise UserError(f"{path} belongs to another login. If {participant} is not being run, delete it.") from None

@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from ...stimuli.errors import UserError
 from ...stimuli.ids import Id
 from ..formats import disk
 from .checksums import sha256
 from .folder import StudyFolder
+from .locks import acquire
 from .manifest import UNMARKED, Output, read_outputs, write_outputs
 from .register import Register
 from .settings import FILE_NAME
@@ -144,7 +145,7 @@ def save_file(path: Path, content: bytes) -> None:
 def holding(root: Path) -> Iterator[None]:
     """Keep every other process from changing an output folder."""
     try:
-        lock = FileLock(root / _LOCK, mode=0o666).acquire(timeout=_WAIT_S)
+        lock = acquire(root / _LOCK, _WAIT_S)
     except Timeout:
         raise UserError(f"Another command is still writing to {root}. Try again when it has finished.") from None
     with lock:
