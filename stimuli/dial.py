@@ -83,12 +83,16 @@ class Dial:
                 self._empty()
         elif not event.down:
             if self._held is not None and event.key == self._held.key:
-                self._set(self.number(event.time))
+                self.let_go(event.time)
         elif event.key in (self.up, self.down, self.aside):
             if not event.early:
                 self._move(event)
         elif self.typing and event.key not in _SILENT:
             self._type(event)
+
+    def let_go(self, time: float) -> None:
+        """Stop at the number of this moment, even if a key is still held."""
+        self._set(self.number(time))
 
     def _move(self, event: KeyEvent) -> None:
         number = self.number(event.time)

@@ -14,6 +14,8 @@ MENU = "escape"
 PAUSE = "p"
 END = "e"
 REALLY_END = "x"
+GO_BACK = "b"
+_FOUR_BUTTONS = "With four buttons, make right the same as up and left the same as down, and name the fourth as spare"
 # A key has the name of what is printed on it, on Windows, macOS and Linux alike.
 KEY_NAMES = (
     *("return", "space", "tab", "backspace", "up", "down", "left", "right", "pageup", "pagedown", "home", "end"),
@@ -45,6 +47,11 @@ class KeyMap(Settings):
     down: Key = Field(default="down", description="Lowers a number, and moves down.")
     left: Key = Field(default="left", description="Moves left on a scale, and back a page or a question.")
     right: Key = Field(default="right", description="Moves right on a scale.")
+    spare: Annotated[Word[str], AfterValidator(lambda name: name and _known(name))] = Field(
+        default="",
+        description="For a box of four buttons, make right the same as up, and left as down. This fourth button\n"
+        "then goes back, or leaves an item unanswered where that is allowed.",
+    )
     rew: Key = Field(default="up", description="The risky choice. Up and down favour neither direction of tilt.")
     safe: Key = Field(default="down", description="The safe choice.")
     pulse: Key = Field(default="5", description="What the scanner sends. It counts only with wait_for_pulse.")
@@ -55,22 +62,36 @@ class KeyMap(Settings):
     @model_validator(mode="after")
     def _no_key_has_two_jobs(self) -> Self:
         pulse = ("pulse",) if self.wait_for_pulse else ()
-        for jobs in (("confirm", "up", "down", "left", "right", *pulse), ("confirm", "rew", "safe", *pulse)):
+        moving = ("up", "down", "spare") if self.one_pair else ("up", "down", "left", "right")
+        for jobs in (("confirm", *moving, *pulse), ("confirm", "rew", "safe", *pulse)):
             taken: dict[str, str] = {}
             for job in jobs:
                 key = getattr(self, job)
                 if key in taken:
-                    raise ValueError(f"{taken[key]} and {job} are both '{key}'; give each its own key")
+                    raise ValueError(f"{taken[key]} and {job} are both '{key}'; give each its own key. {_FOUR_BUTTONS}")
                 taken[key] = job
+        if self.one_pair != bool(self.spare):
+            raise ValueError(f"spare is for a box of four buttons, which needs it. {_FOUR_BUTTONS}")
         for job in ("confirm", *pulse):
             if getattr(self, job) in (PAUSE, END, REALLY_END):
                 raise ValueError(f"{job} cannot be '{getattr(self, job)}', which the quit menu uses")
         return self
 
     @property
+    def one_pair(self) -> bool:
+        """Whether the same two buttons move both ways."""
+        return (self.up, self.down) == (self.right, self.left)
+
+    @property
     def in_use(self) -> set[str]:
         pulse = [self.pulse] if self.wait_for_pulse else []
-        return {self.confirm, self.up, self.down, self.left, self.right, self.rew, self.safe, *pulse}
+        return {*self.to_try, *pulse}
+
+    @property
+    def to_try(self) -> list[str]:
+        """Each key that a participant presses."""
+        keys = self.up, self.down, self.left, self.right, self.spare, self.rew, self.safe, self.confirm
+        return [key for key in dict.fromkeys(keys) if key]
 
     @property
     def can_type(self) -> bool:

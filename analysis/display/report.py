@@ -25,8 +25,6 @@ def write_timing(pilot: TimingPilot, sensed: Sensed | None, out: OutputFolder) -
     out.add("timing.json", pilot.model_dump_json(indent=1))
     out.add("figures/timing.svg", figure)
     out.table("timing", table)
-    if matched is not None:
-        out.table("sensor", table[["flash", "sensor_ms"]].dropna().rename(columns={"sensor_ms": "duration_ms"}))
     out.save()
     return results
 

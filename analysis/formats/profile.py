@@ -9,6 +9,7 @@ from pydantic import Field
 from ...stimuli.basics import Many, Settings
 from ...stimuli.display import Display
 
+NO_SYNC = "The screen has no vertical sync, or it queues frames"
 SYNC_REMEDY = (
     "Turn vertical sync on, and variable refresh (G-Sync, FreeSync, ProMotion) off, in the graphics settings. "
     "Turn triple buffering off too, since queued frames cannot be timed. On Linux, log in with X11 and not Wayland, "
@@ -27,6 +28,7 @@ class ScreenFacts(Settings):
     monitor: str
     window_px: Many[int]
     framebuffer_px: Many[int]
+    gamma_table: Many[float] = ()  # some points of the graphics card's, from 0 to 1; none if it cannot be read
 
 
 class Refresh(Settings):

@@ -7,7 +7,7 @@ from ...analysis.formats.profile import Reading
 from ...stimuli.scenes.calibration import patch
 from ...stimuli.scenes.elements import Scene
 from ..devices.meter import Meter, MeterFailed, Reply
-from ..sitting.stage import Stage
+from ..sitting.stage import GoBack, Stage
 from .prompts import ask_number
 
 _SETTLE_S = 0.5
@@ -28,6 +28,9 @@ class Patches:
         while self.by_meter:
             try:
                 return Reading(grey=grey, luminance=self._measured(grey, label))
+            except GoBack:
+                self.close()  # or the reading under way would be taken for the next patch's
+                raise
             except MeterFailed as failure:
                 self.close()
                 ways = ["Try the meter again", "Type the remaining readings"]

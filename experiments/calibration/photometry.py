@@ -1,6 +1,7 @@
 """The ways to find a display's luminance, and the check on fresh patches."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -15,8 +16,9 @@ from ...stimuli.display import GREYS
 from ...stimuli.errors import UserError
 from ...stimuli.scenes.calibration import match, patch
 from ...stimuli.scenes.elements import Canvas, Theme
-from ..sitting.stage import Stage
+from ..sitting.stage import GoBack, Stage
 from .patches import Patches
+from .prompts import in_turn, until_done
 
 PATCHES = (*range(0, 255, 8), 255)
 LARGEST_ERROR = {"photometer": 0.03, "eye": 0.05}  # on fresh patches, as a share of the range
@@ -51,7 +53,10 @@ def measure_luminance(patches: Patches, given: Source | None) -> Luminance:
         if given:
             by_eye = not _by_instrument(patches, "Now the curve is checked on fresh patches. How?")
         way = "eye" if by_eye else "photometer"
-        checks = _fresh_matches(stage, curve) if by_eye else _fresh_readings(patches, curve, source.readings)
+        if by_eye:
+            checks = until_done(partial(in_turn, len(_FRESH_PAIRS), partial(_fresh_match, stage, curve)))
+        else:
+            checks = until_done(partial(in_turn, len(_FRESH_LEVELS), partial(_fresh_reading, patches, curve, source)))
         error = worst_error(curve, checks)
         if error <= LARGEST_ERROR[way]:
             return Luminance(
@@ -88,76 +93,88 @@ def _by_instrument(patches: Patches, question: str) -> bool:
 
 def _choose(patches: Patches) -> Source:
     stage = patches.stage
-    for _ in range(_MOST_TRIES):
-        if _by_instrument(patches, "How will you measure the luminance?"):
-            ways = ["read by a colorimeter"] if patches.by_meter else []
-            readings = _readings(patches)
-            ways += [] if patches.by_meter else ["typed in"]
-            return Source("photometer", f"photometer readings, {' and then '.join(ways)}", readings)
-        if readings := _matched_readings(stage):
+    failures = 0
+    while failures < _MOST_TRIES:
+        by_instrument = _by_instrument(patches, "How will you measure the luminance?")
+        began_by_meter = patches.by_meter
+        try:
+            readings = _readings(patches) if by_instrument else _matched_readings(stage)
+        except GoBack:
+            continue
+        if by_instrument:
+            ways = {"read by a colorimeter": began_by_meter, "typed in": not patches.by_meter}
+            return Source("photometer", f"photometer readings, {' and then '.join(filter(ways.get, ways))}", readings)
+        if readings:
             return Source("eye", "matched by eye", readings)
+        failures += 1
         stage.read(f"No ordinary monitor gives that match. Try again from further away. {_SCALED}")
     raise UserError(f"Matching by eye does not work on this screen, so no profile was saved. {_SCALED}", "calibrate")
 
 
 def _readings(patches: Patches) -> list[Reading]:
-    """A typed reading that cannot follow the one before is questioned at once."""
-    stage = patches.stage
-    readings: list[Reading] = []
-    while len(readings) < len(PATCHES):
-        reading = patches.read(PATCHES[len(readings)], f"Patch {len(readings) + 1} of {len(PATCHES)}")
-        if patches.by_meter or not readings or could_follow(readings[-1], reading):
-            readings.append(reading)
-            continue
-        question = f"{reading.luminance:g} is unlikely after {readings[-1].luminance:g} for the patch before."
-        chosen = stage.option(question, ["Type this one again", "Go back to the patch before", "Both are right"])
-        if chosen == 1:
-            readings.pop()
-        elif chosen == 2:
-            readings.append(reading)
+    readings = in_turn(len(PATCHES), partial(_next_reading, patches))
     while True:
         try:
             check_readings(readings)
             return readings
         except BadReading as bad:
-            if stage.option(str(bad), ["Measure just that again", "Measure every patch again"]):
-                return _readings(patches)
-            for index in bad.indices:
-                readings[index] = patches.read(PATCHES[index], f"Patch {index + 1} again")
+            with suppress(GoBack):
+                if patches.stage.option(str(bad), ["Measure just that again", "Measure every patch again"]):
+                    return _readings(patches)
+                for index in bad.indices:
+                    readings[index] = patches.read(PATCHES[index], f"Patch {index + 1} again")
 
 
-def _fresh_readings(patches: Patches, curve: Array, used: Sequence[Reading]) -> list[Reading]:
+def _next_reading(patches: Patches, readings: list[Reading]) -> Reading:
+    """A typed reading that cannot follow the one before is questioned at once."""
+    while True:
+        reading = patches.read(PATCHES[len(readings)], f"Patch {len(readings) + 1} of {len(PATCHES)}")
+        if patches.by_meter or not readings or could_follow(readings[-1], reading):
+            return reading
+        question = f"{reading.luminance:g} is unlikely after {readings[-1].luminance:g} for the patch before."
+        ways = ["Type this one again", "Go back to the patch before", "Both are right"]
+        match patches.stage.option(question, ways):
+            case 1:
+                raise GoBack
+            case 2:
+                return reading
+
+
+def _fresh_reading(patches: Patches, curve: Array, source: Source, done: list[Reading]) -> Reading:
     """One that is off is read again, so that a slip does not cost the whole calibration."""
-    fresh = np.setdiff1d(GREYS, [reading.grey for reading in used])
+    fresh = np.setdiff1d(GREYS, [reading.grey for reading in source.readings])
     pool = fresh if len(fresh) > 100 else GREYS
-    checks = []
-    for number, level in enumerate(_FRESH_LEVELS, 1):
-        grey = int(pool[np.abs(pool - _grey_at(curve, level)).argmin()])
-        check = patches.read(grey, f"Check {number} of {len(_FRESH_LEVELS)}")
-        if worst_error(curve, [check]) > LARGEST_ERROR["photometer"]:
-            check = patches.read(grey, f"{check.luminance:g} is unlikely. Check {number} again")
-        checks.append(check)
-    return checks
+    grey = int(pool[np.abs(pool - _grey_at(curve, _FRESH_LEVELS[len(done)])).argmin()])
+    check = patches.read(grey, f"Check {len(done) + 1} of {len(_FRESH_LEVELS)}")
+    if worst_error(curve, [check]) > LARGEST_ERROR["photometer"]:
+        return patches.read(grey, f"{check.luminance:g} is unlikely. Check {len(done) + 1} again")
+    return check
 
 
 def _matched_readings(stage: Stage) -> list[Reading]:
     """Nothing if a match is one that no monitor gives."""
     greys: dict[float, int] = {0: 0, 1: 255}
-    for number, (low, high) in enumerate(_HALVINGS, 1):
-        greys[(low + high) / 2] = _match(stage, f"Match {number} of {len(_HALVINGS)}", greys[low], greys[high])
+    done = 0
+    while done < len(_HALVINGS):
+        low, high = _HALVINGS[done]
+        try:
+            greys[(low + high) / 2] = _match(stage, f"Match {done + 1} of {len(_HALVINGS)}", greys[low], greys[high])
+        except GoBack:
+            if done == 0:
+                raise
+            done -= 1
+            continue
         between = greys[low] < greys[(low + high) / 2] < greys[high]
         if not between or not _LIKELY_MIDDLE[0] <= greys[0.5] <= _LIKELY_MIDDLE[1]:
             return []
+        done += 1
     return [Reading(grey=grey, luminance=level) for level, grey in sorted(greys.items())]
 
 
-def _fresh_matches(stage: Stage, curve: Array) -> list[Reading]:
-    checks = []
-    for number, pair in enumerate(_FRESH_PAIRS, 1):
-        dark, light = (_grey_at(curve, level) for level in pair)
-        grey = _match(stage, f"Check {number} of {len(_FRESH_PAIRS)}", dark, light)
-        checks.append(Reading(grey=grey, luminance=float(curve[dark] + curve[light]) / 2))
-    return checks
+def _fresh_match(stage: Stage, curve: Array, done: list[Reading]) -> Reading:
+    dark, light = (_grey_at(curve, level) for level in _FRESH_PAIRS[len(done)])
+    grey = _match(stage, f"Check {len(done) + 1} of {len(_FRESH_PAIRS)}", dark, light)
+    return Reading(grey=grey, luminance=float(curve[dark] + curve[light]) / 2)
 
 
 def _match(stage: Stage, label: str, dark: int, light: int) -> int:

@@ -1,11 +1,16 @@
-"""Asking the assistant for a number, in the window."""
+"""Asking the assistant in the window, with a way back from every step."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
 from ...stimuli.dial import Dial
 from ...stimuli.scenes.calibration import entry
 from ...stimuli.scenes.elements import Scene
-from ..sitting.stage import Stage
+from ..sitting.stage import GoBack, Stage
 
-_FOOTER = "Type the number.     Backspace: correct     Enter: confirm"
+Done = TypeVar("Done")
+_FOOTER = "Type the number.     Enter: confirm     Esc: go back or stop"
 
 
 def ask_number(stage: Stage, question: str, low: float, high: float, grey: int | None = None) -> float:
@@ -17,3 +22,26 @@ def ask_number(stage: Stage, question: str, low: float, high: float, grey: int |
         return entry(question, dial.text(time), problem if dial.refused else "", _FOOTER, grey)
 
     return stage.ask([dial], draw).numbers[0] or 0.0
+
+
+def in_turn(count: int, step: Callable[[list[Done]], Done]) -> list[Done]:
+    """Take so many steps, each of which is given the results so far. Going back undoes the last of those.
+
+    Going back from the first step is left to the caller.
+    """
+    results: list[Done] = []
+    while len(results) < count:
+        try:
+            results.append(step(results))
+        except GoBack:
+            if not results:
+                raise
+            results.pop()
+    return results
+
+
+def until_done(step: Callable[[], Done]) -> Done:
+    """For a step that has nothing before it, or nothing that should be lost: going back starts it again."""
+    while True:
+        with suppress(GoBack):
+            return step()

@@ -1,14 +1,17 @@
 """`valencelab calibrate`: from a bare monitor to a display profile, step by step on that monitor."""
 
 import re
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import date
+from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 from ...analysis.display.report import calibration_page
 from ...analysis.formats import disk
-from ...analysis.formats.profile import SYNC_REMEDY, Profile, ScreenFacts
+from ...analysis.formats.profile import NO_SYNC, SYNC_REMEDY, Profile, ScreenFacts
 from ...analysis.study.materials import wording
 from ...stimuli.dial import Dial
 from ...stimuli.errors import UserError
@@ -21,20 +24,20 @@ from ..devices import profiles
 from ..devices.interface import Screen
 from ..devices.lab import Lab
 from ..sitting.flash import measure_refresh
-from ..sitting.stage import Stage, Stop
+from ..sitting.stage import GoBack, Stage, Stop
 from .patches import Patches
 from .photometry import Source, measure_luminance
-from .prompts import ask_number
+from .prompts import ask_number, in_turn, until_done
 
 _MENU: dict[str, str | list[str]] = {
-    "experimenter.menu": "This is on hold.\n\nEnter: carry on\nE: stop without saving",
+    "experimenter.menu": "This is on hold.\n\nEnter: carry on\nB: go back a step\nE: stop without saving",
     "experimenter.really_end": "Stop, and lose what has been measured?\n\nX: yes, stop\nEnter: no, carry on",
 }
 _WELCOME = (
     "This takes 5 to 15 minutes. You need a tape measure, a spirit level or plumb line, and if possible a "
     "photometer.\n\nThe monitor should have been on for half an hour, at its own resolution, with automatic "
-    "brightness, dynamic contrast and night light off. Leave its settings alone from now on.\n\nEsc stops at any "
-    "time."
+    "brightness, dynamic contrast and night light off. Leave its settings alone from now on.\n\nAt any time, Esc "
+    "lets you go back a step, or stop."
 )
 _MOST_STRETCH = 0.03
 _MOST_OFF_THE_REPORTED = 0.1
@@ -56,7 +59,7 @@ def calibrate(
             stage = _stage(lab, screen)
             try:
                 question = "Will participants sit at this screen?"
-                if len(numbers) > 1 and stage.option(question, ["Yes", "No, try the next one"]):
+                if len(numbers) > 1 and until_done(partial(stage.option, question, ["Yes", "No, try the next one"])):
                     continue
                 with closing(Patches(stage, lab.meter_command, avoid_port)) as patches:
                     profile = _measure(patches, name or f"screen{number}", lab.computer, keymap, source)
@@ -72,7 +75,7 @@ def try_keys(lab: Lab, keymap: KeyMap, screen_number: int) -> None:
     """`valencelab keys`: each response key in turn, before a participant depends on it."""
     with closing(lab.open_screen(screen_number)) as screen:
         try:
-            _try_keys(_stage(lab, screen), keymap)
+            until_done(partial(_try_keys, _stage(lab, screen), keymap))
         except Stop:
             raise UserError(
                 "The check was stopped. If a key did nothing, plug its keyboard or box in, and try again."
@@ -80,38 +83,36 @@ def try_keys(lab: Lab, keymap: KeyMap, screen_number: int) -> None:
 
 
 def _stage(lab: Lab, screen: Screen) -> Stage:
-    return Stage(screen, lab.open_keys(screen), wording(_MENU, Study(seed=0)), can_pause=False)
+    return Stage(screen, lab.open_keys(screen), wording(_MENU, Study(seed=0)), can_pause=False, can_go_back=True)
 
 
 def _measure(patches: Patches, name: str, computer: str, keymap: KeyMap, source: Source | None) -> Profile:
     stage = patches.stage
-    stage.read(_WELCOME)
+    until_done(partial(stage.read, _WELCOME))
     refresh = measure_refresh(stage, attempts=3)
     if not refresh.synced:
-        raise UserError(f"The screen has no vertical sync, so no profile was saved. {SYNC_REMEDY}", "calibrate")
-    _try_keys(stage, keymap)
-    width_cm, height_cm = _size_cm(stage)
-    distance_cm = _distance_cm(stage)
-    levelling = scenes.level(stage.words("common.go_on"))
-    stage.press(levelling)
-    luminance = measure_luminance(patches, source)
+        raise UserError(f"{NO_SYNC}, so no profile was saved. {SYNC_REMEDY}", "calibrate")
+    steps: list[Callable[[], Any]] = [
+        partial(_try_keys, stage, keymap),
+        partial(_size_cm, stage),
+        partial(_distance_cm, stage),
+        partial(stage.press, scenes.level(stage.words("common.go_on"))),
+        partial(measure_luminance, patches, source),
+    ]
+    results = until_done(lambda: in_turn(len(steps), lambda done: steps[len(done)]()))
+    steps[-1] = partial(measure_luminance, patches, None)
     while True:
+        _, (width_cm, height_cm), distance_cm, _, luminance = results
         summary = (
             f"The picture is {width_cm:g} x {height_cm:g} cm, at {refresh.hz:.0f} Hz, and {distance_cm:g} cm from the "
             f"eyes. Its luminance: {luminance.detail}."
         )
         ways = ["Save this", "Change the size", "Change the distance", "Level it again", "Measure the luminance again"]
-        match stage.option(summary, ways):
-            case 0:
-                break
-            case 1:
-                width_cm, height_cm = _size_cm(stage)
-            case 2:
-                distance_cm = _distance_cm(stage)
-            case 3:
-                stage.press(levelling)
-            case _:
-                luminance = measure_luminance(patches, None)
+        chosen = until_done(partial(stage.option, summary, ways))
+        if chosen == 0:
+            break
+        with suppress(GoBack):
+            results[chosen] = steps[chosen]()
     return Profile(
         name=name,
         made=date.today(),
@@ -126,8 +127,7 @@ def _measure(patches: Patches, name: str, computer: str, keymap: KeyMap, source:
 
 
 def _try_keys(stage: Stage, keymap: KeyMap) -> None:
-    keys = keymap.up, keymap.down, keymap.left, keymap.right, keymap.rew, keymap.safe, keymap.confirm
-    for key in dict.fromkeys(keys):
+    for key in keymap.to_try:
         seen = ""
         while seen != key:
             wrong = f"\n\nThat key is called '{seen}'. Try again, or set it in study.toml." if seen else ""
@@ -141,12 +141,17 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
     """Both sides are measured: pixels that are not square would change the tilt."""
     width_px, height_px = stage.screen.facts.framebuffer_px
     ways = ["With a tape measure (more exact)", "With a bank card"]
+    sides = "width", "height"
+
+    def measure(done: list[float]) -> float:
+        return ask_number(stage, f"What is the {sides[len(done)]} of the picture, without the frame, in cm?", 8, 500)
+
     while True:
-        if stage.option("How will you find the size of the screen?", ways) == 0:
-            width_cm = ask_number(stage, "What is the width of the picture, without the frame, in cm?", 8, 500)
-            height_cm = ask_number(stage, "What is the height of the picture, without the frame, in cm?", 8, 500)
-        else:
-            width_cm, height_cm = _size_by_card(stage)
+        by_card = stage.option("How will you find the size of the screen?", ways) == 1
+        try:
+            width_cm, height_cm = _size_by_card(stage) if by_card else in_turn(2, measure)
+        except GoBack:
+            continue
         if abs(width_cm / width_px / (height_cm / height_px) - 1) <= _MOST_STRETCH:
             if _confirmed(stage, _doubt_of_size(stage.screen.facts, width_cm, height_cm)):
                 return width_cm, height_cm

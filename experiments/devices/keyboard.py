@@ -8,6 +8,7 @@ from psychopy.hardware import keyboard
 from ...stimuli.errors import UserError
 from ...stimuli.keys import KeyEvent
 from ...stimuli.scenes.elements import Scene
+from .clock import CLOCK
 from .interface import Screen
 from .key_names import NO_KEYBOARD, Merger
 
@@ -43,9 +44,9 @@ class Keyboard:
             if sys.platform == "win32" and press.code == _WINDOWS_KEYPAD_POINT:
                 name = "num_decimal"
             if not any(press is held for held in self._held):
-                events.append(KeyEvent(name, press.tDown))
+                events.append(KeyEvent(name, CLOCK.steady(press.tDown)))
                 self._held.append(press)
             if press.duration is not None:
-                events.append(KeyEvent(name, press.tDown + press.duration, down=False))
+                events.append(KeyEvent(name, CLOCK.steady(press.tDown + press.duration), down=False))
                 self._held = [held for held in self._held if held is not press]
         return sorted(events, key=lambda event: event.time)

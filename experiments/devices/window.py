@@ -14,7 +14,8 @@ from ...analysis.formats.profile import ScreenFacts
 from ...stimuli.errors import UserError
 from ...stimuli.keys import KeyEvent
 from ...stimuli.scenes.elements import Canvas, Element, Pixels, Scene, Theme
-from .monitors import monitor_at
+from .clock import CLOCK
+from .monitors import gamma_points, monitor_at
 
 # Without this, Windows stretches the window's pixels whenever its scaling is not 100%. It is read on import.
 prefs.hardware["highDPI"] = 2  # type: ignore
@@ -38,11 +39,19 @@ _KEPT_IMAGES = 128  # enough for every number of the answer scale
 
 
 def count_screens() -> int:
-    return len(_screens())
+    return max(_x_screens(), len(pyglet.canvas.get_display().get_screens()))
 
 
-def _screens() -> list[Any]:
-    return pyglet.canvas.get_display().get_screens()
+def _x_screens() -> int:
+    """Linux can have separate X screens, each of which knows only of itself."""
+    display: Any = pyglet.canvas.get_display()
+    return _xlib().XScreenCount(display._display) if sys.platform == "linux" else 1
+
+
+def _xlib() -> Any:
+    from pyglet.libs.x11 import xlib
+
+    return xlib
 
 
 class Window:
@@ -53,7 +62,8 @@ class Window:
             raise UserError(
                 f"There is no screen {number}: this computer has {count_screens()}. Connect it, or choose another."
             )
-        monitor = monitor_at(_screens()[number - 1].x, _screens()[number - 1].y)
+        if _x_screens() > 1:  # pyglet would share its hidden window's OpenGL context, which is on the first of them
+            pyglet.gl.current_context = None
         self._window: Any = visual.Window(
             screen=number - 1,
             fullscr=True,
@@ -71,7 +81,15 @@ class Window:
         window_px, framebuffer_px = (
             tuple(map(int, size)) for size in (self._window.clientSize, self._window.frameBufferSize)
         )
-        self.facts = ScreenFacts(number=number, monitor=monitor, window_px=window_px, framebuffer_px=framebuffer_px)
+        handle = self._window.winHandle
+        self.facts = ScreenFacts(
+            number=number,
+            monitor=monitor_at(handle.screen.x, handle.screen.y, getattr(handle, "_x_screen_id", None)),
+            window_px=window_px,
+            framebuffer_px=framebuffer_px,
+            gamma_table=self._gamma_table(),
+        )
+        self._roused = 0.0
         self._focused = True
         self._closing = False
         self._unattended = unattended
@@ -104,15 +122,18 @@ class Window:
 
     def show(self, scene: Scene) -> float:
         self._draw(scene)
-        return self._window.flip()
+        return CLOCK.steady(self._window.flip())
 
     def now(self) -> float:
-        return logging.defaultClock.getTime()
+        return CLOCK.steady(logging.defaultClock.getTime())
 
     def wait(self, seconds: float) -> None:
         time.sleep(max(seconds, 0))
 
     def has_focus(self) -> bool:
+        if sys.platform == "linux" and time.monotonic() - self._roused > 1:  # elsewhere PsychoPy keeps the screen on
+            self._roused = time.monotonic()
+            _xlib().XResetScreenSaver(self._window.winHandle._x_display)
         self._window.winHandle.dispatch_events()
         return self._focused
 
@@ -129,6 +150,17 @@ class Window:
             core.rush(False)
         self._images.clear()
         self._window.close()
+
+    def _gamma_table(self) -> tuple[float, ...]:
+        if sys.platform == "linux":  # without this extension, Xlib would complain in the terminal
+            unused = [ctypes.c_int() for _ in range(3)]
+            if not _xlib().XQueryExtension(self._window.winHandle._x_display, b"XFree86-VidModeExtension", *unused):
+                return ()
+        try:
+            ramps = self._window.backend.getGammaRamp()
+        except OSError:  # as under Wayland
+            return ()
+        return () if ramps is None else gamma_points(ramps, sys.platform)
 
     def _draw(self, scene: Scene) -> None:
         for element in scene.elements:

@@ -34,6 +34,8 @@ class Autopilot:
                 return [keys.confirm]
             case "grid":
                 across, upwards = self._mood.binomial(8, 0.55, 2) - 4
+                if keys.one_pair:
+                    return [*steps(across, keys.right, keys.left), keys.confirm]
                 return [*steps(across, keys.right, keys.left), *steps(upwards, keys.up, keys.down), keys.confirm]
             case "rating":
                 return [keys.right, *steps(self._mood.binomial(4, 0.35) - 2, keys.right, keys.left), keys.confirm]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ...analysis.formats.profile import SYNC_REMEDY, UNSTEADY_REMEDY, Profile, Refresh, ScreenFacts
+from ...analysis.formats.profile import NO_SYNC, SYNC_REMEDY, UNSTEADY_REMEDY, Profile, Refresh, ScreenFacts
 from ...analysis.store.records import Geometry
 from ...stimuli.display import Display
 from ...stimuli.errors import UserError
@@ -21,6 +21,7 @@ NO_PROFILE = (
     "your own, add --pilot."
 )
 _ATTEMPTS = 3
+_SAME_GAMMA_TABLE = 0.006  # drivers round a plain table in ways that differ by up to one grey level
 
 
 class DisplayNeeds(Protocol):
@@ -91,7 +92,7 @@ def refuse_bad_refresh(checked: Checked) -> None:
     refresh = checked.refresh
     profile = checked.profile
     if not refresh.synced:
-        raise UserError(f"The screen has no vertical sync, so a flash cannot be timed. {SYNC_REMEDY}", "timing")
+        raise UserError(f"{NO_SYNC}, so a flash cannot be timed. {SYNC_REMEDY}", "timing")
     if not refresh.steady:
         raise UserError(
             f"The refresh is unsteady: {refresh.dropped_share:.0%} of frames were dropped, with a jitter of "
@@ -121,5 +122,11 @@ def _mismatch(now: ScreenFacts, profile: Profile) -> str:
         return (
             f"The monitor is '{now.monitor}', but '{profile.name}' was calibrated on '{then.monitor}'. Connect that "
             "one to the same socket, name another profile with --display, or run: valencelab calibrate"
+        )
+    changes = [abs(one - other) for one, other in zip(now.gamma_table, then.gamma_table, strict=False)]
+    if max(changes, default=0) > _SAME_GAMMA_TABLE:
+        return (
+            f"The graphics card's gamma table has changed since '{profile.name}' was calibrated, and the contrast with "
+            "it. Turn off night light, and set the colour profile and brightness back, or run: valencelab calibrate"
         )
     return ""

@@ -1,9 +1,12 @@
 """Asking questionnaires and the Affect Grid. Each answer is saved at once, and none is asked twice without a cause."""
 
+from functools import partial
+
 from ...analysis.store.records import ItemAnswer, RunRecord
 from ...stimuli.dial import Dial
 from ...stimuli.questionnaires.design import GRID, GRID_SCALES, GRID_SIZE, MOOD, MOOD_POINTS, Item, Questionnaire
 from ...stimuli.questionnaires.scenes import affect_grid
+from ...stimuli.scenes.elements import Scene
 from .run import Run
 from .scale import rate
 
@@ -52,7 +55,8 @@ def _item(run: Run, name: str, point: str, item: Item, given: list[ItemAnswer]) 
     else:
         response = answer.whole[0] if answer.whole else None
         values = {"response": response, "score": response and questionnaire.score(item, response - 1)}
-        _keep(run, answer.time, questionnaire=name, point=point, scale=item.scale, item=item.text, **values)
+        rt = answer.time - run.stage.onset
+        _keep(run, rt, questionnaire=name, point=point, scale=item.scale, item=item.text, **values)
     run.save()
 
 
@@ -64,18 +68,28 @@ def _grid(run: Run, point: str) -> None:
     middle = (GRID_SIZE + 1) // 2
     valence = Dial(middle, (1, GRID_SIZE), keys.right, keys.left)
     activation = Dial(middle, (1, GRID_SIZE), keys.up, keys.down)
-    place = run.stage.ask(
-        [valence, activation], lambda time: affect_grid(run.words, int(valence.text(time)), int(activation.text(time)))
-    )
-    for scale, response in zip(GRID_SCALES, place.whole, strict=True):
-        _keep(
-            run, place.time, questionnaire=MOOD, point=point, scale=scale, item=GRID, response=response, score=response
-        )
+    turns = {"mood.grid_hint": [valence, activation]}
+    if keys.one_pair:
+        turns = {"mood.grid_across": [valence], "mood.grid_upwards": [activation]}
+
+    def draw(hint: str, time: float) -> Scene:
+        return affect_grid(run.words, hint, int(valence.text(time)), int(activation.text(time)))
+
+    responses: list[int] = []
+    rt = 0.0
+    for hint, dials in turns.items():
+        answer = run.stage.ask(dials, partial(draw, hint))
+        for dial in dials:
+            dial.let_go(answer.time)
+        responses += answer.whole
+        rt += answer.time - run.stage.onset
+    for scale, response in zip(GRID_SCALES, responses, strict=True):
+        _keep(run, rt, questionnaire=MOOD, point=point, scale=scale, item=GRID, response=response, score=response)
     run.save()
 
 
-def _keep(run: Run, time: float, **answer: object) -> None:
-    timing = {"rt": round(time - run.stage.onset, 4), "stretch": run.stretch()}
+def _keep(run: Run, rt: float, **answer: object) -> None:
+    timing = {"rt": round(rt, 4), "stretch": run.stretch()}
     run.record.answers.append(ItemAnswer.model_validate(answer | timing))
 
 

@@ -20,13 +20,16 @@ def rate(
     """The answer counts from 1. `place` is the item's number, and how many there are."""
     keys = stage.keymap
     words = stage.words
-    aside = keys.down if skippable else ""
+    aside = (keys.spare or keys.down) if skippable else ""
+    back = (keys.spare or keys.up) if can_go_back else ""
+    if back == aside:  # with four buttons, the right not to answer comes first
+        back = ""
     dial = Dial(None, (1, len(labels)), keys.right, keys.left, typing=keys.can_type, aside=aside)
     hints = [words("entry.scale_typed" if dial.typing else "entry.scale", highest=len(labels))]
-    if skippable:
-        hints.append(words("entry.skip"))
-    if can_go_back:
-        hints.append(words("entry.previous"))
+    if aside:
+        hints.append(words("entry.skip", down=words.key(aside)))
+    if back:
+        hints.append(words("entry.previous", up=words.key(back)))
     counter = words("entry.counter", number=place[0], total=place[1])
 
     def draw(time: float) -> Scene:
@@ -37,4 +40,4 @@ def rate(
             scene = pages.with_problem(scene, words("entry.refused", lowest=1, highest=len(labels)), y=0.025)
         return scene
 
-    return stage.ask([dial], draw, back=keys.up if can_go_back else "")
+    return stage.ask([dial], draw, back)

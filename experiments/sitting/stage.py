@@ -14,7 +14,7 @@ from typing import Literal
 
 from ...analysis.store.records import LOST_FOCUS, Ending
 from ...stimuli.dial import INTERRUPTED, Dial
-from ...stimuli.keys import END, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END, KeyEvent, KeyMap
+from ...stimuli.keys import END, GO_BACK, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END, KeyEvent, KeyMap
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene
 from ...stimuli.wording import Wording
@@ -36,6 +36,10 @@ class Stop(Exception):
 
     def __init__(self, ending: Ending) -> None:
         self.ending: Ending = ending
+
+
+class GoBack(Exception):
+    """The experimenter wants the step before this one."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Stage:
     on_pulse: Callable[[float], None] = _nothing
     on_call: Callable[[str], None] = _nothing  # why the experimenter is wanted, or "" once they have come
     can_pause: bool = True
+    can_go_back: bool = False  # from the menu
     demo: bool = False  # which one key leaves
     holds: int = 0  # how often the task has been put on hold
     onset: float = 0  # of the latest screen that waited for keys or time
@@ -266,8 +271,12 @@ class Stage:
         self.note("menu opened")
         confirm = self.keymap.confirm
         keys = [END, PAUSE] if self.can_pause and not self.demo else [END]
+        if self.can_go_back:
+            keys.append(GO_BACK)
         text = f"{note}\n\n{self.words('demo.menu' if self.demo else 'experimenter.menu')}".strip()
         key = self.wait_for_experimenter(pages.page(text, kind="menu"), [confirm, *keys])
+        if key == GO_BACK:
+            raise GoBack
         if key == PAUSE:
             raise Stop("paused")
         if key == END:

@@ -6,13 +6,13 @@ from ..wording import Wording
 from .design import GRID_SIZE
 
 
-def affect_grid(words: Wording, valence: int, activation: int) -> Scene:
-    """Both run from 1 to 9: valence to the right, activation upwards."""
+def affect_grid(words: Wording, keys_hint: str, valence: int, activation: int) -> Scene:
+    """Both run from 1 to 9: valence to the right, activation upwards. `keys_hint` names a text."""
     cell = 0.06
     centre_y = -0.03
     half = GRID_SIZE * cell / 2
     middle = (GRID_SIZE + 1) / 2
-    elements: list[Element] = [Text(words("mood.ask_grid"), y=0.42, height=0.1), hint(words("mood.grid_hint"))]
+    elements: list[Element] = [Text(words("mood.ask_grid"), y=0.42, height=0.1), hint(words(keys_hint))]
     for line in range(GRID_SIZE + 1):
         offset = line * cell - half
         elements += [

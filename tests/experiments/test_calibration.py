@@ -185,3 +185,39 @@ def test_a_mistyped_reading_is_questioned_before_the_next_patch():
     calibrate(lab, None, None, KeyMap(), None)
     texts = lab.screen.texts()
     assert texts.index("is unlikely after 20.4") < texts.index("grey 136")
+
+
+def going_back(lab, *moments):
+    """Press Escape and B once at each of these texts, in turn."""
+    answer = lab.react
+    moments = list(moments)
+
+    def react(scene, screen):
+        if scene.kind == "menu":
+            return ["b"]
+        if moments and any(moments[0] in getattr(element, "text", "") for element in scene.elements):
+            del moments[0]
+            return ["escape"]
+        return answer(scene, screen)
+
+    lab.react = react
+    return moments
+
+
+def test_every_step_has_a_way_back_that_keeps_the_rest():
+    # The width, the size, the distance and one patch are each given wrongly first.
+    lab = assistant([], [41, 40, 30, 48, 36, 60, 57], misread={96: 1.1})
+    left = going_back(lab, "This takes", "the height of", "How far", "Level the", "Patch 14 ", "Check 3", "Save this")
+    profile, _ = calibrate(lab, None, None, KeyMap(), None)
+    assert (left, profile.width_cm, profile.distance_cm) == ([], 48, 57)
+    assert [one.luminance for one in profile.luminance.readings] == pytest.approx(
+        light([*range(0, 255, 8), 255]), abs=0.01
+    )
+    assert len(profile.luminance.checks) == 6
+
+
+def test_going_back_from_the_first_patch_offers_another_way_to_measure():
+    lab = assistant([0, 0, 1], [40, 30, 57])
+    left = going_back(lab, "Patch 1 of", "Match 4")
+    profile, _ = calibrate(lab, None, None, KeyMap(), None)
+    assert (left, profile.luminance.method, len(profile.luminance.readings)) == ([], "eye", 9)

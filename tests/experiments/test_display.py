@@ -1,4 +1,5 @@
 import gc
+import time
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from valencelab.analysis import UserError, fit
 from valencelab.analysis.display.report import write_timing
 from valencelab.analysis.store.output import OutputFolder
 from valencelab.experiments.calibration.timing import pilot_timing
+from valencelab.experiments.devices.clock import SteadyClock
+from valencelab.experiments.devices.monitors import gamma_points
 from valencelab.experiments.study import recording
 from valencelab.stimuli.scenes.elements import Corner, Pixels
 from valencelab.stimuli.study import Study
@@ -64,6 +67,7 @@ def test_the_flash_has_nothing_beside_it_and_nothing_going_on_behind_it(tmp_path
         ({}, {"screen_facts": facts((1024, 768))}, "resolution and scaling"),
         ({}, {"screen_facts": facts(scale=2)}, "resolution and scaling"),
         ({}, {"screen_facts": facts(monitor="Other 24")}, "The monitor is 'Other 24'"),
+        ({"screen_facts": facts(gamma=1)}, {"screen_facts": facts(gamma=2 / 2.2)}, "gamma table has changed"),
         ({}, {"hz": None}, "no vertical sync"),
         ({}, {"drop_every": 8}, "unsteady"),
         ({}, {"hz": 144}, "runs at 144 Hz"),
@@ -79,6 +83,30 @@ def test_a_refused_run_leaves_nothing_behind_and_a_pilot_still_runs(tmp_path, pr
     assert [path.name for path in tmp_path.iterdir()] == ["study.toml"]
     for task, pilot in (("judgement", True), ("belief", False)):
         assert sit(folder, task, pilot=pilot, lab=FakeLab(folder.settings(), **screen))[0].status == "complete"
+
+
+@pytest.mark.parametrize(("then", "now"), [(None, 0.8), (1, None), (1, 1.005)])
+def test_a_gamma_table_that_is_the_same_or_cannot_be_read_stops_nobody(tmp_path, then, now):
+    calibrated(screen_facts=facts(gamma=then))
+    folder = short_study(tmp_path)
+    lab = FakeLab(folder.settings(), screen_facts=facts(gamma=now))
+    assert sit(folder, "judgement", lab=lab)[0].status == "complete"
+
+
+def test_windows_gamma_table_is_read_through_psychopys_swapped_bytes():
+    table = np.tile(np.round(65535 * np.linspace(0, 1, 256) ** 2).astype(np.uint16), (3, 1))
+    assert gamma_points(table.byteswap() / 255, "win32") == pytest.approx(
+        [(n / 8) ** 2 for n in range(1, 9)] * 3, abs=0.006
+    )
+
+
+def test_a_step_of_the_wall_clock_does_not_reach_the_times_on_linux(monkeypatch):
+    clock = SteadyClock()
+    wall = time.time
+    monkeypatch.setattr("sys.platform", "linux")
+    assert clock.steady(5) == 5
+    monkeypatch.setattr("time.time", lambda: wall() - 3600)
+    assert clock.steady(6 - 3600) == pytest.approx(6, abs=0.05)
 
 
 def test_a_planned_stop_moves_to_another_computer_and_is_no_interruption(tmp_path):

@@ -7,7 +7,7 @@ from fakes import FakeLab, calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis.study.export import export
 from valencelab.experiments.devices.key_names import Merger
-from valencelab.stimuli.keys import KeyEvent
+from valencelab.stimuli.keys import KeyEvent, KeyMap
 
 
 @pytest.fixture
@@ -192,3 +192,39 @@ def test_in_bids_the_first_scan_is_run_1(tmp_path):
     files = sorted((tmp_path / "out").rglob("*_run-*_events.tsv"))
     sessions = [set(pd.read_csv(path, sep="\t", dtype=str)["session"]) for path in files]
     assert sessions == [{"1"}, {"2"}, {"3"}, {"practice"}]
+
+
+BOX = {"up": "2", "right": "2", "down": "1", "left": "1", "rew": "2", "safe": "1", "confirm": "3", "spare": "4"}
+
+
+def test_four_buttons_answer_every_screen(tmp_path):
+    asked = {"q": {"file": "q.toml"}}
+    design = {"mood": {"affect_grid": True}, "belief": {"practice_trials": 0}, "comprehension": True}
+    folder = short_study(tmp_path, keys=BOX, questionnaires=asked, **design)
+    items = '[{ text = "A" }, { text = "B" }]'
+    options = "{ Never = 0, Often = 1, Always = 2 }"
+    (tmp_path / "q.toml").write_text(f'instructions = "Hello"\nskippable = true\noptions = {options}\nitems = {items}')
+    planned = {
+        "rating": ["43", "223"],  # no answer; then the middle, and one further
+        "grid": ["223", "1113"],
+        "ebr": ["2223", "13"],
+        "e1": ["4"],
+    }
+
+    def react(scene, _):
+        return list(planned[scene.kind].pop(0)) if planned.get(scene.kind) else None
+
+    calibrated()
+    belief, screen = sit(folder, "belief", react=react)
+    judgement, later = sit(folder, "judgement", react=react)
+    assert [answer.response for answer in belief.answers] == [None, 3]
+    assert rows(folder, "p1_belief_visit1")[0]["ebr"] == "52"  # 53, then back to it, and one less
+    assert [answer.response for answer in judgement.answers[:2]] == [7, 2]
+    assert (belief.status, judgement.status) == ("complete", "complete")
+    assert "4: go back" in screen.texts() and "4: do not answer" in screen.texts() and "1 down, 2 up" in later.texts()
+
+
+@pytest.mark.parametrize("change", [{"spare": ""}, {"spare": "3"}, {"left": "a"}, {"right": "a", "left": "s"}])
+def test_a_box_whose_buttons_would_clash_is_refused(change):
+    with pytest.raises(ValueError, match="name the fourth as spare"):
+        KeyMap(**BOX | change)

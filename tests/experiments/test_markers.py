@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 import threading
@@ -34,13 +35,14 @@ KnownPeers = {127.0.0.1}
 """
 INLET = """
 import json, sys, pylsl
-inlet, heard = pylsl.StreamInlet(pylsl.resolve_byprop("name", sys.argv[1], timeout=90)[0], recover=False), []
+stream = pylsl.resolve_byprop("name", sys.argv[1], timeout=90)[0]
+inlet, source, heard = pylsl.StreamInlet(stream, recover=False), stream.source_id(), []
 try:
     while True:
         (code,), time = inlet.pull_sample()
         heard.append((code, time))
 except pylsl.util.LostError:
-    print(json.dumps(heard))
+    print(json.dumps([source, heard]))
 """
 
 
@@ -92,9 +94,10 @@ def test_an_lsl_inlet_gets_each_onset_as_the_csv_has_it(desk, tmp_path):
     with subprocess.Popen([sys.executable, "-c", INLET, name], env=desk.environment, stdout=subprocess.PIPE) as inlet:
         try:
             assert desk.run("run", "belief", "--study", folder.root, "--participant", "a", "--auto").returncode == 0
-            heard = json.loads(inlet.communicate(timeout=30)[0])
+            source, heard = json.loads(inlet.communicate(timeout=30)[0])
         finally:
             inlet.kill()
+    assert source == f"{name}@{platform.node()}"
     for code, step in ((10, "ebr"), (12, "br")):
         assert_on_the_onsets(
             heard, code, [float(row[f"{step}_onset"]) for row in rows(folder, "a_belief_visit1_pilot")]

@@ -1,9 +1,11 @@
 """Through the real window, with real key events."""
 
+import json
 import subprocess
 import time
 
 import numpy as np
+from desk import Desk
 from fakes import rows, short_study
 from PIL import Image
 from scipy.optimize import least_squares
@@ -207,3 +209,12 @@ def test_without_vertical_sync_no_profile_is_saved_and_the_pilot_fails(desk, tmp
     timed = desk.run("timing", "--out", tmp_path / "timing", "--flashes", 5, "--pilot")
     assert timed.returncode == 1 and "FAIL  Vertical sync" in timed.stdout
     assert (tmp_path / "timing" / "timing.csv").read_text().count("clock") == 5
+
+
+def test_each_of_two_separate_x_screens_can_be_chosen_and_is_recorded_as_itself(desk, tmp_path):
+    with Desk(tmp_path, desk.environment["HOME"], "800x600", second_size="1000x500") as two:
+        two.environment["DISPLAY"] += ".1"
+        for number, size, size_mm in ((1, [800, 600], "212 x 159 mm"), (2, [1000, 500], "265 x 132 mm")):
+            two.run("timing", "--pilot", "--flashes", 5, "--screen", number, "--out", tmp_path / f"on{number}")
+            screen = json.loads((tmp_path / f"on{number}" / "timing.json").read_text())["screen"]
+            assert screen["framebuffer_px"] == size and screen["monitor"].endswith(size_mm)

@@ -19,7 +19,7 @@ def until(condition, what="the condition"):
 
 
 class Desk:
-    def __init__(self, folder, home, size="1024x768"):
+    def __init__(self, folder, home, size="1024x768", second_size=None):
         """With no size, the screen that is already there is used."""
         self.folder, self.process, self._server = folder, None, None
         self.environment = os.environ | {"HOME": str(home), "QT_QPA_PLATFORM": "xcb"}
@@ -27,6 +27,8 @@ class Desk:
         if size:
             read, write = os.pipe()
             server = ["Xvfb", "-displayfd", str(write), "-screen", "0", f"{size}x24", "-noreset", "-nolisten", "tcp"]
+            if second_size:
+                server += ["-screen", "1", f"{second_size}x24"]
             self._server = subprocess.Popen(server, pass_fds=[write], stderr=subprocess.DEVNULL)
             os.close(write)
             with os.fdopen(read) as number:

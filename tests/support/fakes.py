@@ -9,6 +9,7 @@ import numpy as np
 from valencelab.analysis.formats.profile import Luminance, Profile, Refresh, ScreenFacts
 from valencelab.experiments.devices import profiles
 from valencelab.experiments.devices.lab import Lab
+from valencelab.experiments.devices.monitors import gamma_points
 from valencelab.experiments.sitting.autopilot import Autopilot, steps
 from valencelab.experiments.sitting.sequence import run_sitting
 from valencelab.experiments.study.admission import Request
@@ -45,8 +46,10 @@ def short_study(root, **changes):
     return create_study(root, **SHORT | merged)
 
 
-def facts(size=(800, 600), monitor="Acme 19", scale=1):
-    return ScreenFacts(number=1, monitor=monitor, window_px=tuple(side // scale for side in size), framebuffer_px=size)
+def facts(size=(800, 600), monitor="Acme 19", scale=1, gamma=None):
+    window_px = tuple(side // scale for side in size)
+    table = () if gamma is None else gamma_points(np.tile(np.linspace(0, 1, 256) ** gamma, (3, 1)), "linux")
+    return ScreenFacts(number=1, monitor=monitor, window_px=window_px, framebuffer_px=size, gamma_table=table)
 
 
 class FakeScreen:

@@ -48,7 +48,7 @@ class TrialScreen:
             result = self._ask(step, self.numbers.get(step, start), ends, can_go_back)
             if result != "given" or not then_wait_s:
                 return result
-            waiting = self._scene("wait", {}, self.run.words("entry.back") if self._back_key else "")
+            waiting = self._scene("wait", {}, self._back_hint)
             if self.run.stage.hold(waiting, then_wait_s, self._back_key):
                 return result
 
@@ -60,7 +60,7 @@ class TrialScreen:
         back = self._back_key if can_go_back else ""
         hints = [run.words("belief.typing_hint" if dial.typing else "belief.hint", lowest=low, highest=high)]
         if back:
-            hints.append(run.words("entry.back"))
+            hints.append(self._back_hint)
 
         def draw(time: float) -> Scene:
             scene = self._scene(step, {step: dial.number(time)}, "     ".join(hints), dial.text(time))
@@ -105,7 +105,13 @@ class TrialScreen:
     @property
     def _back_key(self) -> str:
         """None where answers have a deadline, which going back would start afresh."""
-        return "" if self.design.deadline_s else self.run.study.keys.left
+        keys = self.run.study.keys
+        return "" if self.design.deadline_s else keys.spare or keys.left
+
+    @property
+    def _back_hint(self) -> str:
+        words = self.run.words
+        return words("entry.back", left=words.key(self._back_key)) if self._back_key else ""
 
     def _scene(self, step: str, being_set: scenes.Numbers, footer: str = "", typed: str = "") -> Scene:
         heading = self.run.optional("common.practice") if self.trial.session == "practice" else ""
