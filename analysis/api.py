@@ -13,7 +13,6 @@ from .belief.models import BeliefModel
 from .belief.simulated import BeliefPopulation
 from .cautions import Caution
 from .formats.options import Options
-from .formats.tables import Table
 from .inference.validation import checked
 from .judgement.models import JudgementModel, Parameter
 from .judgement.simulated import JudgementPopulation
@@ -25,7 +24,6 @@ from .store.output import OutputFolder
 from .study.changes import with_look
 from .study.dataset import Dataset
 from .study.fitting import analyse, analyse_blind
-from .study.importing import import_table
 from .study.loading import LoadOptions, keep_records, load, of_table
 from .study.result import StudyResult
 from .study.tasks import TASKS
@@ -80,6 +78,10 @@ def read_trials(
     missing: Sequence[str | int | float] = (),
     ignore: Sequence[str] = (),
     scale: Sequence[int] = (),
+    constant: Sequence[str] = (),
+    factor: Sequence[str] = (),
+    from_name: str = "",
+    steps: str = "",
 ) -> pd.DataFrame:
     """Read and check trials, without those of excluded people. For a blind study, this counts as a look.
 
@@ -87,12 +89,13 @@ def read_trials(
         paths: A study folder, a CSV or .xlsx file, or a list of them.
         task: "belief" or "judgement". It is needed only where the files hold both.
         include_pilots: Keep pilot runs and simulated participants' runs too.
-        columns, column, where, value, missing, ignore, scale: How to read another program's file, as in `fit`.
+        columns, column, where, value, missing, ignore, scale, constant, factor, from_name, steps: As in `fit`.
 
     Returns:
         A row for each trial, with the columns of docs/columns.md.
     """
-    options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
+    column = _renames(columns, column)
+    options = Options.among(locals())
     by_task = with_look(load(_listed(paths), LoadOptions(include_pilots, options=options)), "notebook").trials
     if task is None and len(by_task) == 1:
         (task,) = by_task
@@ -116,6 +119,9 @@ def fit_belief(
     missing: Sequence[str | int | float] = (),
     ignore: Sequence[str] = (),
     scale: Sequence[int] = (),
+    constant: Sequence[str] = (),
+    factor: Sequence[str] = (),
+    steps: str = "",
 ) -> Tables:
     """Fit the belief task's models and test the study's question. Nothing is written.
 
@@ -123,12 +129,12 @@ def fit_belief(
         trials: A row for each trial, as `read_trials` or `simulate` gives them.
         extra_models: Your own `BeliefModel`s, to be fitted beside ours.
         covariates, contrast, adjust, separate_priors: The question, as in `fit`.
-        column, where, value, missing, ignore, scale: How to read another program's table, as in `fit`.
+        column, where, value, missing, ignore, scale, constant, factor, steps: How to read the table, as in `fit`.
 
     Returns:
         The tables that `fit` writes for this task, by the last part of their names, as "primary" or "parameters".
     """
-    options = Options.of(column, where, value, missing, ignore, scale)
+    options = Options.among(locals())
     plan = AnalysisPlan.of(None, extra_models).with_options(contrast, adjust, separate_priors)
     return _tables("belief", trials, options, plan, covariates)
 
@@ -148,6 +154,9 @@ def fit_judgement(
     missing: Sequence[str | int | float] = (),
     ignore: Sequence[str] = (),
     scale: Sequence[int] = (),
+    constant: Sequence[str] = (),
+    factor: Sequence[str] = (),
+    steps: str = "",
 ) -> Tables:
     """Fit the judgement task's models and test the study's question. Nothing is written.
 
@@ -155,12 +164,12 @@ def fit_judgement(
         trials: A row for each trial, as `read_trials` or `simulate` gives them.
         extra_models: Your own `JudgementModel`s, to be fitted beside ours.
         covariates, contrast, adjust, separate_priors: The question, as in `fit`.
-        column, where, value, missing, ignore, scale: How to read another program's table, as in `fit`.
+        column, where, value, missing, ignore, scale, constant, factor, steps: How to read the table, as in `fit`.
 
     Returns:
         The tables that `fit` writes for this task, by the last part of their names, as "primary" or "evidence".
     """
-    options = Options.of(column, where, value, missing, ignore, scale)
+    options = Options.among(locals())
     plan = AnalysisPlan.of(None, extra_models).with_options(contrast, adjust, separate_priors)
     return _tables("judgement", trials, options, plan, covariates)
 
@@ -184,6 +193,10 @@ def fit(
     missing: Sequence[str | int | float] = (),
     ignore: Sequence[str] = (),
     scale: Sequence[int] = (),
+    constant: Sequence[str] = (),
+    factor: Sequence[str] = (),
+    from_name: str = "",
+    steps: str = "",
     keep_excluded: bool = False,
     leave_out_unusable: bool | None = None,
     unblind: bool = False,
@@ -209,6 +222,11 @@ def fit(
         missing: What stands for no answer in the file, as [-999].
         ignore: Columns to pass over, as ["condition"].
         scale: The ends of the belief task's answer scale, as [0, 100]. By default they are 1 and 99.
+        constant: A column that the file lacks, with its value on every trial, as ["win=1", "loss=1"].
+        factor: What to multiply a column by, as ["loss=-1"] or ["ambiguity=1/4"].
+        from_name: Columns that stand in each file's name, as "sub-{participant}_*".
+        steps: For a file with a row for each estimate: the column that names it and the one that holds it, as
+            "question:answer".
         keep_excluded: Fit the people whom study.toml excludes too.
         leave_out_unusable: In place of the study's own rule. By default, plain files keep everyone.
         unblind: Show a blind study's groups and outcomes. That look is dated in its history.
@@ -219,7 +237,8 @@ def fit(
     """
     folder = OutputFolder(Path(out), "fit")
     progress("Reading", 0, 1)
-    options = Options.of(_renames(columns, column), where, value, missing, ignore, scale)
+    column = _renames(columns, column)
+    options = Options.among(locals())
     dataset = load(_listed(paths), LoadOptions(include_pilots, keep_excluded, options), Path(study) if study else None)
     plan = dataset.plan(extra_models).with_options(contrast, adjust, separate_priors).leaving_out(leave_out_unusable)
     blind = dataset.blind and not unblind
@@ -240,7 +259,7 @@ def _tables(task: Task, trials: pd.DataFrame, options: Options, plan: AnalysisPl
     kind = TASKS[task].analysis().model_type
     if not all(isinstance(model, kind) for model in plan.added):
         raise UserError(f"extra_models must be a list of {kind.__name__}, for the {task} task.")
-    dataset = of_table(import_table(Table.from_frame(trials), options, TASKS[task]))
+    dataset = of_table(trials, task, options)
     with _processes_for(dataset, plan):
         result = analyse(dataset, plan, covariates)
     return {name.removeprefix(f"{task}_"): table for name, table in result.tables.items()}

@@ -16,7 +16,7 @@ ORDER = [
     ["stimuli/scenes"],
     ["stimuli/belief", "stimuli/judgement", "stimuli/questionnaires"],
     ["analysis/formats", "analysis/inference"],
-    ["analysis/store"],
+    ["analysis/store", "analysis/importing"],
     ["analysis/rendering"],
     ["analysis/belief", "analysis/judgement", "analysis/questionnaires", "analysis/display"],
     ["analysis/study"],

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.belief.design import KINDS, RATINGS
-from ...stimuli.errors import UserError
 from ..formats.columns import HOW, PLACE, WHO, Column, seconds
 from ..formats.options import Options
 from ..formats.tables import Table
@@ -14,8 +13,7 @@ LATER_PASSES = {"second": ["e2", "e2_rt"], "recall": ["recalled"], "ratings": li
 
 
 def _percent(name: str, meaning: str, needed: bool = True, optional: bool = False) -> Column:
-    kind = {"needed": needed, "optional": optional, "analysed": True, "answer": True}
-    return Column(name, "number", meaning, unit="percent", **kind)
+    return Column(name, "number", meaning, unit="percent", needed=needed, optional=optional, analysed=True, answer=True)
 
 
 COLUMNS = (
@@ -83,14 +81,22 @@ def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
         table.refuse(
             wrong, column, "but must be from 0 to 100. Correct it, or name a code for no answer with --missing"
         )
-        fractional = (trials[column] % 1 > 0) & (trials[column].groupby(trials["participant"]).transform("max") <= 1)
-        table.refuse(fractional, column, "which looks like a proportion. Give percent: multiply the column by 100")
+    _refuse_proportions(table, trials)
     _check_scale(table, trials, options)
 
 
+def _refuse_proportions(table: Table, trials: pd.DataFrame) -> None:
+    numbers = trials[[*ANSWERS, "br", "recalled"]]
+    fractional = (numbers % 1 > 0) & (numbers.groupby(trials["participant"]).transform("max") <= 1)
+    columns = numbers.columns[fractional.any()].tolist()
+    if columns:
+        remedy = "Multiply this person's by 100"
+        if (numbers[columns].max() <= 1).all():
+            remedy = "Add: " + " ".join(f"--factor {column}=100" for column in columns)
+        table.refuse(fractional[columns[0]], columns[0], f"which looks like a proportion, not percent. {remedy}")
+
+
 def _check_scale(table: Table, trials: pd.DataFrame, options: Options) -> None:
-    if options.scale and not (len(options.scale) == 2 and 0 <= options.scale[0] < options.scale[1] <= 100):
-        raise UserError("--scale needs the lowest and the highest answer, as in --scale 0,100.")
     for column, end in zip(("scale_low", "scale_high"), options.scale or (1, 99), strict=True):
         trials[column] = float(end) if options.scale else trials[column].fillna(end)
     answers = trials[list(ANSWERS)]

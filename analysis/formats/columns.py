@@ -24,6 +24,8 @@ class Column:
     private: bool = False  # never exported
     low: float = float("-inf")
     high: float = float("inf")
+    also: tuple[str, ...] = ()  # what other programs often call it. It is only ever offered
+    usual: str = ""  # what to offer for --constant, where a design may never vary it
 
 
 Columns = tuple[Column, ...]
@@ -38,7 +40,8 @@ def names(columns: Iterable[Column]) -> list[str]:
     return [column.name for column in columns]
 
 
-PARTICIPANT = Column("participant", "text", "The person's ID", needed=True)
+_ID_NAMES = "participant_id participant_private_id subject subject_id subject_nr subjid subj sub pid ppt id"
+PARTICIPANT = Column("participant", "text", "The person's ID", needed=True, also=tuple(_ID_NAMES.split()))
 GROUP = Column("group", "text", "The person's group; empty in a study without groups")
 WHO = (PARTICIPANT, GROUP, Column("visit", "number", "Visit, counted from 1", analysed=True))
 CONDITION = Column("condition", "text", "The condition of the visit or the event; empty in a study without any")

@@ -1,17 +1,24 @@
 """How to read another program's file: the options of `fit`, or the same in an import.toml beside the data."""
 
-from collections.abc import Sequence
+import math
+import re
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ...stimuli.basics import Many, Settings
 from ...stimuli.errors import UserError
 from .files import read_toml, validate
+from .rows import plain_name
+from .values import value_of
 
 FILE_NAME = "import.toml"
+_ONCE = ("scale", "from_name", "steps")  # any other can be given several times
 
 
 class Options(Settings):
-    """Each entry is written as on the command line."""
+    """Each entry is written as on the command line. Where two say the same thing, the later one stands."""
 
     column: Many[str] = ()
     where: Many[str] = ()
@@ -19,16 +26,24 @@ class Options(Settings):
     missing: Many[str | int | float] = ()
     ignore: Many[str] = ()
     scale: Many[int] = ()
+    constant: Many[str] = ()
+    factor: Many[str] = ()
+    from_name: str = ""
+    steps: str = ""
 
     @classmethod
-    def of(cls, *entries: Sequence[object]) -> "Options":
-        """From a list of entries for each of the options above, in their order."""
-        return cls.model_validate(dict(zip(cls.model_fields, entries, strict=True)))
+    def among(cls, arguments: Mapping[str, Any]) -> "Options":
+        """From those of a function's arguments that have the names above."""
+        return cls.model_validate({name: arguments[name] for name in cls.model_fields if name in arguments})._checked()
+
+    @property
+    def rename_entries(self) -> list[tuple[str, str]]:
+        """Our name and theirs."""
+        return [(ours.lower(), theirs) for ours, theirs in pairs("--column", self.column, "participant=subject")]
 
     @property
     def renames(self) -> dict[str, str]:
-        """From our name to theirs."""
-        return {ours.lower(): theirs for ours, theirs in pairs("--column", self.column, "participant=subject")}
+        return dict(self.rename_entries)
 
     @property
     def wanted(self) -> dict[str, list[str]]:
@@ -48,18 +63,66 @@ class Options(Settings):
             by_column.setdefault(column.strip(), {})[theirs.strip()] = ours
         return by_column
 
+    @property
+    def missing_codes(self) -> list[str]:
+        return [value_of(str(code)) for code in self.missing]
+
+    @property
+    def constants(self) -> dict[str, str]:
+        return {plain_name(name): value for name, value in pairs("--constant", self.constant, "win=1")}
+
+    @property
+    def factors(self) -> dict[str, float]:
+        """By our name for the column, however it was named."""
+        ours_for = {plain_name(theirs): ours for ours, theirs in self.rename_entries if theirs not in self.renames}
+        given = {plain_name(name): _fraction(text) for name, text in pairs("--factor", self.factor, "loss=-1")}
+        return {ours_for.get(name, name): factor for name, factor in given.items()}
+
+    @property
+    def name_pattern(self) -> re.Pattern[str]:
+        """What the end of a file's path must match, with a group for each column that it gives."""
+        pieces = re.split(r"(\{[A-Za-z]\w*\}|\*)", self.from_name.replace("\\", "/"))
+        columns = [piece.lower() for piece in pieces[1::2] if piece != "*"]
+        if self.from_name and (not columns or len(set(columns)) < len(columns)):
+            raise UserError('--from-name needs each column once, in braces, as in "sub-{participant}_*".')
+        pieces[::2] = map(re.escape, pieces[::2])
+        pieces[1::2] = ["[^/]*" if piece == "*" else f"(?P<{piece[1:-1].lower()}>[^/]+?)" for piece in pieces[1::2]]
+        return re.compile(f"/{''.join(pieces)}$", re.IGNORECASE)
+
     def __str__(self) -> str:
-        entries = self.model_dump() | {"scale": [",".join(map(str, self.scale))] if self.scale else []}
-        return " ".join(f"--{name} {entry}" for name, given in entries.items() for entry in given)
+        entries = self.model_dump() | {"scale": ",".join(map(str, self.scale))}
+        listed = {name: [given] if name in _ONCE else given for name, given in entries.items() if given}
+        return " ".join(option(f"--{name.replace('_', '-')}", str(one)) for name in listed for one in listed[name])
 
     def beside(self, file: Path) -> "Options":
         """These options, after those in the folder of this file."""
         path = file.with_name(FILE_NAME)
         if not path.is_file():
             return self
-        kept = validate(read_toml(path), Options, path).model_dump()
-        joined = {name: (*kept[name], *given) for name, given in self.model_dump().items()}
-        return Options.model_validate(joined | {"scale": self.scale or kept["scale"]})
+        kept = validate({name.replace("-", "_"): entry for name, entry in read_toml(path).items()}, Options, path)
+        joined = kept.model_dump()
+        for name, given in self.model_dump().items():
+            joined[name] = (given or joined[name]) if name in _ONCE else (*joined[name], *given)
+        return Options.among(joined)
+
+    def _checked(self) -> "Options":
+        if self.scale and not (len(self.scale) == 2 and 0 <= self.scale[0] < self.scale[1] <= 100):
+            raise UserError(
+                "--scale needs the lowest and the highest answer, in percent from 0 to 100, as in --scale 0,100. Bring "
+                "other units to percent with --factor."
+            )
+        if self.steps and not re.fullmatch(r"[^:]+:[^:]+", self.steps):
+            raise UserError(
+                "--steps needs the column that names each estimate and the one that holds it: question:answer"
+            )
+        return self
+
+
+def option(name: str, text: str) -> str:
+    """An option as it is to be typed. Text from a file is quoted, so that a shell leaves it as it is."""
+    if re.fullmatch(r"[\w.,:=+/@-]+", text):
+        return f"{name} {text}"
+    return f"{name} {shlex.quote(text)}" if re.search(r'["$`!%\\]', text) else f'{name} "{text}"'
 
 
 def pairs(option: str, entries: Sequence[str], example: str) -> list[tuple[str, str]]:
@@ -67,3 +130,14 @@ def pairs(option: str, entries: Sequence[str], example: str) -> list[tuple[str, 
     if wrong := [entry for entry in entries if "=" not in entry]:
         raise UserError(f"{option} {wrong[0]}: write it with an equals sign, as in {example}.")
     return [(name.strip(), value.strip()) for name, _, value in (entry.partition("=") for entry in entries)]
+
+
+def _fraction(text: str) -> float:
+    above, _, below = text.partition("/")
+    try:
+        number = float(above) / float(below or 1)
+    except (ValueError, ZeroDivisionError):
+        number = 0
+    if number == 0 or not math.isfinite(number):
+        raise UserError(f"--factor needs a number other than 0, as 100, -1, 0.25 or 1/4, and not '{text}'.")
+    return number

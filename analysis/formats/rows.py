@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
+from zipfile import ZipFile
 
 from ...stimuli.errors import UserError
 from .files import decode
@@ -16,6 +17,7 @@ from .files import decode
 Rows = Iterator[tuple[int, list[str]]]  # each with the line that it begins on
 SUMMARIES = ("total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
 _HEADER_WITHIN = 50
+_MOST_UNPACKED_MB = 1000
 _QUOTE_REMEDY = 'Remove the stray ", or close it.'
 
 
@@ -35,7 +37,10 @@ def text_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
     # The first separator never occurs: a list of one column keeps its commas.
     scores = {separator: _header(split(separator), known) for separator in "\x1f,;\t|"}
     separator = max(scores, key=lambda separator: scores[separator][0])
-    if not scores[separator][0] and start:
+    if not scores[separator][0] and (by_spaces := _header(split(" "), known))[0] > 1:
+        separator = " "
+        scores[separator] = by_spaces
+    elif not scores[separator][0] and start:
         separator = max(",;\t|", key=start[0].count)
     skipped = scores[separator][1]
     lines.seek(0)
@@ -63,7 +68,7 @@ def workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
     from openpyxl import load_workbook
 
     try:
-        sheets: list[Any] = list(load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets)
+        sheets: list[Any] = list(load_workbook(_without_nan(content), read_only=True, data_only=True).worksheets)
         for sheet in sheets:
             sheet.reset_dimensions()  # a sheet can understate its own size
         starts = [list(islice(_cells(sheet), _HEADER_WITHIN)) for sheet in sheets]
@@ -81,6 +86,17 @@ def workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise UserError(f"{path} is damaged, or is no workbook ({error}). Save it again as CSV or .xlsx.") from None
+
+
+def _without_nan(content: bytes) -> io.BytesIO:
+    """Some programs store NaN as a cell's number, which openpyxl cannot read. It means an empty cell."""
+    mended = io.BytesIO()
+    with ZipFile(io.BytesIO(content)) as parts, ZipFile(mended, "w") as workbook:
+        if sum(part.file_size for part in parts.infolist()) > _MOST_UNPACKED_MB * 1e6:
+            raise ValueError(f"unpacked, it is over the limit of {_MOST_UNPACKED_MB} MB")
+        for name in parts.namelist():
+            workbook.writestr(name, parts.read(name).replace(b"<v>NaN</v>", b""))
+    return mended
 
 
 def _goes_on(other: list[list[str]], table: list[list[str]]) -> bool:

@@ -71,9 +71,10 @@ class Table:
         """`wrong` has a value for every row."""
         if (wrong := np.asarray(wrong)).any():
             row = self.cells.index[wrong][0]
-            others = f" {wrong.sum() - 1} more rows are like it." if wrong.sum() > 1 else ""
+            others = f" (and {wrong.sum() - 1} more like it)" if wrong.sum() > 1 else ""
+            stop = "" if re.search("[Aa]dd: --", cause) else "."  # which would be copied with the option
             cell = self.cells.at[row, column] if column in self else ""
-            raise UserError(f"{self.name}, row {row}: {column} is '{cell}', {cause}.{others}")
+            raise UserError(f"{self.name}, row {row}: {column} is '{cell}'{others}, {cause}{stop}")
 
     def refuse_summary_rows(self, column: str) -> None:
         self.refuse(
@@ -105,8 +106,10 @@ class Table:
         self.refuse(texts.str.len() > longest, column, f"which is over {longest} characters. Shorten it")
         return texts
 
-    def is_number(self, column: str) -> Array:
-        return np.isfinite(self._each(column, _number, float))
+    def readable(self, column: str, percent: bool = False) -> pd.Series:
+        """Each cell that is a number, and NaN for any other. Nothing is refused."""
+        values = self._each(column, lambda cell: _number(cell.removesuffix("%") if percent else cell), float)
+        return pd.Series(np.where(np.isinf(values), np.nan, values), self.cells.index)
 
     def switches(self, column: str) -> pd.Series:
         """True or False for each row, from 1 and 0 or from words such as yes and no."""
@@ -175,6 +178,8 @@ def read_table(
     table = _collect(str(path), rows, most_rows, ragged=workbook or typed_list)
     if doubled := [name for name in known if list(table.cells).count(name) > 1]:
         raise UserError(f"{path}: two columns are called '{doubled[0]}'. Rename or remove one.")
+    if len(table.cells) > 1 and table.cells.iloc[1].str.startswith('{"ImportId"').any():
+        table = replace(table, cells=table.cells.iloc[2:])  # Qualtrics writes three rows of header
     if typed_list:
         _refuse_near_misses(table, known)
     return replace(table, cells=table.cells.loc[:, ~table.cells.columns.duplicated()])
@@ -202,9 +207,17 @@ def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
     numbers = []
     kept = []
     lone = None
+    fence = 0
     tidy = cache(lambda cell: cell.strip().replace("\xa0", " "))  # one copy of each value saves memory
     for number, row in rows:
         if not "".join(row).strip() or row == header:  # files that were joined repeat their header
+            continue
+        if fence:
+            raise UserError(
+                f"{name}, line {fence}: ``` closes the table, but more follows. Remove the one or the other."
+            )
+        if "".join(row).strip() == "```":  # from a chat or a Markdown page
+            fence = number
             continue
         if "".join(row[width:]).strip():
             raise _uneven(name, number, row, width)

@@ -3,20 +3,32 @@
 import pandas as pd
 
 from ..formats.columns import HOW, PLACE, WHO, Column, seconds
+from ..formats.options import option
 from ..formats.tables import Table
 
+_WINS = "gain", "reward", "stake"
+_LOSSES = "cost", "penalty", "stake"
+_CHOICES = "response", "resp", "resp.keys", "key_resp.keys"
 COLUMNS = (
     *WHO,
     Column("session", "text", "practice, 1, 2 or 3; swap is the practice with the sides swapped"),
     *PLACE,
     Column("win_side", "text", "left or right: the lean that wins on this trial"),
-    Column("ambiguity", "number", "Tilt from -1 to 1, positive towards the WIN side", needed=True, low=-1, high=1),
+    Column(
+        "ambiguity",
+        "number",
+        "Tilt from -1 to 1, positive towards the WIN side",
+        needed=True,
+        low=-1,
+        high=1,
+        also=("tilt", "angle"),
+    ),
     Column("tilt_deg", "number", "Tilt on the screen, positive clockwise", unit="degrees"),
     Column("contrast", "number", "The Gabor's contrast, as a share of the display's range", analysed=True),
-    Column("win", "number", "Amount offered", unit="pence", needed=True, low=0),
-    Column("loss", "number", "Amount threatened", unit="pence", needed=True, low=0),
+    Column("win", "number", "Amount offered", unit="pence", needed=True, low=0, also=_WINS, usual="1"),
+    Column("loss", "number", "Amount threatened", unit="pence", needed=True, low=0, also=_LOSSES, usual="1"),
     Column("leaned", "text", "WIN or LOSS; a seeded coin decides at exactly vertical"),
-    Column("choice", "text", "REW or SAFE; empty if a deadline passed", needed=True, answer=True),
+    Column("choice", "text", "REW or SAFE; empty if a deadline passed", needed=True, answer=True, also=_CHOICES),
     seconds("rt", "Time from the onset of the flash to the choice", analysed=True),
     Column("outcome", "number", "Amount won, or lost if negative", unit="pence"),
     seconds("stakes_onset", "Onset of the stakes"),
@@ -38,11 +50,9 @@ _LONGEST_FEEDBACK_BLOCK = 30  # that is believed of another program's file
 
 def check(table: Table, trials: pd.DataFrame) -> None:
     """Refuse choices, sides and sessions that cannot be, and fill in the defaults in `trials`."""
-    trials["choice"] = table.words("choice").str.upper().replace("REWARD", "REW").where(trials["choice"] != "", "")
-    keys = table.text("choice")[~trials["choice"].isin(["REW", "SAFE", ""])].unique()
-    offered = " ".join(f"--value choice:{key}={ours}" for key, ours in zip(keys, ("REW", "SAFE"), strict=False))
-    remedy = f"Recode it as in {offered} (or the other way round), or name a code for no answer with --missing"
-    table.refuse(~trials["choice"].isin(["REW", "SAFE", ""]), "choice", f"but must be REW, SAFE or empty. {remedy}")
+    trials["choice"] = table.words("choice").str.upper().replace("REWARD", "REW")
+    if (unknown := ~trials["choice"].isin(["REW", "SAFE", ""])).any():
+        table.refuse(unknown, "choice", f"but must be REW, SAFE or empty. {_recoding(table, trials, unknown)}")
     for column in ("ambiguity", "win", "loss"):
         lacking = trials[column].isna() & (trials["choice"] != "")
         table.refuse(lacking, column, "but the trial has a choice. Fill it in, or pick the trials with --where")
@@ -63,3 +73,16 @@ def check(table: Table, trials: pd.DataFrame) -> None:
     # Without a session column, the stakes tell which of the paper's sessions the data resemble.
     varied = (trials["win"] / (trials["win"] + trials["loss"])).round(9).nunique() > 1
     trials["session"] = trials["session"].replace("", "3" if varied else "1")
+
+
+def _recoding(table: Table, trials: pd.DataFrame, unknown: pd.Series) -> str:
+    """Of two keys, the one that people press for tilts towards WIN is offered as the risky choice."""
+    keys = table.text("choice")[unknown]
+    commonest = keys.value_counts().index[:2]
+    if unknown.mean() < 0.1:
+        return f"Recode it with --value or, if it stands for no answer, add: {option('--missing', keys.iloc[0])}"
+    if len(commonest) < 2:
+        return f"Say which it is, as in {option('--value', f'choice:{keys.iloc[0]}=SAFE')}, or name it with --missing"
+    safe, risky = trials["ambiguity"].groupby(keys).mean()[commonest].sort_values().index
+    offer = f"{option('--value', f'choice:{risky}=REW')} {option('--value', f'choice:{safe}=SAFE')}"
+    return f"If '{risky}' is the risky choice, as the tilts suggest, add: {offer}"

@@ -10,7 +10,6 @@ from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ...stimuli.tasks import Task
 from ..formats.options import Options
-from ..formats.tables import Table
 from ..inference.validation import checked
 from ..plan import AnalysisPlan
 from ..planning.api import simulate
@@ -22,11 +21,9 @@ from ..store.history import note_registration
 from ..store.output import OutputFolder
 from ..store.snapshot import Snapshot
 from ..study.fitting import analyse
-from ..study.importing import import_table
 from ..study.loading import of_table
 from ..study.materials import read_materials
 from ..study.registration import registration_of
-from ..study.tasks import TASKS
 from .study_pages import TaskPart
 
 _DOCUMENT = "preregistration.docx"
@@ -60,7 +57,7 @@ def preregister(study: str | Path, out: str | Path) -> Path:
 
 def _rehearsed(root: Path, study: Study, task: Task) -> TaskPart:
     trials = simulate(task, max(12, 2 * len(study.cells)), study=root)
-    dataset = of_table(import_table(Table.from_frame(trials), Options(), TASKS[task]))
+    dataset = of_table(trials, task, Options())
     result = analyse(dataset, AnalysisPlan.of(study).leaving_out(False))
     main = result.tasks[0].main
     if main.result.test != "none" and math.isnan(main.result.p):

@@ -1,8 +1,8 @@
 """What is known of each person at each visit: their details, questionnaire scores, and any table of covariates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -22,14 +22,15 @@ from .tasks import PERSON_COLUMNS
 KEY = ["participant", "visit"]
 _MOST_NAMED = 30
 _RESERVED = {*CONTRASTS, BASELINE, *names(PERSON_COLUMNS), "flagged"} - set(KEY)
-# With a unit, or marks between its thousands. It must be refused, and not pass for a label.
-_DRESSED_NUMBER = r"-?\d{1,3}([., ]\d{3})+([.,]\d+)?|-?[\d.,]+ [a-zµ]+"
+_LIKELY_CODES = -99, -999, -9999, 999, 9999
+_WITH_A_UNIT = r"^([£$€]?) ?([-−+]?[\d.,][\d., ]*?) ?([^\W\d]*[/²°%£$€]?[^\W\d]*)$"
 
 
 @dataclass(frozen=True)
 class Covariates:
     table: pd.DataFrame  # a row for each person and visit that has trials
     cautions: list[Caution]
+    unreadable: dict[str, UserError]  # columns of trial files, which are refused only if they are asked for
 
 
 def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
@@ -45,13 +46,27 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
     ]
     sources = [pd.DataFrame(details, columns=["participant", "age", "sex", "handedness"]).astype({"age": float})]
     sources.append(as_covariates(scores(dataset.runs), taken={*Details.model_fields, *_RESERVED, *KEY}))
-    sources += [_values(table, strict=False) for table in dataset.covariates if len(table.cells.columns) > len(KEY)]
+    unreadable: dict[str, UserError] = {}
+    for table in _of_trial_files(dataset):
+        values, faults = _values(table, dataset.missing_codes)
+        sources.append(values)
+        unreadable |= faults
     cautions = []
     for table, namesakes in _tables(dataset, given):
         values = _matched(table, people, dataset, namesakes)
         sources.append(values.dropna(subset="participant"))
+        unreadable = {name: fault for name, fault in unreadable.items() if name not in values}
         cautions += _unknown_ids(table, values["participant"], set(people["participant"]))
-    return Covariates(_merged(people[KEY], sources), cautions)
+    return Covariates(_merged(people[KEY], sources), cautions, unreadable)
+
+
+def _of_trial_files(dataset: Dataset) -> list[Table]:
+    """One table for all of them, so that a file of one person is read in the light of the others."""
+    if not any(len(table.cells.columns) > len(KEY) for table in dataset.covariates):
+        return []
+    cells = pd.concat([table.cells for table in dataset.covariates]).fillna("")
+    first = cells.mask(cells == "").groupby(KEY, as_index=False).first().astype(object).fillna("")
+    return [Table("the trial files", first.set_axis([f"of {name}" for name in first["participant"]]))]
 
 
 def _tables(dataset: Dataset, given: Path | pd.DataFrame | None) -> list[tuple[Table, frozenset[Id]]]:
@@ -61,6 +76,7 @@ def _tables(dataset: Dataset, given: Path | pd.DataFrame | None) -> list[tuple[T
     if given is not None:
         return [(read_table(given, KEY), frozenset())]
     files = [(source.snapshot.folder.covariates, source.namesakes) for source in dataset.sources]
+    files += [(path, frozenset[Id]()) for path in dataset.covariate_files]
     return [(read_table(path, KEY), namesakes) for path, namesakes in files if path.is_file()]
 
 
@@ -78,30 +94,49 @@ def _merged(people: pd.DataFrame, sources: list[pd.DataFrame]) -> pd.DataFrame:
     return merged
 
 
-def _values(table: Table, strict: bool) -> pd.DataFrame:
-    """Each column as numbers or as labels. `strict` refuses a column that was meant to be numbers, and is not."""
+def may_be_missing(code: str) -> bool:
+    """Whether --missing applies to covariates. A 0 can stand for no answer in a trial, and yet be a true score."""
+    return code in map(str, _LIKELY_CODES) or not any(letter.isdigit() for letter in code)
+
+
+def _values(table: Table, missing_codes: Collection[str]) -> tuple[pd.DataFrame, dict[str, UserError]]:
+    """Each column as numbers or as labels, and the fault of each that is neither."""
     values: dict[str, pd.Series] = {"participant": table.text("participant")}
+    faults = {}
+    codes = list(filter(may_be_missing, missing_codes))
     for name in table.cells.columns.drop(["participant", ""], errors="ignore"):
-        given = (table.words(name) != "").to_numpy()
-        numeric = table.is_number(name)
-        meant = numeric | table.words(name).str.fullmatch(_DRESSED_NUMBER).to_numpy()
-        if name == "visit" or numeric[given].all() or (strict and meant[given].mean() > 0.5):
-            values[name] = table.numbers(name)
-            if strict:
-                _refuse_codes(table, name, values[name])
-        else:
-            labels = table.labels(name)
-            values[name] = labels.groupby(labels.str.casefold()).transform("min").mask(labels == "")
+        cells = table.cells[[name]]
+        try:
+            values[name] = _column(replace(table, cells=cells.mask(cells.map(value_of).isin(codes), "")), name)
+        except UserError as fault:
+            faults[name] = fault
     if "visit" in values:
         table.refuse(values["visit"] % 1 != 0, "visit", "but must be a whole number. Fill it in")
         values["visit"] = values["visit"].astype(int)
-    return pd.DataFrame(values)
+    return pd.DataFrame(values), faults
 
 
-def _refuse_codes(table: Table, name: str, values: pd.Series) -> None:
-    coded = values.isin([-99, -999, -9999, 999, 9999])
-    far = values.abs() > 3 * values[~coded].abs().max()
-    table.refuse(coded & far, name, "which looks like a code for a missing value. Leave the cell empty")
+def _column(table: Table, name: str) -> pd.Series:
+    """Numbers, if most of its cells are numbers. They may have a unit, as 85% or 20mg, if all have the same."""
+    given = table.words(name) != ""
+    parts = table.words(name).str.extract(_WITH_A_UNIT)
+    numeric = parts[1].notna() | table.readable(name).notna()
+    if name != "visit" and numeric[given].mean() <= 0.5:
+        labels = table.labels(name)
+        return labels.groupby(labels.str.casefold()).transform("min").mask(labels == "")
+    units = (parts[0] + parts[2]).fillna("")
+    if units.any():
+        usual = units[numeric].mode().iloc[0]
+        others = f"others are in {usual}" if usual else "others have no unit"
+        remedy = "Give them all in one unit. If they are labels, begin each with a letter"
+        table.refuse(numeric & (units != usual), name, f"but {others}. {remedy}")
+        table = replace(table, cells=table.cells.assign(**{name: parts[1].fillna(table.cells[name])}))
+    values = table.numbers(name)
+    coded = values.isin(_LIKELY_CODES)
+    if (far := coded & (values.abs() > 3 * values[~coded].abs().max())).any():
+        offer = f"--missing {values[far].iloc[0]:g}"
+        table.refuse(far, name, f"which looks like a code for a missing value. Leave the cell empty, or add: {offer}")
+    return values
 
 
 def _matched(table: Table, people: pd.DataFrame, dataset: Dataset, namesakes: frozenset[Id]) -> pd.DataFrame:
@@ -110,7 +145,9 @@ def _matched(table: Table, people: pd.DataFrame, dataset: Dataset, namesakes: fr
     table.refuse_summary_rows("participant")
     if clashing := sorted(_RESERVED.intersection(table.cells) - {"group"}):
         raise UserError(f"{table.name}: a covariate cannot be called '{clashing[0]}'. Rename the column.")
-    values = _values(table, strict=True)
+    values, faults = _values(table, dataset.missing_codes)
+    for fault in faults.values():
+        raise fault
     enrolled = [*people["participant"].unique(), *dataset.excluded, *dataset.people, *dataset.withdrawn]
     meant = whose_rows(table, enrolled)
     values["participant"] = ["" if name and Id(name) in namesakes else name for name in meant]

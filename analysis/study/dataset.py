@@ -1,8 +1,9 @@
 """Everything that a fit or an export works on. No row goes uncounted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import pandas as pd
 
@@ -40,6 +41,8 @@ class Dataset:
     sources: Sequence[Source]  # the first one's plan is followed
     excluded: Mapping[str, str]  # the reason, by person
     covariates: Sequence[Table]  # from trial files
+    covariate_files: Sequence[Path]  # that lie in a folder of trial files
+    missing_codes: Collection[str]
     rows_in_files: Mapping[str, int]  # by task
     set_aside: Mapping[tuple[str, str, str], int]  # rows, by task, person and code
     notes: Sequence[Caution]  # which the researcher should act on

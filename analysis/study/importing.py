@@ -12,6 +12,8 @@ from ..formats.columns import FITTED, names
 from ..formats.options import Options
 from ..formats.rows import plain_name
 from ..formats.tables import Table, read_table
+from ..importing import advice, translation
+from ..importing.steps import step_names
 from ..task import TaskDefinition
 from .tasks import TASKS
 
@@ -32,38 +34,43 @@ class Imported:
     task: TaskDefinition
     trials: pd.DataFrame
     rows_in_file: int
+    rows_picked: int
     unused: list[str]  # columns that split people's trials
     covariates: Table  # columns that are constant for each person and visit
 
 
 def import_file(path: Path, options: Options) -> Imported:
     """A file's trials, for whichever task its columns belong to."""
-    table = read_table(path, _KNOWN | {plain_name(theirs) for theirs in options.renames.values() if theirs})
+    theirs = [*options.renames.values(), *options.steps.split(":")]
+    table = read_table(path, _KNOWN | {plain_name(name) for name in theirs if name})
     return import_table(table, options, _task_of(table, options))
 
 
 def import_table(table: Table, options: Options, task: TaskDefinition) -> Imported:
     """A table's trials of this task, read with the user's options."""
-    ours = generic.translated(generic.picked(table, options), options, _KNOWN, _NEEDED[task.name])
-    trials = generic.typed(ours, task.columns, options)
+    picked = translation.picked(table, options)
+    ours = translation.translated(picked, options, task.columns, _KNOWN)
+    trials = generic.typed(ours, task.columns)
     task.check(ours, trials, options)
     declared = (*task.columns, *task.derived_columns, FITTED)  # an export has these too
-    unused = generic.unused_splits(ours, trials, declared, task.vital)
+    unused = advice.unused_splits(ours, trials, declared, task.vital)
     others = ours.cells[[name for name in ours.cells if name and name not in (*_KNOWN, *names(declared))]]
     person = [trials["participant"], trials["visit"]]
     constant = others.loc[:, others.groupby(person).nunique().max() <= 1] if len(others.columns) else others
     keys = {"participant": trials["participant"], "visit": trials["visit"].astype(str)}
     covariates = Table(table.name, constant.assign(**keys).drop_duplicates(list(keys)))
-    return Imported(task, trials, len(table.cells), unused, covariates)
+    return Imported(task, trials, len(table.cells), len(picked.cells), unused, covariates)
 
 
 def _task_of(table: Table, options: Options) -> TaskDefinition:
-    named = {*table.cells, *(ours for ours, theirs in options.renames.items() if plain_name(theirs) in table)}
+    named = {*table.cells, *(ours for ours, theirs in options.rename_entries if plain_name(theirs) in table)}
+    if options.steps and all(plain_name(name) in table for name in options.steps.split(":")):
+        named.update(name for task in TASKS.values() for name in step_names(task.columns))
     columns_met: dict[Task, int] = {name: len(named.intersection(needed)) for name, needed in _NEEDED.items()}
     if max(columns_met.values()) <= 1:
         lists = " or ".join(f"{', '.join(needed)} ({name})" for name, needed in _NEEDED.items())
+        remedy = f"It needs {lists}. Map other names with an option for each, as in --column participant=subject."
         raise NoTrials(
-            f"{table.name} has the columns of neither task ({table.header_reads}). It needs {lists}. Map other names "
-            "with an option for each, as in --column participant=subject."
+            f"{table.name} has the columns of neither task ({table.header_reads}). {advice.if_wide(table) or remedy}"
         )
     return TASKS[max(columns_met, key=lambda name: columns_met[name])]

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import pandas as pd
@@ -14,7 +15,9 @@ from ...stimuli.tasks import Task
 from ..cautions import Caution, without_repeats
 from ..formats import trials as generic
 from ..formats.options import Options
-from ..formats.tables import MOST_ROWS
+from ..formats.tables import MOST_ROWS, Table
+from ..importing.advice import Lacking
+from ..importing.translation import picked as picked_rows
 from ..rendering.templates import worded
 from ..store.folder import RUN_NAME
 from ..store.history import history_today, update_history
@@ -24,8 +27,9 @@ from ..store.records import History, RunRecord
 from ..store.settings import FILE_NAME
 from ..store.snapshot import Snapshot
 from . import protocols
+from .covariates import may_be_missing
 from .dataset import PILOT_SUFFIX, Dataset, Source
-from .importing import Imported, NoTrials, import_file
+from .importing import Imported, NoTrials, import_file, import_table
 from .naming import Named, NamedStudy, sort_paths
 from .tasks import TASKS
 from .verification import read_runs, take_format1_checksums
@@ -62,9 +66,10 @@ def load(paths: Sequence[Path], wanted: LoadOptions, study: Path | None = None) 
     return loader.dataset(", ".join(map(str, paths)))
 
 
-def of_table(imported: Imported) -> Dataset:
+def of_table(trials: pd.DataFrame, task: Task, options: Options) -> Dataset:
     """A notebook's trials are all wanted, pilots too."""
-    loader = _Loader(Named(), LoadOptions(pilots=True))
+    imported = import_table(Table.from_frame(trials), options, TASKS[task])
+    loader = _Loader(Named(), LoadOptions(pilots=True, options=options))
     loader.add_imported(imported)
     return loader.dataset("the DataFrame")
 
@@ -85,6 +90,10 @@ class _Loader:
         self.runs: list[_Run] = []
         self.imported: list[Imported] = []
         self.passed_over: list[str] = []
+        self.without_trials: list[NoTrials] = []
+        self.lacking: list[Lacking] = []
+        self.covariate_files: list[Path] = []
+        self.missing_codes = set(wanted.options.missing_codes)
         self.remarks: list[Caution] = []
         self.rows_in_files = Counter[str]()
         self.set_aside = Counter[tuple[str, str, str]]()
@@ -106,12 +115,20 @@ class _Loader:
             self.runs.append(_Run(path, read_record(path.with_suffix(".json")), None))
             return
         options = self.wanted.options.beside(path)
+        self.missing_codes.update(options.missing_codes)
         try:
             self.add_imported(import_file(path, options))
-        except NoTrials:
+        except Lacking as error:
+            self.lacking.append(error)
+            return
+        except NoTrials as error:
             if by_itself:
                 raise
-            self.passed_over.append(path.name)
+            if path.name.lower() == "covariates.csv":
+                self.covariate_files.append(path)
+            else:
+                self.without_trials.append(error)
+                self.passed_over.append(path.name)
             return
         if not self.named.lender and has_outputs(path.parent) and path.with_name("codebook.csv").is_file():
             self.remarks.append(Caution("study.from_an_export"))
@@ -122,7 +139,23 @@ class _Loader:
         self.imported.append(imported)
         _refuse_too_many(sum(len(one.trials) for one in self.imported if one.task is imported.task))
 
+    def _pass_over_stopped_runs(self) -> list[Caution]:
+        """A file that lacks what the others have is passed over only if it is far shorter than they are."""
+        if self.without_trials and not (self.imported or self.lacking or self.named.studies or self.runs):
+            raise self.without_trials[0]
+        usual_rows = median([one.rows_in_file for one in self.imported] or [0])
+        for error in self.lacking:
+            if error.rows >= usual_rows / 2:
+                raise error
+            task = self.imported[0].task.name
+            self.rows_in_files[task] += error.rows
+            self.set_aside[task, "", "study.stopped_file"] += error.rows
+        files = [Path(error.file).name for error in self.lacking]
+        return [Caution("study.stopped_files", files=files)] if files else []
+
     def dataset(self, source: str) -> Dataset:
+        notes = self._pass_over_stopped_runs()
+        notes += [Caution("study.unused_columns", columns=one.unused) for one in self.imported if one.unused]
         in_data = {run.record.id for run in self.runs}
         in_data |= {Id(name) for one in self.imported for name in one.trials["participant"].unique()}
         for snapshot in self.named.snapshots:
@@ -162,11 +195,11 @@ class _Loader:
             sources=sources,
             excluded=self.excluded,
             covariates=[one.covariates for one in self.imported],
+            covariate_files=self.covariate_files,
+            missing_codes=self.missing_codes,
             rows_in_files=self.rows_in_files,
             set_aside=self.set_aside,
-            notes=without_repeats(
-                [Caution("study.unused_columns", columns=one.unused) for one in self.imported if one.unused]
-            ),
+            notes=without_repeats(notes),
             remarks=without_repeats(self.remarks),
         )
 
@@ -232,7 +265,7 @@ class _Loader:
         groups = {file: record.group for file, record in records.items()}
         frames = defaultdict(list)
         for task, table, trials in read.saved:
-            picked = trials.loc[generic.picked(table, self.wanted.options).cells.index]
+            picked = trials.loc[picked_rows(table, self.wanted.options).cells.index]
             self._count(task, len(trials), len(picked))
             frames[task].append(picked.assign(group=picked["file"].map(groups)))
         return list(records.values()), frames
@@ -241,7 +274,9 @@ class _Loader:
         """The rows of a file without a record that count, with the group that each person is in now."""
         task = imported.task.name
         trials = imported.trials.copy()
-        self._count(task, imported.rows_in_file, len(trials))
+        self._count(task, imported.rows_in_file, imported.rows_picked)
+        if imported.rows_picked > len(trials):
+            self.set_aside[task, "", "study.joined"] += imported.rows_picked - len(trials)
         counts = pd.Series(True, trials.index)
         for rows in trials.groupby(["participant", "group", "pilot"]).groups.values():
             name, group, pilot = (trials.at[rows[0], column] for column in ("participant", "group", "pilot"))
@@ -279,10 +314,10 @@ class _Loader:
 
     def _refuse_needless_options(self) -> None:
         options = self.wanted.options
-        if not self.imported and (options.column or options.value or options.missing or options.scale):
-            raise UserError(
-                "--column, --value, --missing and --scale are for other programs' files, not a study's runs."
-            )
+        of_answers = tuple(code for code in options.missing_codes if not may_be_missing(code))
+        needless = options.model_copy(update={"where": (), "ignore": (), "missing": of_answers})
+        if not self.imported and str(needless):
+            raise UserError(f"These options are for other programs' files, and not for a study's runs: {needless}")
 
     def _check_protocols(self, runs: list[RunRecord]) -> None:
         allowed = {name for snapshot in self.named.snapshots for name in snapshot.study.pool}

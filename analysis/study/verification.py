@@ -78,7 +78,7 @@ def _read_together(task: Task, header: bytes, rows: dict[Path, bytes]) -> Saved:
 
 
 def _checked(task: Task, table: Table) -> pd.DataFrame:
-    trials = typed(table, TASKS[task].columns, Options(), own=True)
+    trials = typed(table, TASKS[task].columns, own=True)
     TASKS[task].check(table, trials, Options())
     return trials
 

@@ -60,6 +60,16 @@ def fit(
     missing: Annotated[list[str] | None, _repeatable("CODE", "What stands for no answer.")] = None,
     ignore: Annotated[list[str] | None, _repeatable("COLUMN", "A column to pass over.")] = None,
     scale: Annotated[str, typer.Option(metavar="LOW,HIGH", help="The ends of the answer scale; by default 1,99.")] = "",
+    constant: Annotated[
+        list[str] | None, _repeatable("COLUMN=VALUE", "A column that the file lacks, as win=1.")
+    ] = None,
+    factor: Annotated[list[str] | None, _repeatable("COLUMN=NUMBER", "Multiply a column, as loss=-1.")] = None,
+    from_name: Annotated[
+        str, typer.Option(metavar="PATTERN", help='Columns in each file\'s name, as "sub-{participant}_*".')
+    ] = "",
+    steps: Annotated[
+        str, typer.Option(metavar="STEP_COLUMN:ANSWER_COLUMN", help="For a file with a row for each estimate.")
+    ] = "",
 ) -> None:
     """Fit the models, and write the report, figures and tables."""
     from ...analysis.workers import MOST_FOR_A_FIT, processes
@@ -85,6 +95,10 @@ def fit(
             missing=missing or (),
             ignore=ignore or (),
             scale=_counts("--scale", scale),
+            constant=constant or (),
+            factor=factor or (),
+            from_name=from_name,
+            steps=steps,
             progress=advance,
         )
     shared.summarise(summary(fitted.result), fitted.report)

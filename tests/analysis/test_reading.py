@@ -7,6 +7,7 @@ from fakes import short_study, sit
 
 from valencelab.analysis import UserError, fit, read_trials, simulate
 from valencelab.analysis.formats import files, trials
+from valencelab.analysis.formats.tables import read_table
 from valencelab.analysis.store.folder import StudyFolder
 from valencelab.analysis.store.settings import commented_toml, read_study
 from valencelab.analysis.study.materials import read_materials
@@ -66,7 +67,10 @@ def test_a_workbook_and_other_column_names_read_like_a_clean_file(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (BELIEF.replace("35,", "0.35,").replace("60,", "0.6,"), "row 2: ebr is '0.35', which looks like a proportion"),
+        (
+            BELIEF.replace("35,", "0.35,").replace("60,", "0.6,"),
+            "row 2: ebr is '0.35'.*, which looks like a proportion",
+        ),
         (BELIEF.replace("70", "170"), "row 3: e1 is '170', but must be from 0 to 100"),
         (BELIEF.replace("41", "forty"), "row 3: br is 'forty', which is not a number"),
         (BELIEF.replace("007,2", "007,1"), "row 3 .* row 2 .* the trial is doubled"),
@@ -206,3 +210,11 @@ def test_older_encodings_reach_the_participant_as_they_were_typed(tmp_path, enco
 def test_one_person_with_too_many_trials_is_refused(tmp_path):
     with pytest.raises(UserError, match="limit"):
         read(tmp_path, "participant,ebr,e1,br,e2\n" + "a,5,5,9,7\n" * 30_000)
+
+
+def test_a_list_pasted_from_a_chat_has_its_events_and_no_others(tmp_path):
+    (tmp_path / "a.csv").write_text("Here it is:\n```csv\nevent\nFlu\nA flood\n```\n")
+    assert read_table(tmp_path / "a.csv", ["event"], typed_list=True).text("event").tolist() == ["Flu", "A flood"]
+    (tmp_path / "a.csv").write_text("```\nevent\nFlu\n```\nTell me if you want more!")
+    with pytest.raises(UserError, match="line 4: ``` closes the table, but more follows"):
+        read_table(tmp_path / "a.csv", ["event"], typed_list=True)

@@ -1,0 +1,152 @@
+"""Refusing another program's table with the option that would mend it. A guess is offered only where it is safe."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from ...stimuli.errors import UserError, did_you_mean, nearest
+from ..formats.columns import Column, Columns, names
+from ..formats.options import Options, option
+from ..formats.rows import plain_name
+from ..formats.tables import Table
+from ..formats.trials import known_names
+from .steps import step_names
+
+_RECIPE = "a few lines of pandas mend that: see '{}' in the manual's page importing.md"
+_ANSWER_COLUMNS = ("answer", "response", "value", "estimate", "rating")
+_SUGGESTS_A_CONDITION = re.compile(
+    r"cond|treat|target|perspective|fram(e$|ing)|drug|dose|manip|context|stress|self|(^|_)(arm|day|wave|phase)($|_)"
+)
+# A near miss of one of these would change the analysis without a word.
+_WATCHED = ("group", "visit", "session", "condition", "block")
+
+
+class Lacking(UserError):
+    """A table lacks a column or a value, as the file of a run that was stopped early can."""
+
+    def __init__(self, table: Table, message: str) -> None:
+        super().__init__(message)
+        self.file = table.name
+        self.rows = len(table.cells)
+
+
+def if_wide(table: Table) -> str:
+    """The remedy for a table whose columns are numbered by trial, or else nothing."""
+    stems = pd.Series([re.sub(r"\d+", "", name) for name in table.cells.columns])
+    if stems[stems != ""].value_counts().ge(6).sum() < 2:
+        return ""
+    return f"Its trials seem to stand side by side, and {_RECIPE.format('Wide files')}."
+
+
+def refuse_absent(table: Table, options: Options, columns: Columns) -> None:
+    """Refuse a table that lacks a column which the task needs, or which an option names."""
+    for ours, theirs in options.renames.items():
+        taken_over = ours in (*options.renames.values(), *options.ignore)
+        if theirs and ours in known_names(columns) and ours not in table and not taken_over:
+            given = option("--column", f"{ours}={theirs}")
+            raise Lacking(
+                table, f"{given}: {table.name} has no column '{theirs}'. {did_you_mean(theirs, table.header)}"
+            )
+    if absent := [column for column in columns if column.needed and column.name not in table]:
+        remedy = if_wide(table) or _offer_columns(table, absent, columns)
+        raise Lacking(table, f"{table.name} has no column '{absent[0].name}' ({table.header_reads}).\n{remedy}")
+
+
+def _offer_columns(table: Table, absent: list[Column], columns: Columns) -> str:
+    spare = [name for name in table.cells.columns if name and name not in known_names(columns)]
+    steps = {column.name for column in absent}.intersection(step_names(columns))
+    for name in spare if steps else []:
+        if steps <= set(table.words(name)):
+            answer = next((one for one in _ANSWER_COLUMNS if one in spare), "THEIRS")
+            return f"It has a row for each estimate, so add: {option('--steps', f'{name}:{answer}')}"
+
+    spelled = {plain_name(name): name for name in table.header}
+    likely = {}
+    for column in absent:
+        theirs = next((name for name in column.also if name in spare), nearest(column.name, spare, likeness=0.8))
+        if theirs:
+            likely[column.name] = option("--column", f"{column.name}={spelled.get(theirs, theirs)}")
+    offers = [f"If only the names differ, add: {' '.join(likely.values())}"] if likely else []
+    unnamed = [column for column in absent if column.name not in likely]
+    if unnamed:
+        examples = " ".join(f"--column {column.name}=THEIRS" for column in unnamed)
+        offers.append(f"If it has another name there, give that, as in {examples}")
+    if constants := [f"--constant {column.name}={column.usual}" for column in unnamed if column.usual]:
+        offers.append(f"If it was the same on every trial, add: {' '.join(constants)}")
+    if "participant" in names(unnamed):
+        offers.append(f"If each file holds one person, add: {_id_from_the_name(Path(table.name))}")
+    if steps.intersection(names(unnamed)):
+        offers.append("If each estimate has a row of its own, see --steps")
+    return "\n".join(offers)
+
+
+def _id_from_the_name(path: Path) -> str:
+    """The first part of the name in which the folder's files differ is taken for the ID."""
+    parts = re.split(r"([_\- ])", path.stem)
+    others = [re.split(r"([_\- ])", other.stem) for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []
+    for place, part in enumerate(parts):
+        if sum(other[place : place + 1] != [part] for other in others) >= len(others) / 2 > 0:
+            after = f"{parts[place + 1]}*" if place + 1 < len(parts) else ""
+            return option("--from-name", f"{''.join(parts[:place])}{{participant}}{after}")
+    return "--constant participant=p1"
+
+
+def refuse_words(table: Table, name: str, is_answer: bool) -> None:
+    """Refuse cells that are no numbers, where an option or a recipe would mend them."""
+    wrong = (table.words(name) != "") & table.readable(name, percent=True).isna()
+    words = table.cells[name][wrong].unique().tolist()
+    if any(word.startswith("{") for word in words):
+        table.refuse(wrong, name, f"which is JSON, and {_RECIPE.format('JSON cells')}")
+    if is_answer and 0 < len(words) <= 3 and not any(letter.isdigit() for word in words for letter in word):
+        offer = " ".join(option("--missing", word) for word in words)
+        table.refuse(wrong, name, f"which is not a number. If it stands for no answer, add: {offer}")
+
+
+def refuse_other_forms(table: Table, column: Column, options: Options) -> None:
+    """Refuse a column of numbers that is written in another way, or in other units."""
+    name = f"{column.name}_ms" if f"{column.name}_ms" in table else column.name
+    if column.kind != "number" or name not in table or not (column.needed or column.analysed):
+        return
+    refuse_words(table, name, column.answer)
+    given = table.words(name) != ""
+    numbers = table.readable(name, percent=True)
+    if column.unit == "s" and numbers.isna().all():
+        table.refuse(given, name, f"which is not a number. No fit needs it, so you can add: --ignore {name}")
+    factor = options.factors.get(name, 1)
+    if column.low == 0 and numbers.max() <= 0:
+        offer = f"--factor {name}={-factor:g}"
+        table.refuse(numbers < 0, name, f"but we take its size, without the sign. Add: {offer}")
+    if column.low == -column.high and (numbers.abs() > column.high).mean() > 0.1:
+        offer = f"--factor {name}={column.high:g}/{numbers.abs().max() / factor:.10g}"
+        cause = f"but must be from {column.low:g} to {column.high:g}. If it is in other units, such as degrees, add"
+        table.refuse(numbers.abs() > column.high, name, f"{cause}: {offer}")
+    if column.unit == "s" and name == column.name and (numbers > 100).sum() > numbers.count() / 2:
+        table.refuse(numbers > 100, name, f"which looks like milliseconds. If so, add: --column {name}_ms={name}")
+
+
+def unused_splits(table: Table, trials: pd.DataFrame, columns: Columns, vital: Collection[str]) -> list[str]:
+    """Columns that we do not know, and that split people's trials into a few levels. Some of those are refused.
+
+    `vital` names the task's own columns whose absence changes the analysis.
+    """
+    splitting = []
+    watched = [name for name in (*_WATCHED, *vital) if name in names(columns) and name not in table]
+    unknown = [name for name in table.cells.columns if name and name not in known_names(columns)]
+    for name in unknown:
+        likely = nearest(name, watched, likeness=0.8)
+        given = table.labels(name)
+        levels = given[given != ""].groupby(trials["participant"]).agg(["nunique", "size"])
+        few = levels["nunique"].between(2, 8) & (levels["size"] >= 3 * levels["nunique"])
+        splits = len(few) and few.mean() >= 0.5
+        if likely or (splits and _SUGGESTS_A_CONDITION.search(name)):
+            ours = likely or "condition"
+            raise UserError(
+                f"{table.name} has a column '{name}' ({', '.join(given.unique()[:4])}) that looks like our '{ours}', "
+                f"and would be passed over. Add {option('--column', f'{ours}={name}')} to use it, "
+                f"{option('--where', f'{name}=VALUE')} to pick rows, or {option('--ignore', name)} to pool them."
+            )
+        if splits:
+            splitting.append(name)
+    return splitting

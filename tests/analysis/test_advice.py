@@ -1,0 +1,210 @@
+"""Whoever does what a refusal says gets the clean file's trials."""
+
+import re
+import shlex
+import shutil
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from command import valencelab
+from scipy.stats import ttest_ind, ttest_rel
+
+from valencelab.analysis import UserError, fit, fit_belief, fit_judgement, read_trials
+from valencelab.analysis.formats.options import option
+
+CASES = Path(__file__).with_name("cases") / "other_programs"
+BELIEF = pd.read_csv(CASES / "clean_belief.csv")
+JUDGEMENT = pd.read_csv(CASES / "clean_judgement.csv")
+
+
+def follow(path, *given, choose="", function=read_trials, **keywords):
+    """Add the options that each refusal offers, from its line with `choose` if it has one. Returns them too."""
+    words = list(given)
+    for _ in range(7):
+        options = {}
+        for name, entry in zip(words[::2], words[1::2], strict=True):
+            options.setdefault(name[2:].replace("-", "_"), []).append(entry)
+        options |= {name: options[name][-1] for name in ("steps", "from_name") if name in options}
+        try:
+            return function(path, **options, **keywords), words
+        except UserError as error:
+            offers = [line for line in str(error).splitlines() if "dd: --" in line]
+            assert offers, error
+            offer = next((line for line in offers if choose in line), offers[0])
+            words += shlex.split(offer.rpartition("dd: ")[2])
+    raise AssertionError(f"the advice goes round in circles: {words}")
+
+
+def assert_same(trials, clean):
+    pd.testing.assert_frame_equal(trials[clean.columns], clean, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "clean"),
+    [
+        ("id_column_hint.csv", BELIEF),
+        ("id_in_name", BELIEF),
+        ("proportions.csv", BELIEF),
+        ("qualtrics_headers.csv", BELIEF),
+        ("row_per_estimate.csv", BELIEF),
+        ("spaces.txt", BELIEF.drop(columns="event")),
+        ("null_cells.csv", BELIEF.assign(e2=BELIEF["e2"].mask(BELIEF.index.isin([3, 30, 60])))),
+        ("aborted_run", JUDGEMENT),
+        ("list_cells.csv", JUDGEMENT.drop(columns="rt")),
+        ("nan_cell.xlsx", JUDGEMENT.assign(rt=JUDGEMENT["rt"].mask(JUDGEMENT.index == 5))),
+        ("negative_loss.csv", JUDGEMENT),
+        ("no_stakes.csv", JUDGEMENT.assign(win=1, loss=1)),
+        ("one_stake.csv", JUDGEMENT.assign(loss=JUDGEMENT["win"])),
+        ("tilt_in_degrees.csv", JUDGEMENT),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_following_the_advice_gives_the_clean_trials(name, clean):
+    assert_same(follow(CASES / name)[0], clean)
+
+
+def test_advice_still_works_on_columns_that_other_options_have_named(tmp_path):
+    theirs = JUDGEMENT.assign(
+        ambiguity=6 * JUDGEMENT["ambiguity"],
+        rt=1000 * JUDGEMENT["rt"],
+        choice=JUDGEMENT["choice"].map({"REW": "left $HOME", "SAFE": "it's safe"}),
+    )
+    theirs.iloc[::-1].rename(columns={"ambiguity": "Angle", "rt": "time", "participant": "Subject ID"}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    assert_same(follow(tmp_path / "a.csv", "--column", "rt=time", "--factor", "angle=2")[0], JUDGEMENT)
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_ids_that_restart_in_each_group_can_be_read_both_ways(tmp_path, renamed):
+    theirs = pd.read_csv(CASES / "ids_restart_in_groups.csv")
+    given = ["--column", "group=arm", "--column", "participant=nr"] if renamed else []
+    theirs.rename(columns={"group": "arm", "participant": "nr"} if renamed else {}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+
+    apart, _ = follow(tmp_path / "a.csv", *given, choose="two people")
+    assert apart.groupby("group")["participant"].nunique().tolist() == [4, 4]
+    paired, _ = follow(tmp_path / "a.csv", *given, choose="crossover")
+    assert paired.groupby("condition")["participant"].nunique().tolist() == [4, 4] and set(paired["group"]) == {""}
+    for trials, contrast, test in (
+        (apart, "group", partial(ttest_ind, equal_var=False)),
+        (paired, "condition", ttest_rel),
+    ):
+        tables = fit_belief(trials)
+        estimates = tables["parameters"].query("model == 'm2_alpha+A' and parameter == 'A'").groupby(contrast)
+        row = tables["contrasts"].query("outcome == 'A in m2_alpha+A' and contrast == @contrast").iloc[0]
+        assert row["p"] == pytest.approx(test(*(one["estimate"] for _, one in estimates)).pvalue)
+
+
+def test_a_run_that_was_stopped_is_named_and_accounted_for_but_a_whole_file_is_never_passed_over(tmp_path):
+    fitted, words = follow(CASES / "aborted_run", function=fit, out=tmp_path / "out")
+    account = fitted.tables["account"]
+    assert account["rows"].sum() == 244 and account.query("reason.str.contains('ends before')")["rows"].tolist() == [4]
+    shutil.copytree(CASES / "aborted_run", tmp_path / "data")
+    assert "stopped early: a5.csv" in valencelab("fit", tmp_path / "data", *words, "--out", tmp_path / "out").stdout
+    whole = tmp_path / "data" / "a2.csv"
+    whole.write_text(whole.read_text().replace("resp.keys", "resp.key"))
+    done = valencelab("fit", tmp_path / "data", *words, "--out", tmp_path / "out")
+    assert done.returncode == 2 and "a2.csv has no column 'resp.keys'" in done.stderr
+
+
+def test_the_four_options_work_from_the_command_from_import_toml_and_on_a_dataframe(tmp_path):
+    long = pd.read_csv(CASES / "row_per_estimate.csv").sort_values("question", ascending=False, kind="stable")
+    long = long.assign(answer=long["answer"] / 100, br=long["br"].where(long["question"] == "e2"))
+    (tmp_path / "data" / "patients").mkdir(parents=True)
+    for name, rows in long.groupby("participant"):
+        rows.drop(columns="participant").to_csv(tmp_path / "data" / "patients" / f"sub-{name}_x.csv", index=False)
+    factors = ["ebr=100", "e1=100", "e2=100"]
+    options = {"steps": "question:answer", "constant": ["valence=positive"], "factor": factors}
+    expected = fit_belief(BELIEF.assign(valence="positive", group="patients"))["parameters"]
+    pd.testing.assert_frame_equal(fit_belief(long.assign(group="patients"), **options)["parameters"], expected)
+
+    words = ["--steps", "question:answer", "--constant", "valence=positive", *(f"--factor={one}" for one in factors)]
+    folder = tmp_path / "data" / "patients"
+    valencelab("fit", folder, *words, "--from-name", "{group}/sub-{participant}_*", "--out", tmp_path / "a")
+    (folder / "import.toml").write_text(
+        "\n".join(f"{name} = {entry!r}" for name, entry in options.items())
+        + "\nfrom_name = '{group}/sub-{participant}_*'"
+    )
+    assert fit(folder, tmp_path / "b").tables["account"]["rows"].sum() == len(long)
+    for out in "ab":
+        written = pd.read_csv(tmp_path / out / "belief_parameters.csv")
+        assert written["estimate"].tolist() == pytest.approx(expected["estimate"].tolist(), abs=1e-4, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "told"),
+    [
+        ("one_answer_over_100.csv", {"scale": [0, 150]}, "--scale needs the lowest and the highest"),
+        ("clean_judgement.csv", {"constant": ["win=5"]}, "row 2: win is '80'.*--ignore win"),
+        ("clean_judgement.csv", {"constant": ["wim=5"]}, "Did you mean 'win'"),
+        ("clean_judgement.csv", {"factor": ["los=-1"]}, "Did you mean 'loss'"),
+        ("clean_judgement.csv", {"factor": ["loss=1/0"]}, "a number other than 0"),
+        ("id_in_name", {"from_name": "sub-{participant}"}, "a1_task.csv does not follow"),
+        ("id_in_name", {"from_name": "sub-*"}, "in braces"),
+        ("row_per_estimate.csv", {"steps": "question:answer", "ignore": ["event", "trial"]}, "neither event nor trial"),
+        ("row_per_estimate.csv", {"steps": "event:answer"}, "must be one of ebr, e1, br, e2"),
+    ],
+)
+def test_an_option_that_cannot_be_right_is_refused(name, options, told):
+    with pytest.raises(UserError, match=told):
+        read_trials(CASES / name, **options)
+
+
+@pytest.mark.parametrize(("name", "heading"), [("wide.csv", "Wide files"), ("json_cells.csv", "JSON cells")])
+def test_the_recipe_that_a_refusal_names_gives_the_clean_trials(name, heading, tmp_path, monkeypatch):
+    with pytest.raises(UserError, match=f"'{heading}' in the manual's page importing.md"):
+        read_trials(CASES / name)
+    manual = (Path(__file__).parents[2] / "docs" / "importing.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(CASES / name, "theirs.csv")
+    exec(re.search(f"### {heading}.*?```python(.*?)```", manual, re.DOTALL)[1], {})
+    assert_same(read_trials("trials.csv"), BELIEF.drop(columns="event"))
+
+
+def test_a_task_without_stakes_gets_its_bias_whatever_the_constant():
+    choices = pd.read_csv(CASES / "no_stakes.csv")
+    one, fifty = (fit_judgement(choices, constant=[f"win={n}", f"loss={n}"])["primary"] for n in (1, 50))
+    assert one["estimate"].tolist() == pytest.approx(fifty["estimate"].tolist(), abs=1e-6) and one["estimate"][0] > 0
+
+
+SCORES = pd.read_csv(CASES / "covariate_code" / "covariates.csv")
+SCORED = pd.read_csv(CASES / "covariate_code" / "trials.csv")
+
+
+def slope(trials, covariates=None, **options):
+    row = fit_belief(trials, covariates=covariates, contrast="bdi", **options)["primary"].iloc[0]
+    return row["n"], round(row["estimate"], 8)
+
+
+@pytest.mark.parametrize("form", ["{}%", "{}mg", "{} mg/kg", "£{}"])
+def test_a_covariate_with_a_unit_is_a_number_in_its_own_table_and_among_the_trials(form):
+    sound = SCORES.query("bdi < 999")
+    dressed = sound.assign(bdi=sound["bdi"].map(form.format))
+    assert slope(SCORED, dressed) == slope(SCORED.merge(dressed, how="left")) == slope(SCORED, sound)
+
+
+def test_a_covariate_in_mixed_units_is_refused_but_only_stops_a_trial_file_when_it_is_asked_for():
+    mixed = SCORES.assign(bdi=["1g", *["20mg", "40mg"] * 11, "20mg"])
+    for arguments in ((SCORED, mixed), (SCORED.merge(mixed),)):
+        with pytest.raises(UserError, match="bdi is '1g', but others are in mg"):
+            slope(*arguments)
+    assert fit_belief(SCORED.merge(mixed))["primary"]["n"].tolist() == [24]
+
+
+def test_a_covariates_code_is_missing_once_it_is_named_and_a_zero_never_is(tmp_path):
+    expected = slope(SCORED, SCORES.query("bdi < 999"))
+    fitted, words = follow(CASES / "covariate_code", function=fit, out=tmp_path, contrast="bdi")
+    row = fitted.tables["belief_primary"].iloc[0]
+    assert (words, row["n"], round(row["estimate"], 8)) == (["--missing", "999"], 22, expected[1])
+    assert follow(SCORED.merge(SCORES), function=slope)[0] == expected
+    assert slope(SCORED, SCORES.replace(999, 0), missing=[0])[0] == 24
+
+
+@pytest.mark.parametrize("text", ["a b", "$(rm x)", "it's", 'say "x"', "#NULL!", "['f']", "a;b"])
+def test_a_files_text_stays_text_in_an_offered_option(text):
+    assert shlex.split(option("--missing", text)) == ["--missing", text]
+    assert "$" not in text or option("--missing", text).endswith("'")
