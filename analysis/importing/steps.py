@@ -47,13 +47,16 @@ def joined_steps(table: Table, steps: str, columns: Columns) -> Table:
 
 
 def _trial_of_each_row(table: Table, step: pd.Series) -> pd.Series:
-    """The event comes first, since some programs number every screen."""
+    """By the event or the trial's number, whichever makes fewer trials: some programs number every screen."""
     run = [table.text(name) for name in _OF_A_RUN]
+    possible = []
     for name in ("event", "trial"):
         trial = step.groupby([*run, table.words(name)]).ngroup()
         doubled = pd.concat([trial, step], axis=1).duplicated()
         if (table.words(name) != "").all() and not doubled.any():
-            return trial
+            possible.append(trial)
+    if possible:
+        return min(possible, key=pd.Series.nunique)
     raise UserError(
         f"--steps: in {table.name}, neither event nor trial tells which rows belong together: every row needs one, "
         "and a trial can have each estimate only once. Name that column, as in --column event=THEIRS, and any that "

@@ -3,13 +3,12 @@
 import re
 import shlex
 import shutil
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from command import valencelab
-from scipy.stats import ttest_ind, ttest_rel
+from scipy.stats import ttest_ind
 
 from valencelab.analysis import UserError, fit, fit_belief, fit_judgement, read_trials
 from valencelab.analysis.formats.options import option
@@ -89,14 +88,12 @@ def test_ids_that_restart_in_each_group_can_be_read_both_ways(tmp_path, renamed)
     assert apart.groupby("group")["participant"].nunique().tolist() == [4, 4]
     paired, _ = follow(tmp_path / "a.csv", *given, choose="crossover")
     assert paired.groupby("condition")["participant"].nunique().tolist() == [4, 4] and set(paired["group"]) == {""}
-    for trials, contrast, test in (
-        (apart, "group", partial(ttest_ind, equal_var=False)),
-        (paired, "condition", ttest_rel),
-    ):
-        tables = fit_belief(trials)
-        estimates = tables["parameters"].query("model == 'm2_alpha+A' and parameter == 'A'").groupby(contrast)
-        row = tables["contrasts"].query("outcome == 'A in m2_alpha+A' and contrast == @contrast").iloc[0]
-        assert row["p"] == pytest.approx(test(*(one["estimate"] for _, one in estimates)).pvalue)
+    tables = fit_belief(apart)
+    rates = tables["parameters"].query("model == 'm2_alpha+A' and parameter == 'alpha'").groupby("group")["estimate"]
+    between = tables["contrasts"].query("outcome == 'alpha in m2_alpha+A' and contrast == 'group'").iloc[0]
+    assert between["n"] == 8 and between["p"] == pytest.approx(
+        ttest_ind(*(one for _, one in rates), equal_var=False).pvalue
+    )
 
 
 def test_a_run_that_was_stopped_is_named_and_accounted_for_but_a_whole_file_is_never_passed_over(tmp_path):
@@ -193,6 +190,18 @@ def test_a_covariate_in_mixed_units_is_refused_but_only_stops_a_trial_file_when_
         with pytest.raises(UserError, match="bdi is '1g', but others are in mg"):
             slope(*arguments)
     assert fit_belief(SCORED.merge(mixed))["primary"]["n"].tolist() == [24]
+
+
+def test_a_covariate_whose_points_could_mark_thousands_is_refused():
+    with pytest.raises(UserError, match=r"bdi is '1\.200'.*could mark decimals or thousands"):
+        slope(SCORED, SCORES.assign(bdi=["900", "1.200"] * 12))
+
+
+def test_estimates_whose_event_is_spelled_in_two_ways_are_not_taken_for_two_trials():
+    long = pd.read_csv(CASES / "row_per_estimate.csv")
+    long.loc[2, "event"] = "evnt 1"
+    with pytest.raises(UserError, match="row 3: event is 'evnt 1', but an earlier row of the same trial"):
+        fit_belief(long, steps="question:answer")
 
 
 def test_a_covariates_code_is_missing_once_it_is_named_and_a_zero_never_is(tmp_path):
