@@ -1,20 +1,20 @@
-"""Record a study at its default settings through the fake lab. Usage: record_study.py DIR PEOPLE lapsing|simulated
-
-The fake lab's own observers lapse on 30% of trials, whatever the tilt, which is hard on the hierarchical fits.
-"""
+"""Record a crossed study of three groups through the fake lab. Usage: record_study.py DIR PEOPLE"""
 
 import os
 import sys
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1] / "support"))
+
 from fakes import FakeLab, calibrated, sit
 
 from valencelab.experiments.study import creation, enrolment, recording
+from valencelab.stimuli.study import PRESETS
 
-root, people, who = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
+root, people = Path(sys.argv[1]), int(sys.argv[2])
 os.environ["VALENCELAB_HOME"] = f"{root}-home"
 calibrated()
-folder = creation.create_study(root, seed=people, groups=["a", "b"])
+folder = creation.create_study(root, seed=people, groups=["a", "b", "c"], **PRESETS["crossed"])
 study = folder.settings()
 
 # A run that is saved only at its two ends gives the same files, many times sooner.
@@ -24,5 +24,5 @@ recording.Recording.save = lambda self: save(self) if not self.trials or self.re
 for _ in range(people):
     name = enrolment.enrol(folder).participant
     for task in study.tasks:
-        record, _ = sit(folder, task, name, lab=FakeLab(study, seed=name), auto=who == "simulated")
+        record, _ = sit(folder, task, name, lab=FakeLab(study, seed=name), auto=True)
         assert record.status == "complete"

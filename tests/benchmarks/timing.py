@@ -1,16 +1,13 @@
-"""Running a whole command, today's or a release's, for its wall time and the peak memory of all its processes."""
+"""Running a whole command, for its wall time and the peak memory of all its processes."""
 
 import contextlib
 import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-
-ROOT = Path(__file__).parents[2]
 
 
 class Cost(NamedTuple):
@@ -18,28 +15,15 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def release(commit, folder):
-    """Unpack a release, and return what PYTHONPATH must be for it."""
-    package = Path(folder, commit, "valencelab")
-    package.mkdir(parents=True, exist_ok=True)
-    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-    subprocess.run(["tar", "x"], input=archive, cwd=package, check=True)
-    (package / "__init__.py").touch()
-    return str(package.parent)
+# With bytecode, as an installed copy has.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
-def environment(source):
-    """With bytecode, as an installed copy has."""
-    return {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | {
-        "PYTHONPATH": source
-    }
-
-
-def valencelab(line, folder, source=""):
+def valencelab(line, folder):
     start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", "valencelab.experiments", *line.split()]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, cwd=folder, env=environment(source), **quiet)
+    process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT | {"VALENCELAB_HOME": str(folder)}, **quiet)
     watched = psutil.Process(process.pid)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
