@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -41,11 +42,6 @@ class TimingPilot(Record):
         table = pd.DataFrame(self.flashes, columns=["flash", "timed_by", *numbers, "timing_flag"])
         return table.astype(dict.fromkeys(numbers, float))
 
-    def sensor_ms(self, sensed: Sensed) -> Array | None:
-        """Each flash's physical duration, or NaN. None if the sensor's flashes cannot be matched to these."""
-        onsets_s = np.array([flash.get("onset_s") for flash in self.flashes], float)
-        return None if sensed.pulse_hz else sensed.of_flashes(onsets_s)
-
     @property
     def on_macos(self) -> bool:
         return self.software.get("system", "").startswith("macOS")
@@ -58,20 +54,6 @@ class TimingPilot(Record):
     def planned_ms(self) -> float:
         return self.refresh.frames(self.flash_ms) * self.period_ms if self.refresh.synced else self.flash_ms
 
-    def physical(self, sensed: Sensed) -> Physical | None:
-        """The figures that are kept with the display's profile."""
-        matched = self.sensor_ms(sensed)
-        read = np.array([]) if matched is None else matched[np.isfinite(matched)]
-        if len(read) < LEAST_READ * len(self.flashes):
-            return None
-        return Physical(
-            made=self.made.date(),
-            flash_ms=self.flash_ms,
-            flashes=len(read),
-            mean_ms=round(float(read.mean()), 2),
-            sd_ms=round(float(read.std(ddof=1)), 2),
-        )
-
 
 @dataclass(frozen=True)
 class Check:
@@ -83,8 +65,66 @@ class Check:
     limits: tuple[float, ...] = ()
 
 
-def checks(pilot: TimingPilot, sensed: Sensed | None = None) -> list[Check]:
-    """Every check that this pilot's screen, and any sensor's trace, allow."""
+@dataclass(frozen=True)
+class TimingResult:
+    """A pilot, with what any light sensor saw of it."""
+
+    pilot: TimingPilot
+    sensed: Sensed | None = None
+
+    @cached_property
+    def matched_ms(self) -> Array | None:
+        """Each flash's physical duration, or NaN. None if no sensor's flashes can be matched to the pilot's."""
+        if self.sensed is None or self.sensed.pulse_hz:
+            return None
+        return self.sensed.of_flashes(np.array([flash.get("onset_s") for flash in self.pilot.flashes], float))
+
+    @property
+    def read_ms(self) -> Array:
+        """The physical durations that could be read."""
+        return np.array([]) if self.matched_ms is None else self.matched_ms[np.isfinite(self.matched_ms)]
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """Every check that the pilot's screen, and any sensor's trace, allow."""
+        return [*_software_checks(self.pilot), *self._sensor_checks()]
+
+    @property
+    def physical(self) -> Physical | None:
+        """The figures that are kept with the display's profile."""
+        if len(self.read_ms) < LEAST_READ * len(self.pilot.flashes):
+            return None
+        return Physical(
+            made=self.pilot.made.date(),
+            flash_ms=self.pilot.flash_ms,
+            flashes=len(self.read_ms),
+            mean_ms=round(float(self.read_ms.mean()), 2),
+            sd_ms=round(float(self.read_ms.std(ddof=1)), 2),
+        )
+
+    def _sensor_checks(self) -> list[Check]:
+        if self.sensed is None:
+            return []
+        if self.sensed.pulse_hz:
+            return [Check("backlight", False, Caution("display.pulses", hz=self.sensed.pulse_hz))]
+        pilot = self.pilot
+        shown = len(pilot.flashes)
+        if self.matched_ms is None:
+            unmatched = Caution("display.unmatched", count=len(self.sensed.onsets_s), of=shown)
+            return [Check("seen", False, unmatched, (LEAST_READ,))]
+        read = Caution("display.read", of=shown, unreadable=(np.flatnonzero(np.isnan(self.matched_ms)) + 1).tolist())
+        results = [Check("seen", len(self.read_ms) >= LEAST_READ * shown, read, (LEAST_READ,))]
+        if len(self.read_ms) > 1:
+            mean = self.read_ms.mean()
+            sd = self.read_ms.std(ddof=1)
+            room = pilot.period_ms if pilot.refresh.synced else 20
+            passed = abs(mean - pilot.planned_ms) < room and sd <= MOST_SENSOR_SD_MS
+            limits = pilot.planned_ms, room, MOST_SENSOR_SD_MS
+            results.append(Check("physical", passed, Caution("display.physical", mean=mean, sd=sd), limits))
+        return results
+
+
+def _software_checks(pilot: TimingPilot) -> list[Check]:
     refresh = pilot.refresh
     if refresh.synced:
         rate = Caution("display.rate", hz=refresh.hz, frames=refresh.frames(pilot.flash_ms), ms=pilot.planned_ms)
@@ -96,8 +136,6 @@ def checks(pilot: TimingPilot, sensed: Sensed | None = None) -> list[Check]:
     short = (table["timing_flag"] == "short").sum()
     durations = Caution("display.durations", long=long, short=short, ms=table["duration_ms"])
     results.append(Check("duration", long + short <= MOST_MISTIMED * len(table), durations, (MOST_MISTIMED,)))
-    if sensed is not None:
-        results += _sensor_checks(pilot, sensed)
     return results
 
 
@@ -125,23 +163,3 @@ def _frame_checks(pilot: TimingPilot) -> list[Check]:
             (MOST_LATE,),
         ),
     ]
-
-
-def _sensor_checks(pilot: TimingPilot, sensed: Sensed) -> list[Check]:
-    if sensed.pulse_hz:
-        return [Check("backlight", False, Caution("display.pulses", hz=sensed.pulse_hz))]
-    matched = pilot.sensor_ms(sensed)
-    shown = len(pilot.flashes)
-    if matched is None:
-        return [Check("seen", False, Caution("display.unmatched", count=len(sensed.onsets_s), of=shown), (LEAST_READ,))]
-    sensor_ms = matched[np.isfinite(matched)]
-    read = Caution("display.read", of=shown, unreadable=(np.flatnonzero(np.isnan(matched)) + 1).tolist())
-    results = [Check("seen", len(sensor_ms) >= LEAST_READ * shown, read, (LEAST_READ,))]
-    if len(sensor_ms) > 1:
-        mean = sensor_ms.mean()
-        sd = sensor_ms.std(ddof=1)
-        room = pilot.period_ms if pilot.refresh.synced else 20
-        passed = abs(mean - pilot.planned_ms) < room and sd <= MOST_SENSOR_SD_MS
-        limits = pilot.planned_ms, room, MOST_SENSOR_SD_MS
-        results.append(Check("physical", passed, Caution("display.physical", mean=mean, sd=sd), limits))
-    return results

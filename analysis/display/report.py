@@ -9,24 +9,24 @@ from ..formats.profile import SYNC_REMEDY, UNSTEADY_REMEDY, Profile
 from ..rendering import plots
 from ..rendering.templates import render, sentences
 from ..store.output import OutputFolder
-from .checks import Check, TimingPilot, checks
+from .checks import Check, TimingPilot, TimingResult
 from .sensor import Sensed
 
 
-def write_timing(pilot: TimingPilot, sensed: Sensed | None, out: OutputFolder) -> list[Check]:
-    """Save a pilot with its report, and return its checks."""
-    results = checks(pilot, sensed)
-    matched = pilot.sensor_ms(sensed) if sensed else None
+def write_timing(pilot: TimingPilot, sensed: Sensed | None, out: OutputFolder) -> TimingResult:
+    """Save a pilot with its report."""
+    result = TimingResult(pilot, sensed)
+    matched = result.matched_ms
     table = pilot.table if matched is None else pilot.table.assign(sensor_ms=matched.round(3))
-    sensor_ms = None if matched is None else matched[np.isfinite(matched)]
+    sensor_ms = None if matched is None else result.read_ms
     figure = _timing_figure(pilot, matched)
-    values = {"pilot": pilot, "checks": results, "remedies": remedies(results), "sensor_ms": sensor_ms}
+    values = {"pilot": pilot, "checks": result.checks, "remedies": remedies(result.checks), "sensor_ms": sensor_ms}
     out.add("report.html", render("display/timing.html", figure=figure, **values))
     out.add("timing.json", pilot.model_dump_json(indent=1))
     out.add("figures/timing.svg", figure)
     out.table("timing", table)
     out.save()
-    return results
+    return result
 
 
 def remedies(results: list[Check]) -> dict[str, list[Check]]:

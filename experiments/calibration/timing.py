@@ -122,6 +122,4 @@ def note_verdict(pilot: TimingPilot, passed: bool, physical: Physical | None) ->
     computer, _, name = pilot.display.rpartition("/")
     alike = [one for one in profiles.all_profiles(computer) if one.name == name and one.made <= pilot.made.date()]
     if alike:
-        profiles.note_pilot(alike[-1], passed)
-        if physical:
-            profiles.note_physical(alike[-1], physical)
+        profiles.note_pilot(alike[-1], passed, physical)

@@ -94,7 +94,7 @@ def timing(
     if trace and listen:
         raise UserError("Give either --listen or --trace.")
     folder = OutputFolder(out, "timing")
-    physical = None
+    sensed = None
     if trace:
         if not (out / "timing.json").is_file():
             raise UserError(
@@ -102,22 +102,22 @@ def timing(
                 "--trace."
             )
         measured = read_json(out / "timing.json", TimingPilot)
-        physical = read_sensor(trace, measured.planned_ms, measured.refresh.hz)
+        sensed = read_sensor(trace, measured.planned_ms, measured.refresh.hz)
     else:
         settings = read_study(study) if study else Study(seed=0)
         how = {"pilot": pilot, "by_hand": by_hand, "sensor_patch": sensor_patch, "listening": listen}
         with closing(SoundInput()) if listen else nullcontext() as sound:
             measured = pilot_timing(Lab(), settings, flashes, **how, display=display, screen_number=screen)
             if sound:
-                physical = from_sound(*sound.recording(), measured.planned_ms, measured.refresh.hz)
-    checks = write_timing(measured, physical, folder)
-    passed = all(check.passed for check in checks)
-    note_verdict(measured, passed, measured.physical(physical) if physical else None)
-    for check in checks:
+                sensed = from_sound(*sound.recording(), measured.planned_ms, measured.refresh.hz)
+    result = write_timing(measured, sensed, folder)
+    passed = all(check.passed for check in result.checks)
+    note_verdict(measured, passed, result.physical)
+    for check in result.checks:
         say(sentences("display/checks").line(check), "pass  " if check.passed else "FAIL  ")
-    for remedy in remedies(checks):
+    for remedy in remedies(result.checks):
         say(remedy, "! ")
-    if measured.on_macos and physical is None:
+    if measured.on_macos and sensed is None:
         say(worded("display.on_macos"), "! ")
     print(f"{'Pass' if passed else 'Fail'}. Report: {out / 'report.html'}")
     raise typer.Exit(0 if passed else 1)

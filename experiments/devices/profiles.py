@@ -49,20 +49,17 @@ def save(profile: Profile) -> Path:
     return path
 
 
-def note_pilot(profile: Profile, passed: bool) -> None:
-    """Remember whether a timing pilot on this display passed."""
+def note_pilot(profile: Profile, passed: bool, physical: Physical | None) -> None:
+    """Remember whether a timing pilot on this display passed, and what any light sensor found."""
     disk.replace_file(_verdict_file(profile), b"pass\n" if passed else b"fail\n")
+    if physical:
+        disk.save_json(_verdict_file(profile).with_suffix(".json"), physical)
 
 
 def latest_pilot(profile: Profile) -> bool | None:
     """Whether it passed; None if this profile has had none."""
     path = _verdict_file(profile)
     return path.read_bytes().startswith(b"pass") if path.exists() else None
-
-
-def note_physical(profile: Profile, physical: Physical) -> None:
-    """Remember what a light sensor last found on this display."""
-    disk.save_json(_verdict_file(profile).with_suffix(".json"), physical)
 
 
 def latest_physical(profile: Profile) -> Physical | None:

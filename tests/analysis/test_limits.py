@@ -11,7 +11,7 @@ from spoilers import verdicts
 from strangers import measured, observers
 
 from valencelab.analysis import UserError, fit_judgement
-from valencelab.analysis.display.checks import TimingPilot, checks
+from valencelab.analysis.display.checks import TimingPilot, TimingResult
 from valencelab.analysis.display.sensor import Sensed
 from valencelab.analysis.formats.profile import Refresh
 from valencelab.analysis.formats.trials import completed
@@ -124,7 +124,7 @@ def failed_checks(sensed=None, jitter_ms=0, synced=True, **columns):
     )
     return [
         check.kind
-        for check in checks(pilot, sensed and Sensed(np.arange(len(sensed)), np.array(sensed)))
+        for check in TimingResult(pilot, sensed and Sensed(np.arange(len(sensed)), np.array(sensed))).checks
         if not check.passed
     ]
 

@@ -131,8 +131,8 @@ def test_a_planned_stop_moves_to_another_computer_and_is_no_interruption(tmp_pat
 )
 def test_the_timing_pilot_passes_only_on_a_steady_screen(tmp_path, screen, failed):
     lab = FakeLab(**screen)
-    checks = write_timing(pilot_timing(lab, Study(seed=1), 30, pilot=True), None, OutputFolder(tmp_path, "timing"))
-    assert {check.kind for check in checks if not check.passed} - {"delay"} == failed
+    result = write_timing(pilot_timing(lab, Study(seed=1), 30, pilot=True), None, OutputFolder(tmp_path, "timing"))
+    assert {check.kind for check in result.checks if not check.passed} - {"delay"} == failed
     table, page = pd.read_csv(tmp_path / "timing.csv"), (tmp_path / "report.html").read_text(encoding="utf-8")
     assert len(table) == 30 and "software's own" in page and ("Pass: every" in page) == (not failed)
     if lab.screen.hz:
