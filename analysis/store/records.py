@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ...stimuli.assignment import Cell
 from ...stimuli.basics import Side, Word
 from ...stimuli.ids import Id
+from ...stimuli.payment import Payment
 from ...stimuli.study import Materials, Study
 from ...stimuli.tasks import Task
 from ..formats.profile import Physical, Profile, Refresh, ScreenFacts
@@ -147,17 +148,6 @@ class Attempt(Record):
     check: str
     passed: bool
     detail: str
-
-
-class PaidTrial(Record):
-    session: str
-    trial: int
-    outcome: int
-
-
-class Payment(Record):
-    trials: tuple[PaidTrial, ...]
-    total: int
 
 
 class RunRecord(Record):

@@ -1,11 +1,12 @@
 """What the judgement task pays: a base amount plus the outcomes of a few trials drawn at random."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from ..basics import Settings, generator
+from ..payment import PaidTrial, Payment
 from .design import TEST_SESSIONS, JudgementDesign
 
 
@@ -41,24 +42,13 @@ class PaymentRules(Settings):
         return self.total_format.replace("{}", number.replace(".", decimal_mark))
 
 
-class PaidTrial(NamedTuple):
-    session: str
-    trial: int
-    outcome: int
-
-
-class Payment(NamedTuple):
-    """The trials that were drawn, and what the person is owed in pence."""
-
-    trials: tuple[PaidTrial, ...]
-    total: int
-
-
 def pay(rules: PaymentRules, design: JudgementDesign, seed: int, outcomes: Mapping[tuple[str, int], int]) -> Payment:
     """The draw depends on the seed alone. A drawn trial that was never reached counts as 0."""
     pool = [(session, trial) for session in TEST_SESSIONS for trial in range(1, design.lengths[session] + 1)]
     shuffled = generator(seed, "payment").permutation(len(pool))
     drawn = sorted(pool[index] for index in shuffled[: rules.drawn_trials])
-    trials = tuple(PaidTrial(session, trial, outcomes.get((session, trial), 0)) for session, trial in drawn)
+    trials = tuple(
+        PaidTrial(session=session, trial=trial, outcome=outcomes.get((session, trial), 0)) for session, trial in drawn
+    )
     extra = min(sum(trial.outcome for trial in trials), rules.most_extra)
     return Payment(trials=trials, total=max(rules.base + extra, rules.least_total))

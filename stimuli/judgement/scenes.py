@@ -6,12 +6,13 @@ import numpy as np
 from PIL import Image
 
 from ..basics import Side
+from ..payment import Payment
 from ..scenes.elements import Box, Canvas, Colour, Element, Scene, Sprite, Text
 from ..scenes.pages import heading, hint, page
 from ..wording import Wording
 from .design import JudgementDesign
 from .gabor import luminance
-from .payment import Payment, PaymentRules
+from .payment import PaymentRules
 from .schedule import JudgementTrial
 
 CODES = {"stakes": 20, "gabor": 21, "choice": 22, "feedback": 23, "REW": 24, "SAFE": 25}

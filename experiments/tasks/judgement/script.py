@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ....analysis.simulation import SimulatedPeople, SimulationSetup
-from ....analysis.store.records import Payment
 from ....stimuli.display import Display
 from ....stimuli.judgement import gabor, payment, scenes
 from ....stimuli.judgement.design import JudgementDesign
@@ -60,15 +59,12 @@ class JudgementScript(Script):
         outcomes = {place: int(trial.get("outcome") or 0) for place, trial in recording.trials.items()}
         if not outcomes and record.status != "started":
             return  # they never began it
-        earned = payment.pay(record.settings.payment, record.settings.judgement, record.seed, outcomes)
-        trials = [trial._asdict() for trial in earned.trials]
-        record.payment = Payment.model_validate({"trials": trials, "total": earned.total})
+        record.payment = payment.pay(record.settings.payment, record.settings.judgement, record.seed, outcomes)
 
     def show_payment(self, run: Run) -> None:
         paid = run.record.payment
         if paid and paid.trials:
-            trials = tuple(payment.PaidTrial(**trial.model_dump()) for trial in paid.trials)
-            run.stage.press(scenes.paid(run.words, run.study.payment, payment.Payment(trials, paid.total)))
+            run.stage.press(scenes.paid(run.words, run.study.payment, paid))
 
     def debriefing(self, study: Study) -> DebriefingTexts:
         return DebriefingTexts("judgement.debriefing", "judgement.check_debriefing")
