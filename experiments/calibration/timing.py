@@ -24,7 +24,7 @@ from ..sitting import display_check
 from ..sitting.stage import BLANK, CONFIRM_AFTER_S, Stage, Stop
 from ..study.recording import now
 from ..tasks.judgement.procedure import stakes_then_flash
-from ..tasks.judgement.script import GaborNeeds
+from ..tasks.judgement.script import JudgementScript
 
 _SENSOR_WAIT_S = 5
 _LAST_SAMPLES_S = 0.5
@@ -74,6 +74,7 @@ def pilot_timing(
         raise UserError(display_check.NO_PROFILE, "calibrate")
     lit = sensor_patch or listening or study.judgement.sensor_patch
     design = study.judgement.model_copy(update={"sensor_patch": lit})
+    needs = JudgementScript().display_needs(study.model_copy(update={"judgement": design}))
     words = wording({}, study.model_copy(update={"language": "en"}))
     even = design.model_copy(update={"session3_trials": flashes + flashes % 2})
     trials = session_schedule(even, "3", study.seed, 0)[:flashes]
@@ -83,7 +84,7 @@ def pilot_timing(
     with closing(lab.open_screen(number, unattended=not by_hand)) as screen:
         keys = lab.open_keys(screen) if by_hand else _Finger(screen, study.keys.confirm)
         stage = Stage(screen, keys, words, study.keys)
-        checked = display_check.set_up(stage, GaborNeeds(design), profile, lab.computer, strict=not pilot)
+        checked = display_check.set_up(stage, needs, profile, lab.computer, strict=not pilot)
         try:
             if lit and not listening:
                 stage.hold(pages.page("Start the sensor's recording now.", kind="wait"), _SENSOR_WAIT_S)

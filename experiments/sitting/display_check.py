@@ -3,9 +3,9 @@
 A real run is refused on any fault; a pilot run goes ahead on any screen.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from ...analysis.formats.profile import NO_SYNC, SYNC_REMEDY, UNSTEADY_REMEDY, Profile, Refresh, ScreenFacts
 from ...analysis.store.records import Geometry
@@ -24,15 +24,12 @@ _ATTEMPTS = 3
 _SAME_GAMMA_TABLE = 0.006  # drivers round a plain table in ways that differ by up to one grey level
 
 
-class DisplayNeeds(Protocol):
+@dataclass(frozen=True)
+class DisplayNeeds:
     """What a task's stimulus asks of a display."""
 
-    @property
-    def sensor_patch(self) -> bool: ...
-
-    def display_problem(self, display: Display) -> str:
-        """What keeps the stimulus from this display, with the remedy. Empty if nothing does."""
-        ...
+    sensor_patch: bool
+    display_problem: Callable[[Display], str]  # what keeps the stimulus from a display, with the remedy; or empty
 
 
 @dataclass(frozen=True)

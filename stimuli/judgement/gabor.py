@@ -10,11 +10,30 @@ from .design import JudgementDesign
 
 # Cut at 3 SD, the envelope leaves an edge of one grey level: a vertical reference. At 4 SD it leaves none.
 EXTENT_SD = 4
+_FEWEST_PIXELS_A_CYCLE = 8
 
 
 def diameter_px(design: JudgementDesign, display: Display) -> int:
     """The width of the whole Gabor on this display."""
     return 2 * math.ceil(EXTENT_SD * design.envelope_sd_deg * display.px_per_deg)
+
+
+def display_problem(design: JudgementDesign, display: Display) -> str:
+    """What keeps the Gabor from this display, with the remedy. Empty if nothing does."""
+    needed_px = diameter_px(design, display)
+    room_px = min(display.size_px)
+    if needed_px > room_px:
+        furthest_cm = int(display.distance_cm * (room_px - 2) / needed_px)
+        return (
+            f"The Gabor does not fit: from {display.distance_cm:g} cm it needs {needed_px} pixels, and the screen "
+            f"has {room_px}. Use a larger screen, or calibrate for at most {furthest_cm} cm."
+        )
+    if display.px_per_deg / design.cycles_per_deg < _FEWEST_PIXELS_A_CYCLE:
+        return (
+            "The Gabor's stripes are too fine for this screen. Lower cycles_per_deg, or calibrate for a larger "
+            "distance."
+        )
+    return ""
 
 
 def luminance(x: Array, y: Array, tilt_deg: float, frequency: float, sd: float, contrast: float) -> Array:
