@@ -49,19 +49,18 @@ class Keys(Protocol):
         ...
 
 
-class Recorder(Protocol):
-    """Whatever takes the markers."""
+class Recorder:
+    """Whatever takes the markers. This one, for a study that sends none, does nothing."""
 
     def send(self, code: int) -> None:
         """Returns at once, and never fails."""
-        ...
 
     def make_way(self) -> None:
         """Wait a few milliseconds at most, until a code could go out at once."""
-        ...
 
     def fault(self) -> str:
         """Why markers are not arriving, after trying to connect again; "" if they are."""
-        ...
+        return ""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of the port or stream."""

@@ -29,33 +29,16 @@ def encoded(protocol: str, code: int) -> bytes:
 
 def open_recorder(settings: MarkerSettings) -> Recorder:
     """Connect to the trigger box or stream that the study names."""
-    recorder = {"none": Nobody, "serial": TriggerBox, "lsl": Stream}[settings.device](settings)
+    if settings.device == "none":
+        return Recorder()
+    recorder = TriggerBox(settings) if settings.device == "serial" else Stream(settings)
     if fault := recorder.fault():
         recorder.close()
         raise UserError(f'{fault} Or set device = "none" under [markers] in study.toml.', "settings")
     return recorder
 
 
-class Nobody:
-    """The recorder of a study that sends no markers."""
-
-    def __init__(self, _settings: MarkerSettings | None = None) -> None:
-        """Markers are off."""
-
-    def send(self, code: int) -> None:
-        """It goes nowhere."""
-
-    def make_way(self) -> None:
-        """Nothing is in the way."""
-
-    def fault(self) -> str:
-        return ""
-
-    def close(self) -> None:
-        """There is nothing to close."""
-
-
-class TriggerBox:
+class TriggerBox(Recorder):
     """A pulse for each marker. A thread of its own writes it, so that a port which hangs cannot hold up a flash."""
 
     def __init__(self, settings: MarkerSettings) -> None:
@@ -129,7 +112,7 @@ class TriggerBox:
                 port.close()
 
 
-class Stream:
+class Stream(Recorder):
     """A stream of type Markers, with one whole number for each. It counts as connected while something records it."""
 
     def __init__(self, settings: MarkerSettings) -> None:
@@ -146,9 +129,6 @@ class Stream:
 
     def send(self, code: int) -> None:
         self._outlet.push_sample([code])
-
-    def make_way(self) -> None:
-        """Samples do not get in each other's way."""
 
     def fault(self) -> str:
         if self._outlet.have_consumers():

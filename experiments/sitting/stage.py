@@ -18,8 +18,7 @@ from ...stimuli.keys import END, GO_BACK, KEYPAD_ARROWS, MENU, PAUSE, REALLY_END
 from ...stimuli.scenes import pages
 from ...stimuli.scenes.elements import Element, Scene
 from ...stimuli.wording import Wording
-from ..devices.interface import Keys, Screen
-from ..devices.recorders import Nobody
+from ..devices.interface import Keys, Recorder, Screen
 
 BLANK = Scene("blank")
 # Nobody has seen a screen before the first time. The second is longer than the gap in a double tap.
@@ -72,7 +71,7 @@ class Stage:
     underlay: tuple[Element, ...] = ()
     note: Callable[[str], None] = _nothing
     announce: Callable[[str], None] = _nothing  # the kind of a scene that has just appeared, or of an answer
-    make_way: Callable[[], None] = Nobody().make_way  # so that an onset's marker is never held up by the one before
+    make_way: Callable[[], None] = Recorder().make_way  # so that the marker before never holds up an onset's
     on_pulse: Callable[[float], None] = _nothing
     on_call: Callable[[str], None] = _nothing  # why the experimenter is wanted, or "" once they have come
     can_pause: bool = True
