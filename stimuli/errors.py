@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Literal
 
-Action = Literal["", "calibrate", "timing", "settings", "resume", "enrol"]
+Action = Literal["", "calibrate", "timing", "settings"]
 
 
 class UserError(Exception):

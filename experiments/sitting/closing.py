@@ -66,9 +66,7 @@ def debrief_apart(
         owed = owed_debriefings(runs)
         unfinished = [run for run in runs if run.status == "started"]
         if owed and unfinished and not end:
-            raise UserError(
-                f"{participant} has an unfinished run. Resume it, or add --end to end it for good.", "resume"
-            )
+            raise UserError(f"{participant} has an unfinished run. Resume it, or add --end to end it for good.")
         if end:  # first, so that nobody can read the debriefing and then go on
             for run in unfinished:
                 recording = Recording(folder, run)

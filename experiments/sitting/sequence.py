@@ -137,8 +137,7 @@ def _sit(run: Run, scripts: Scripts) -> None:
         if error := run.try_to_save():
             raise UserError(
                 f"The last answer could not be saved to {run.recording.path} ({error.strerror}). Everything before it "
-                "is safe. Mend the fault, then continue with --resume.",
-                "resume",
+                "is safe. Mend the fault, then continue with --resume."
             ) from None
     except BaseException as error:
         run.sitting.ending = "paused" if isinstance(error, KeyboardInterrupt) else "crashed"

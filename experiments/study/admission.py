@@ -95,8 +95,7 @@ def refuse_existing(request: Request) -> None:
             )
             remedy = "Continue it with --resume" if unfinished else "For a later visit add --visit"
             raise UserError(
-                f"{path} exists already, and nothing overwrites a run. {remedy}; for someone else, use another ID.",
-                "resume" if unfinished else "",
+                f"{path} exists already, and nothing overwrites a run. {remedy}; for someone else, use another ID."
             )
 
 
@@ -106,8 +105,7 @@ def _refuse_out_of_order(request: Request, visit: int) -> None:
         if run.task == request.task and run.status == "started":
             raise UserError(
                 f"{run.participant} has not finished visit {run.visit} of this task. Resume it, and finish it or end "
-                "it for good.",
-                "resume",
+                "it for good."
             )
     if visit > 1 and not request.pilot and not any(run.visit < visit for run in runs):
         raise UserError(f"{request.participant} has had no earlier visit. Check the ID, or begin with visit 1.")

@@ -107,9 +107,7 @@ def check_admission(folder: StudyFolder, study: Study, participant: str, group: 
             f"{participant} has withdrawn, and an ID is never used twice. The next is {suggest_id(folder)}."
         )
     if state == "no-show":
-        raise UserError(
-            f"{participant} was a no-show and gave back their place. First: valencelab enrol {participant}", "enrol"
-        )
+        raise UserError(f"{participant} was a no-show and gave back their place. First: valencelab enrol {participant}")
     if person and group not in (None, person.group) and real_runs(folder, participant):
         raise UserError(
             f"{participant} has data in another group already. Leave out --group, or use `valencelab regroup`."
@@ -267,7 +265,7 @@ def _place(folder: StudyFolder, study: Study, participant: str, group: str | Non
 def _refuse_without_group(study: Study, group: str | None) -> None:
     if study.assignment == "given" and group is None:
         raise UserError(
-            f"This study does not deal out its groups. Add --group, with one of: {', '.join(study.groups)}.", "enrol"
+            f"This study does not deal out its groups. Add --group, with one of: {', '.join(study.groups)}."
         )
 
 
