@@ -74,7 +74,8 @@ def debrief_apart(
                 scripts[run.task].settle(recording)
                 recording.save()
             if not runs[-1].pilot:
-                enrolment.note_stop(folder, participant)
+                with enrolment.changing(folder, participant) as person:
+                    person.stopped = now()
                 replacing.judge_again(folder, participant)
         if lab is None:
             _record(folder, runs[-1], owed)
@@ -121,7 +122,8 @@ def _record(folder: StudyFolder, last: RunRecord, tasks: Sequence[Task]) -> None
         last.debriefed |= dict.fromkeys(tasks, now())
         Recording(folder, last).save()
     elif tasks:
-        enrolment.note_debriefings(folder, last.participant, [Debriefing(task=task, at=now()) for task in tasks])
+        with enrolment.changing(folder, last.participant) as person:
+            person.debriefings += [Debriefing(task=task, at=now()) for task in tasks]
 
 
 def _latest(runs: Sequence[RunRecord], task: Task) -> RunRecord:

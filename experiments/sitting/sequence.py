@@ -150,7 +150,8 @@ def _tell_the_study(run: Run) -> None:
     """The person is waiting, so a fault here is left for `status` to tell."""
     folder = run.folder
     with contextlib.suppress(UserError, OSError):
-        enrolment.note_run(folder, run.record.participant, run.record.stem)
+        with enrolment.changing(folder, run.record.participant) as person:
+            person.runs = sorted({*person.runs, run.record.stem})
         folder.settings()
         update_history(Snapshot(folder))
 

@@ -4,7 +4,7 @@ import contextlib
 import re
 import string
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date
 
 from ...analysis.formats import disk
 from ...analysis.formats.rows import SUMMARIES
@@ -12,7 +12,7 @@ from ...analysis.store.folder import StudyFolder
 from ...analysis.store.history import history_today, update_history
 from ...analysis.store.locks import study_lock
 from ...analysis.store.migrations import read_json
-from ...analysis.store.records import Debriefing, Details, Person, Regrouping, RunRecord
+from ...analysis.store.records import Details, Person, Regrouping, RunRecord
 from ...analysis.store.settings import FILE_NAME, read_study, with_settings, without_exclusion
 from ...analysis.store.snapshot import Snapshot, person_in, runs_of
 from ...stimuli.assignment import next_place
@@ -129,7 +129,7 @@ def admit(folder: StudyFolder, study: Study, participant: str, group: str | None
 
 def mark_no_show(folder: StudyFolder, participant: str) -> None:
     """Give back the place of someone who has no data."""
-    with _changing(folder, participant) as person:
+    with changing(folder, participant) as person:
         if any(run.trials_saved or run.open_trial or run.answers for run in real_runs(folder, participant)):
             raise UserError(
                 f"{participant} has data, so was no no-show. Exclude them in {FILE_NAME}, or withdraw them."
@@ -140,7 +140,7 @@ def mark_no_show(folder: StudyFolder, participant: str) -> None:
 
 def add_details(folder: StudyFolder, participant: str, details: Details) -> None:
     """Keep what is given of their age, sex and handedness, and add any notes."""
-    with _changing(folder, participant) as person:
+    with changing(folder, participant) as person:
         person.details = _merged(person.details, details)
 
 
@@ -150,7 +150,7 @@ def regroup(folder: StudyFolder, participant: str, group: str, reason: str) -> P
     new = known_group(study, group) or ""
     if not reason.strip():
         raise UserError("Give the reason for the change: the report states it.")
-    with _changing(folder, participant) as person:
+    with changing(folder, participant) as person:
         if new == person.group:
             raise UserError(f"{participant} is in that group already.")
         person.regrouped.append(Regrouping(day=date.today(), before=person.group, reason=reason.strip()))
@@ -184,33 +184,9 @@ def change_settings(folder: StudyFolder, values: Mapping[str, object]) -> None:
     update_history(Snapshot(folder))
 
 
-def note_run(folder: StudyFolder, participant: str, stem: str) -> None:
-    """Remember that they have this run, so that its loss is noticed."""
-    with _changing(folder, participant) as person:
-        person.runs = sorted({*person.runs, stem})
-
-
-def note_debriefings(folder: StudyFolder, participant: str, given: Sequence[Debriefing]) -> None:
-    """Remember which debriefings they have read."""
-    with _changing(folder, participant) as person:
-        person.debriefings += given
-
-
-def note_stop(folder: StudyFolder, participant: str) -> None:
-    """Remember that they will do no more tasks."""
-    with _changing(folder, participant) as person:
-        person.stopped = datetime.now().astimezone()
-
-
-def note_unusable(folder: StudyFolder, participant: str, unusable: bool) -> None:
-    """Remember whether they have an unusable session."""
-    with _changing(folder, participant) as person:
-        person.unusable = unusable
-
-
 def note_done(folder: StudyFolder, participant: str, keys: Sequence[str]) -> None:
     """Remember that the assistant has done the steps with these keys."""
-    with _changing(folder, participant, even_withdrawn=True) as person:
+    with changing(folder, participant, even_withdrawn=True) as person:
         person.done = list(dict.fromkeys([*person.done, *keys]))
 
 
@@ -218,7 +194,7 @@ def note_payment(folder: StudyFolder, participant: str) -> int:
     """Everything that they have earned so far has been handed over. Returns what that added."""
     from ...analysis.study.status import status_of  # it needs pandas
 
-    with _changing(folder, participant, even_withdrawn=True) as person:
+    with changing(folder, participant, even_withdrawn=True) as person:
         before = person.handed_over
         person.handed_over = max(status_of(folder, participant).earned or 0, before)
     return person.handed_over - before
@@ -234,7 +210,8 @@ def save_person(folder: StudyFolder, person: Person) -> Person:
 
 
 @contextlib.contextmanager
-def _changing(folder: StudyFolder, participant: str, even_withdrawn: bool = False) -> Iterator[Person]:
+def changing(folder: StudyFolder, participant: str, even_withdrawn: bool = False) -> Iterator[Person]:
+    """An enrolled person's record, under the study's lock. It is saved afterwards, unless there is an error."""
     read_study(folder.root)
     with study_lock(folder):
         check_id(folder, participant)

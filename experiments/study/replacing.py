@@ -18,7 +18,8 @@ def note_verdicts(folder: StudyFolder, statuses: Iterable[ParticipantStatus], ve
     for one in statuses:
         if one.person and one.state == "enrolled" and one.person.unusable != (one.participant in unusable):
             with contextlib.suppress(UserError, OSError):
-                enrolment.note_unusable(folder, one.participant, one.participant in unusable)
+                with enrolment.changing(folder, one.participant) as person:
+                    person.unusable = one.participant in unusable
                 changed = True
     return changed
 
