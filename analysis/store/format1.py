@@ -8,9 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from ...stimuli.basics import Settings
 from ...stimuli.belief import schedule as belief
 from ...stimuli.ids import Id
 from ...stimuli.judgement import schedule as judgement
@@ -21,19 +20,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Stored = dict[str, Any]
-Section = TypeVar("Section", bound=Settings)
-
-# Steps of the procedure that format 1 lacked. A study that began without them goes on without them.
-_ABSENT = {("comprehension",): False, ("belief", "typing"): False}
 
 
 def as_format_2(run: Stored) -> Stored:
     """A stored run record, in the next format."""
-    for (*sections, name), value in _ABSENT.items():
-        settings = run["settings"]
-        for section in sections:
-            settings = settings[section]
-        settings[name] = value
+    # Steps of the procedure that format 1 lacked. A study that began without them goes on without them.
+    run["settings"]["comprehension"] = False
+    run["settings"]["belief"]["typing"] = False
     materials, texts = run["materials"], run["materials"]["texts"]
     if items := materials.pop("mood_items"):
         materials["questionnaires"] = {
@@ -60,20 +53,14 @@ def rated_from_1(labels: list[str]) -> dict[str, float]:
 
 def as_it_began(study: Study, earlier: Sequence[RunRecord]) -> Study:
     """A step that a later release added, and that study.toml does not mention, stays as the study has had it."""
-    if earlier:
-        for path in _ABSENT:
-            study = _kept(study, earlier[0].settings, path)
+    if not earlier:
+        return study
+    then = earlier[0].settings
+    if "comprehension" not in study.model_fields_set:
+        study = study.model_copy(update={"comprehension": then.comprehension})
+    if "typing" not in study.belief.model_fields_set:
+        study = study.model_copy(update={"belief": study.belief.model_copy(update={"typing": then.belief.typing})})
     return study
-
-
-def _kept(today: Section, then: Section, path: Sequence[str]) -> Section:
-    """Today's settings, with the one at `path` as it was then, unless study.toml states it."""
-    name, *deeper = path
-    if deeper:
-        return today.model_copy(update={name: _kept(getattr(today, name), getattr(then, name), deeper)})
-    if name in today.model_fields_set:
-        return today
-    return today.model_copy(update={name: getattr(then, name)})
 
 
 def schedule(run: RunRecord) -> Sequence[Any]:
