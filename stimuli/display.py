@@ -20,13 +20,9 @@ class Display:
     luminance: Array  # of each grey level, rising, in any linear unit
 
     @classmethod
-    def with_gamma(cls, width_cm: float, distance_cm: float, size_px: tuple[int, int], gamma: float) -> "Display":
-        return cls(width_cm, distance_cm, size_px, (GREYS / 255) ** gamma)
-
-    @classmethod
     def assumed(cls, size_px: tuple[int, int]) -> "Display":
         """What a pilot uses on a screen that was never measured: 27 cm high, 57 cm away, gamma 2.2."""
-        return cls.with_gamma(27 * size_px[0] / size_px[1], 57, size_px, 2.2)
+        return cls(27 * size_px[0] / size_px[1], 57, size_px, (GREYS / 255) ** 2.2)
 
     @property
     def px_per_deg(self) -> float:

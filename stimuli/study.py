@@ -189,9 +189,6 @@ class Study(Settings):
         mood = 0.5 * self.mood.affect_grid + 1.5 * (self.mood.items.lower() != "none")
         return design.minutes + mood * (1 + len(design.points)) * ("mood" in design.also_uses)
 
-    def run_seed(self, participant: str, task: str, visit: int) -> int:
-        return run_seed(self.seed, participant, task, visit)
-
     def exclusion(self, participant: str) -> str:
         """The reason, or "" for someone who is included."""
         return {Id(person): why for person, why in self.excluded.items()}.get(Id(participant), "")

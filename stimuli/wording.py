@@ -39,10 +39,6 @@ class Wording:
         known = {**self.values, **values}
         return PLACEHOLDER.sub(lambda match: str(known.get(match[1], match[0])), text.strip())
 
-    def knowing(self, **values: object) -> "Wording":
-        """The same texts, with these values for further placeholders."""
-        return Wording(self.entries, {**self.values, **values})
-
     def key(self, name: str) -> str:
         """A key as it is written on the screen."""
         return self(f"key.{name}") if f"key.{name}" in self.entries else name.upper()

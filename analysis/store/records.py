@@ -284,12 +284,10 @@ class History(Record):
     looks: list[Look] = []
     registrations: list[Registration] = []
 
-    def note(self, plan: PlanOfAnalysis) -> bool:
-        """Whether it is news."""
-        if self.plans and not self.plans[-1].changes_to(plan) and self.plans[-1].excluded == plan.excluded:
-            return False
-        self.plans.append(plan)
-        return True
+    def note(self, plan: PlanOfAnalysis) -> None:
+        """Add it, unless it is the same as the last."""
+        if not self.plans or self.plans[-1].changes_to(plan) or self.plans[-1].excluded != plan.excluded:
+            self.plans.append(plan)
 
 
 class FirstSeen(Record):

@@ -40,7 +40,7 @@ def read_materials(folder: Path, study: Study, task: Task, visit: int, earlier: 
 def wording(texts: Texts, study: Study, cell: Cell | None = None) -> Wording:
     """The texts as someone in this cell reads them. A run begun under an earlier release gets newer texts from ours."""
     plain = Wording(shipped("en") | shipped(study.language) | texts)
-    return plain.knowing(**placeholders(study, plain, cell or study.cells[0]))
+    return Wording(plain.entries, placeholders(study, plain, cell or study.cells[0]))
 
 
 @cache

@@ -1,6 +1,6 @@
 """A simulated participant at the keys. Its answers go through the same trial code as a person's."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...stimuli.basics import generator
@@ -15,10 +15,10 @@ Answerer = Callable[[str, Mapping[str, Any]], list[str] | None]
 class Autopilot:
     """It answers the screens that every task has, and leaves a task's own to its answerer."""
 
-    def __init__(self, screen: Screen, keymap: KeyMap, seed: int, answerers: Sequence[Answerer]) -> None:
+    def __init__(self, screen: Screen, keymap: KeyMap, seed: int, answerer: Answerer) -> None:
         self._screen = screen
         self._keymap = keymap
-        self._answerers = answerers
+        self._answerer = answerer
         self._mood = generator(seed, "mood")
         self._carry_on = False
 
@@ -52,10 +52,7 @@ class Autopilot:
                 key = keys.confirm if self._carry_on else PAUSE
                 self._carry_on = False
                 return [key]
-        for answerer in self._answerers:
-            if answer := answerer(kind, facts):
-                return answer
-        return []
+        return self._answerer(kind, facts) or []
 
 
 def steps(distance: int, more: str, less: str) -> list[str]:

@@ -14,6 +14,7 @@ from ...analysis.store.snapshot import Snapshot, person_in, runs_of
 from ...analysis.study.materials import wording
 from ...stimuli.errors import UserError
 from ...stimuli.markers import SHARED_CODES, MarkerSettings
+from ...stimuli.study import run_seed
 from ..devices import profiles
 from ..devices.interface import Keys, Screen
 from ..devices.lab import Lab
@@ -169,10 +170,10 @@ def _assign(request: Request, record: RunRecord, enrolled: bool) -> None:
 
 def _autopilot(screen: Screen, record: RunRecord, script: Script) -> Keys:
     study = record.settings
-    first_seed = study.run_seed(record.participant, record.task, 1)
+    first_seed = run_seed(study.seed, record.participant, record.task, 1)
     person = SimulatedPeople([record.participant], [record.seed], [first_seed], [record.cell])
     setup = SimulationSetup(study, [record.materials], AnalysisPlan.of(study))
-    return Autopilot(screen, study.keys, record.seed, [script.answerer(setup, person)])
+    return Autopilot(screen, study.keys, record.seed, script.answerer(setup, person))
 
 
 def _sitting(record: RunRecord, lab: Lab, screen: Screen, checked: Checked | None) -> Sitting:

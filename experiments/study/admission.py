@@ -16,6 +16,7 @@ from ...stimuli.assignment import next_place
 from ...stimuli.basics import derive_seed
 from ...stimuli.errors import UserError
 from ...stimuli.ids import Id
+from ...stimuli.study import run_seed
 from ...stimuli.tasks import Task
 from . import enrolment
 
@@ -72,7 +73,7 @@ def new_record(request: Request) -> RunRecord:
         visit=visit,
         pilot=request.pilot,
         simulated=request.auto,
-        seed=study.run_seed(participant, task, visit),
+        seed=run_seed(study.seed, participant, task, visit),
         group=cell.group,
         win_side=cell.win_side,
         condition=cell.condition(visit),

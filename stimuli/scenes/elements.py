@@ -149,10 +149,9 @@ class Pixels:
     """Grey levels that reach the screen bit for bit, top row first."""
 
     greys: Array
-    y: float = 0
 
     def sprite(self, canvas: Canvas) -> Sprite:
-        return canvas.place(Image.fromarray(self.greys).convert("RGB"), 0, self.y)
+        return canvas.place(Image.fromarray(self.greys).convert("RGB"), 0, 0)
 
 
 class Element(Protocol):

@@ -102,7 +102,7 @@ def test_a_tap_is_one_step_and_a_hold_crosses_the_scale_in_three_seconds(held_s,
 @pytest.mark.parametrize("size_px", [(800, 600), (801, 601)])
 @pytest.mark.parametrize(("tilt_deg", "contrast"), [(1.4, 1), (-30, 0.4)])
 def test_the_gabor_is_a_cosine_of_half_a_cycle_a_degree_under_a_gaussian_of_two_degrees(size_px, tilt_deg, contrast):
-    greys = gabor.pixels(DESIGN, Display.with_gamma(40, 57, size_px, gamma=1), tilt_deg, contrast)
+    greys = gabor.pixels(DESIGN, Display(40, 57, size_px, np.arange(256) / 255), tilt_deg, contrast)
     px_per_deg = size_px[0] / 40 * 57 * np.pi / 180
     assert greys.shape == (320 + size_px[1] % 2, 320 + size_px[0] % 2), "4 SD each way, centred on the screen"
     down, right = (np.indices(greys.shape).T - (np.array(greys.shape) - 1) / 2).T / px_per_deg

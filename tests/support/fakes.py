@@ -132,7 +132,7 @@ class FakeLab(Lab):
 
     def open_keys(self, screen):
         self.keymap = self.study.keys if self.study else KeyMap()
-        self.autopilot = Autopilot(screen, self.keymap, self.seed, [self._answer])
+        self.autopilot = Autopilot(screen, self.keymap, self.seed, self._answer)
         return self
 
     def _answer(self, kind, facts):
