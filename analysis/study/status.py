@@ -1,9 +1,10 @@
 """Where a study stands: each person's runs, the balance of the cells, and what is wrong with its files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from ...stimuli.assignment import Cell
 from ...stimuli.errors import UserError
@@ -24,6 +25,8 @@ from .steps import ParticipantStatus, Slot, planned_slots
 from .tasks import TASKS
 from .verdicts import Verdicts, verdicts_of_saved
 from .verification import read_runs
+
+Label = TypeVar("Label")
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,20 @@ class Overview:
     def pay(self, one: ParticipantStatus) -> str:
         return "" if one.earned is None else self.study.payment.money(one.earned)
 
-    def balance(self) -> dict[Cell, tuple[int, int]]:
-        """For each cell: how many hold a place in it, and how many of those have completed everything."""
+    def balance(self, label: Callable[[Cell], Label]) -> dict[Label, tuple[int, int]]:
+        """For the cells with each label: how many hold a place, and how many of those have completed everything."""
         holding = [one for one in self.statuses if one.person and one.person.holds_a_place(one.state, self.study)]
-        slots = self.slots
-        done = Counter(one.cell for one in holding if all(one.progress(*slot) == "complete" for slot in slots))
-        held = Counter(standing.cell for standing in holding)
-        return {cell: (held[cell], done[cell]) for cell in dict.fromkeys([*self.study.cells, *held])}
+        complete = [one for one in holding if all(one.progress(*slot) == "complete" for slot in self.slots)]
+        held = Counter(label(one.cell) for one in holding)
+        done = Counter(label(one.cell) for one in complete)
+        return {name: (held[name], done[name]) for name in [*map(label, self.study.cells), *held]}
 
     def towards_the_plan(self) -> str:
         """How near the study is to its planned number of people. Empty if it has none."""
         planned = self.study.primary.people
         if not planned:
             return ""
-        complete = sum(done for _, done in self.balance().values())
+        _, complete = self.balance(lambda _: "all")["all"]
         if complete >= planned:
             return f"{complete} complete: the planned {planned} are reached."
         return f"{complete} of the planned {planned} are complete."

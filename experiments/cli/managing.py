@@ -210,11 +210,11 @@ def status(study: StudyDir = HERE) -> None:
     slots = whole_study.slots
     blind = whole_study.study.blind
 
-    def cell(of: "Cell") -> list[str]:
+    def cell(of: "Cell") -> tuple[str, str, str]:
         side = of.win_side if whole_study.study.applies("win_side") else ""
         if blind:  # the assistant must not learn the group or the order
-            return ["", side, ""]
-        return [of.group, side, ", ".join(of.order)]
+            return "", side, ""
+        return of.group, side, ", ".join(of.order)
 
     headings = [f"{task} {visit}" if whole_study.study.visits > 1 else task for task, visit in slots]
     rows = [
@@ -226,11 +226,7 @@ def status(study: StudyDir = HERE) -> None:
     else:
         print("Nobody is enrolled yet.\n")
     if not blind:
-        counts: dict[tuple[str, ...], list[int]] = defaultdict(lambda: [0, 0])
-        for place, (held, complete) in whole_study.balance().items():
-            counts[tuple(cell(place))][0] += held
-            counts[tuple(cell(place))][1] += complete
-        balance = [[*place, *map(str, numbers)] for place, numbers in counts.items()]
+        balance = [[*place, str(held), str(done)] for place, (held, done) in whole_study.balance(cell).items()]
         _table(["Group", "WIN side", "Order", "Places held", "Complete"], balance)
     if towards_the_plan := whole_study.towards_the_plan():
         print(f"{towards_the_plan}\n")

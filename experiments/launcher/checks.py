@@ -21,10 +21,10 @@ class Check:
     text: str
 
 
-def display_and_timing(study: Study, computer: str, screen: int | None) -> tuple[Check, Check] | None:
-    """None if the study's tasks run on any screen."""
+def display_and_timing(study: Study, computer: str, screen: int | None) -> tuple[Check | None, Check | None]:
+    """Neither, if the study's tasks run on any screen."""
     if not any(SCRIPTS[task].display_needs(study) for task in study.tasks):
-        return None
+        return None, None
     try:
         refuse_unready(profiles.find(computer, screen=screen))
     except UserError as error:

@@ -1,7 +1,5 @@
 """The parts of the launcher's window. Each shows what it is given, and does nothing."""
 
-from collections import Counter
-
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import (
     QApplication,
@@ -106,12 +104,8 @@ class People(QWidget):
                 self.table.selectRow(row)
         self.table.blockSignals(False)
 
-        held = Counter[str]()
-        done = Counter[str]()
-        for cell, (holding, complete) in found.balance().items():
-            held[cell.group if grouped else "In all"] += holding
-            done[cell.group if grouped else "In all"] += complete
-        lines = [f"{name}: {count} enrolled, {done[name]} complete" for name, count in held.items()]
+        balance = found.balance(lambda cell: cell.group if grouped else "In all")
+        lines = [f"{name}: {held} enrolled, {done} complete" for name, (held, done) in balance.items()]
         self._counts.setText("\n".join([*lines, found.towards_the_plan()]).strip())
 
     def _fill(self, headings: list[str], rows: list[list[str]]) -> None:

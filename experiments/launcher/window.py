@@ -197,10 +197,7 @@ class Launcher(QMainWindow):
 
     def _show_checks(self, opened: OpenStudy) -> None:
         session = self.session
-        display, timing = checks.display_and_timing(opened.found.study, session.computer, session.screen) or (
-            None,
-            None,
-        )
+        display, timing = checks.display_and_timing(opened.found.study, session.computer, session.screen)
         self.display.show_check(display)
         self.timing.show_check(timing)
         self.keys.show_check(checks.keys(self._keyboard_found, session.keys_tried))

@@ -61,6 +61,10 @@ class Run:
     def words(self) -> Wording:
         return self.stage.words
 
+    @property
+    def pilot_hint(self) -> str:
+        return self.words("common.pilot_hint") if self.record.pilot else ""
+
     def optional(self, name: str, **values: object) -> str:
         """A text that a study goes without if it began before there was one, since it keeps its wording."""
         return self.words(name, **values) if name in self.record.materials.texts else ""
@@ -129,8 +133,7 @@ class Run:
 
     def fetch_experimenter(self, text: str, why: str, note: str = "") -> None:
         """Show the text of this name until the assistant comes, who then reads the `note`."""
-        hint = self.words("common.pilot_hint") if self.record.pilot else ""
-        self.stage.fetch_experimenter(self.words(text), why, hint, note)
+        self.stage.fetch_experimenter(self.words(text), why, self.pilot_hint, note)
 
     def _call(self, why: str) -> None:
         """The record tells any launcher that shares the folder. It is written only while the task waits."""

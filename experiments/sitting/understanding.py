@@ -58,10 +58,7 @@ def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str
         run.stage.read(run.words("common.check_intro"))
     for name in left:
         explain = partial(run.stage.read, *checks[name])
-        if not _ask_until_right(run.stage, name, explain, run.record.seed, keep):
-            question, right, *_ = run.words.each(name)
-            note = run.words("experimenter.failed_question", question=question, answer=right)
-            run.fetch_experimenter("common.ask_for_help", "help", note)
+        _ask_until_right(run.stage, name, explain, run.record.seed, keep, run.pilot_hint)
 
 
 def debrief(stage: Stage, texts: DebriefingTexts, seed: int, keep: Callable[[Attempt], None] = lambda _: None) -> bool:
@@ -71,17 +68,13 @@ def debrief(stage: Stage, texts: DebriefingTexts, seed: int, keep: Callable[[Att
         stage.read(*stage.words.each(texts.pages), words_a_second=_WORDS_A_SECOND)
 
     show()
-    understood = _ask_until_right(stage, texts.question, show, seed, keep)
-    if not understood:
-        question, right, *_ = stage.words.each(texts.question)
-        note = stage.words("experimenter.failed_question", question=question, answer=right)
-        stage.fetch_experimenter(stage.words("common.ask_for_help"), "help", note=note)
-    return understood
+    return _ask_until_right(stage, texts.question, show, seed, keep)
 
 
 def _ask_until_right(
-    stage: Stage, name: str, explain: Callable[[], None], seed: int, keep: Callable[[Attempt], None]
+    stage: Stage, name: str, explain: Callable[[], None], seed: int, keep: Callable[[Attempt], None], hint: str = ""
 ) -> bool:
+    """After the last wrong answer, the experimenter is fetched to explain."""
     question, *options = stage.words.each(name)
     for attempt in range(MOST_ATTEMPTS):
         if attempt:
@@ -92,4 +85,6 @@ def _ask_until_right(
         keep(Attempt(check=name, passed=chosen == 0, detail=options[chosen]))
         if chosen == 0:
             return True
+    note = stage.words("experimenter.failed_question", question=question, answer=options[0])
+    stage.fetch_experimenter(stage.words("common.ask_for_help"), "help", hint, note)
     return False

@@ -17,10 +17,7 @@ def entry(question: str, typed: str, problem: str, footer: str, grey: int | None
         elements.append(Text(problem, y=-0.25, height=0.2, size=0.028))
         return Scene("entry", (*elements, hint(footer)), {"question": question, "typed": typed})
     elements = [
-        Box(width=0.44, height=0.44, colour=(grey, grey, grey)),
-        Text(question, y=0.39, height=0.16, size=0.028),
-    ]
-    elements += [
+        *patch(grey, question).elements,
         Text(f"{typed}_", y=-0.28, height=0.07, size=0.05, colour="accent"),
         Text(problem, y=-0.36, height=0.085, size=0.024),
     ]
