@@ -52,7 +52,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UserError(
             f'{path}: {error}. Words need straight "quotes", numbers a decimal point, true and false small letters, '
             "and paths / in place of \\. Each setting may stand only once. If it looks right, type the line again: "
-            "pasting can bring hidden characters.",
+            "pasting can bring hidden characters, and lines of ``` that must go.",
             "settings",
         ) from None
 

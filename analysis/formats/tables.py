@@ -14,11 +14,12 @@ from ...stimuli.basics import Array
 from ...stimuli.errors import UserError, nearest
 from .files import read_bytes
 from .rows import SUMMARIES, Rows, plain_name, text_rows, workbook_rows
+from .values import value_of
 
 MOST_ROWS = 500_000
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "none", "null", ".", "-", "–", "—")
-_YES = ("1", "1.0", "true", "yes", "y", "x", "wahr", "ja")
-_NO = ("0", "0.0", "false", "no", "n", "falsch", "nein")
+_YES = ("1", "yes", "y", "x", "wahr", "ja")
+_NO = ("0", "no", "n", "falsch", "nein")
 _PLAIN_SIGNS = str.maketrans("−–,", "--.")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -113,10 +114,9 @@ class Table:
 
     def switches(self, column: str) -> pd.Series:
         """True or False for each row, from 1 and 0 or from words such as yes and no."""
-        self.refuse(
-            self._each(column, lambda cell: _word(cell) not in ("", *_YES, *_NO), bool), column, "but must be 1 or 0"
-        )
-        return pd.Series(self._each(column, lambda cell: _word(cell) in _YES, bool), self.cells.index)
+        words = pd.Series(self._each(column, lambda cell: value_of(_word(cell)), object), self.cells.index)
+        self.refuse(~words.isin(["", *_YES, *_NO]), column, "but must be 1 or 0")
+        return words.isin(_YES)
 
     def numbers(self, column: str, low: float = -np.inf, high: float = np.inf, percent: bool = False) -> pd.Series:
         """Each cell as a number from `low` to `high`, or NaN where it is missing. `percent` allows a % sign."""
