@@ -1,5 +1,6 @@
 """The manual's commands and examples run."""
 
+import json
 import re
 import shlex
 import shutil
@@ -25,28 +26,52 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-def commands(page):
-    text = "".join(blocks(page, "sh")).replace("\\\n", " ")
-    lines = [shlex.split(line, comments=True) for line in text.splitlines()]
-    return [line[1:] for line in lines if line[0] == "valencelab"]
+def steps(page):
+    """Each command's arguments, and in its place each settings file whose first line names it."""
+    for language, text in re.findall(r"```(sh|toml)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        if language == "sh":
+            lines = [shlex.split(line, comments=True) for line in text.replace("\\\n", " ").splitlines()]
+            yield from (line[1:] for line in lines if line[0] == "valencelab")
+        elif text.startswith("# "):
+            yield text
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_a_pages_commands_run_in_order(page, tmp_path, monkeypatch, size):
+@pytest.mark.parametrize("page", [page for page in PAGES if list(steps(page))], ids=lambda page: page.name)
+def test_a_pages_commands_run_in_order_and_print_what_it_quotes(page, tmp_path, monkeypatch, size):
     if page.name == "planning.md" and size(True, False):
         pytest.skip("designs.md is its short version.")
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "docs" / "examples", "docs/examples")
-    for command in commands(page):
-        hands = assistant([1, 1], [57]) if command[0] == "calibrate" else FakeLab(Study(seed=0), hz=75)
+    quoted = blocks(page, "text") if page.name == "walkthrough.md" else []
+    fewer = {
+        "power": ["--studies", "1", "--workers", "1", "--people", "12"],
+        "recover": ["--studies", "1", "--workers", "1", "--people", "8"],
+        "simulate": [] if quoted else ["--participants", "10"],
+    }
+    printed = ""
+    for step in steps(page):
+        if isinstance(step, str):
+            Path(step.splitlines()[0].removeprefix("# ")).write_text(step, encoding="utf-8")
+            continue
+        hands = assistant([1, 1], [57]) if step[0] == "calibrate" else FakeLab(Study(seed=0), hz=75)
         monkeypatch.setattr(lab, "Lab", lambda hands=hands: hands)
-        fewer = {
-            "power": ["--studies", "1", "--workers", "1", "--people", "12"],
-            "recover": ["--studies", "1", "--workers", "1", "--people", "8"],
-            "simulate": ["--participants", "10"],
-        }
-        done = valencelab(*command, *size(fewer.get(command[0], []), []))
-        assert done.returncode == 0, (command, done.stderr)
+        done = valencelab(*step, *size(fewer.get(step[0], []), []))
+        assert done.returncode == 0, (step, done.stderr)
+        printed += done.stdout
+    for text in quoted:
+        assert " ".join(text.split()) in printed
+
+
+def test_every_result_table_and_column_is_explained():
+    """The pins list the columns that fits and plans of many designs write."""
+    explained = set(re.findall(r"`([\w*]+)`", (ROOT / "docs/results.md").read_text(encoding="utf-8")))
+    tables = {re.sub(r"^(belief|judgement|\*)_", "", name) for name in explained}
+    for path in (ROOT / "tests/pinned/numbers").glob("*.json"):
+        for table, column in (key.split(": ") for key in json.loads(path.read_text(encoding="utf-8"))):
+            table = re.sub(r"^(results/)?((belief|judgement)_)?|\.csv$", "", table)
+            if "/" not in table and table != "simulated" and path.stem != "luminance":
+                assert table in tables
+                assert column in explained or table in ("outcomes", "participants"), (table, column)
 
 
 def test_the_python_examples_run():

@@ -1,4 +1,4 @@
-"""How long the launcher's window is ever kept from answering, in each action that is not a command. Usage: launcher.py STUDY"""
+"""How long the launcher's window is kept from answering, in each action but a command. Usage: launcher.py STUDY"""
 
 import os
 import sys

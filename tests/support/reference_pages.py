@@ -23,7 +23,11 @@ def columns():
     shared = set.intersection(*(set(task.columns) for task in TASKS.values()))
     parts = {"Both tasks": [column for column in next(iter(TASKS.values())).columns if column in shared]}
     parts |= {task.title: [column for column in task.columns if column not in shared] for task in TASKS.values()}
-    lines = ["# Columns", "", "A run's CSV has a row for each trial. An export's `codebook.csv` says the same."]
+    lines = [
+        "# Columns of the trials",
+        "",
+        "A run's CSV has a row for each trial. The [result tables](results.md) have their own page.",
+    ]
     for title, some in parts.items():
         lines += ["", f"## {title}", "", "| Column | Unit | Meaning |", "|---|---|---|"]
         lines += [f"| `{column.name}` | {column.unit} | {column.meaning} |" for column in some]
