@@ -213,11 +213,6 @@ class CohortResult(ABC):
         return self.measures
 
     @property
-    def paper_cautions(self) -> dict[str, list[Caution]]:
-        """Those that bear on the paper's own analyses, by their topic in the task's cohort.html."""
-        return {}
-
-    @property
     def paper_comparison(self) -> PaperComparison | None:
         """None where the paper's estimate is our own."""
         return None

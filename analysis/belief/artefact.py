@@ -6,7 +6,6 @@ towards the rate itself get past this check, so it describes and does not decide
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,17 +14,14 @@ from ..inference.classical import LEVEL
 from .measures import Fits
 from .models import BY_NAME, M2
 
-NULLS = {"bayes_S": "Bayesian", "rl_alpha+W": "reinforcement"}
-MEASURES = {"raw": "Raw asymmetry", "adjusted": "Adjusted for eBR, E1 and EE", "A": "Fitted A (m2)"}
+NULLS = ("bayes_S", "rl_alpha+W")  # a Bayesian and a reinforcement learner
+MEASURES = ("raw", "adjusted", "A")  # good minus bad news; the same given eBR, E1 and EE; and A in m2
 DRAWS = 1999
 
 
 @dataclass(frozen=True)
 class Asymmetries:
     """Each person's asymmetry by each measure, and the same for their valence-blind twins."""
-
-    measures: ClassVar = MEASURES
-    learners: ClassVar = NULLS
 
     observed: dict[str, Array]  # by measure: people
     simulated: dict[tuple[str, str], Array]  # by measure and null: people x draws

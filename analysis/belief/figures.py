@@ -77,7 +77,7 @@ def figure_3(results: PaperResults) -> Figure:
 
 def _comparison(results: PaperResults, name: str, letter: str, of_people: Axes, of_models: Axes) -> None:
     """Each person's attribution to each model, and the models' frequencies."""
-    selection = results.selections["all"][name]
+    selection = results.selections[name]
     models = results.comparisons[name]
     people = len(results.cohort.people)
     edges = np.arange(len(models) + 1) - 0.5, np.arange(people + 1) + 0.5

@@ -36,7 +36,7 @@ class PaperResults(AdjustedResults):
     @property
     def further_measures(self) -> list[Measure]:
         of_m2 = [self.fits.measure(M2, "A"), self.fits.measure(M2, "alpha")]
-        regressed = self.fits.asymmetry(artefact.MEASURES["adjusted"], self.asymmetries.observed["adjusted"])
+        regressed = self.fits.asymmetry("Adjusted for eBR, E1 and EE", self.asymmetries.observed["adjusted"])
         return [*of_m2, *super().further_measures, regressed]
 
     @property
@@ -44,9 +44,9 @@ class PaperResults(AdjustedResults):
         return PaperComparison(self.fits.measure(M2, "A"), self.fits.measure(ADJUSTED.name, "A"))
 
     @property
-    def paper_cautions(self) -> dict[str, list[Caution]]:
+    def unconverged(self) -> list[Caution]:
         stuck = {model: self.cohort.named(~self.fits[model].converged) for model in self.paper_models}
-        return {"parameters": [Caution("belief.unconverged", model=m, people=who) for m, who in stuck.items() if who]}
+        return [Caution("belief.unconverged", model=model, people=who) for model, who in stuck.items() if who]
 
     @cached_property
     def bayesian_updates(self) -> GoodAndBad:
@@ -143,16 +143,13 @@ class PaperResults(AdjustedResults):
             return COMPARISONS
         return COMPARISONS | {"added_vs_m2": [M2, *(model.name for model in self.fits.added)]}
 
-    def _selections(self, people: Array) -> dict[str, Selection]:
+    @cached_property
+    def selections(self) -> dict[str, Selection]:
+        """Random-effects model selection, by comparison."""
         return {
-            comparison: select(np.column_stack([self.fits[model].free_energy[people] for model in models]))
+            comparison: select(np.column_stack([self.fits[model].free_energy for model in models]))
             for comparison, models in self.comparisons.items()
         }
-
-    @cached_property
-    def selections(self) -> dict[str, dict[str, Selection]]:
-        """Random-effects model selection, by sample ("all", and perhaps "unflagged") and by comparison."""
-        return {sample: self._selections(kept) for sample, kept in samples(self.cohort.flagged)}
 
     @cached_property
     def artefact_table(self) -> pd.DataFrame:
@@ -185,7 +182,7 @@ class PaperResults(AdjustedResults):
     def tables(self) -> Tables:
         comparisons = []
         attributions = []
-        for name, selection in self.selections["all"].items():
+        for name, selection in self.selections.items():
             models = self.comparisons[name]
             comparisons.append(
                 pd.DataFrame({"comparison": name, "model": models}).assign(

@@ -46,8 +46,8 @@ class Result:
         return float(stdtr(self.df, (value - self.estimate) / self.standard_error))
 
     def one_tailed(self, sign: int) -> "Result":
-        """A t test for an effect of this sign alone. A sign of 0 leaves it as it is."""
-        if not sign or self.test != "t":
+        """A t test for an effect of this sign alone."""
+        if self.test != "t":
             return self
         return replace(self, p=self.p / 2 if self.statistic * sign > 0 else 1 - self.p / 2)
 

@@ -76,6 +76,7 @@ class JudgementResults(CohortResult):
 
     @property
     def paper_cautions(self) -> dict[str, list[Caution]]:
+        """Those that bear on the paper's own analyses, by their topic in templates/cohort.html."""
         topics = {"parameters": cautions.on_the_hierarchy(self.cohort, self.together, self.separate, self.paper_model)}
         if self.alone.confounded:
             topics["ridge"] = [cautions.on_the_ridge(self.alone.confounded)]

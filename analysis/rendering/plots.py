@@ -156,9 +156,7 @@ def legend(axes: Axes, **options: Any) -> None:
         axes.legend(**options)
 
 
-def heat_map(
-    axes: Axes, values: Array, rows: Sequence[str], columns: Sequence[str], signed: bool, size: float = 8
-) -> None:
+def heat_map(axes: Axes, values: Array, rows: Sequence[str], columns: Sequence[str], signed: bool) -> None:
     """Values from 0 (or -1) to 1, each written in its cell."""
     axes.pcolormesh(
         np.ma.masked_invalid(values), cmap="RdBu_r" if signed else "Blues", vmin=-1 if signed else 0, vmax=1
@@ -167,7 +165,7 @@ def heat_map(
         if np.isfinite(value) and (signed or value >= 0.005):
             colour = "white" if abs(value) > 0.6 else "black"
             label = f"{round(value, 2) + 0.0:.2f}".replace("-", "−")
-            axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, fontsize=size)
+            axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, fontsize=8)
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=35, ha="right", rotation_mode="anchor")
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.invert_yaxis()

@@ -66,11 +66,6 @@ class TaskPart:
         return {str(reason): count for reason, count in counts.items()}
 
     @property
-    def varying(self) -> list[str]:
-        """Whichever of group, visit and condition have several levels."""
-        return [name for name in ("group", "visit", "condition") if len(self.result.levels(name)) > 1]
-
-    @property
     def materials(self) -> list[Materials]:
         """What was shown, or is to be."""
         return [*self.planned_materials, *(run.materials for run in self.study.dataset.runs_of(self.name))]
