@@ -137,7 +137,7 @@ class SessionLength:
     setting: str  # which holds their number
     session: str
     step: int  # of which the number must be a multiple
-    most: int
+    most: int = 5000
 
 
 @dataclass(frozen=True)
@@ -184,9 +184,10 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
     def length(self, setup: SimulationSetup) -> SessionLength:
         """The session that gives the primary outcome."""
 
+    @staticmethod
     @abstractmethod
     def answers(
-        self, setup: SimulationSetup, population: OwnPopulation, people: SimulatedPeople, session: str
+        setup: SimulationSetup, population: OwnPopulation, people: SimulatedPeople, session: str
     ) -> pd.DataFrame:
         """One session's trials, person by person, in the columns of a real run."""
 

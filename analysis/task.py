@@ -108,24 +108,28 @@ class TaskDefinition(ABC):
     timing_columns: tuple[str, ...] = ()
     used_reasons: tuple[str, ...] = (USED,)  # the codes of rows that count in any fit
 
+    @staticmethod
     @abstractmethod
-    def check(self, table: Table, trials: pd.DataFrame, options: Options) -> None:
+    def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
         """Refuse what the columns' types do not, and fill in the cells of `trials` that follow from the rest."""
 
     @abstractmethod
     def schedule(self, run: RunRecord) -> Sequence[Any]:
         """The run's trials in their order. Each has a `session` and a `number`."""
 
+    @staticmethod
     @abstractmethod
-    def along(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def along(rows: pd.DataFrame) -> pd.DataFrame:
         """Of one visit's checked trials, those by which a session is judged, with `participant`, in their order."""
 
+    @staticmethod
     @abstractmethod
-    def inspect(self, trials: Trials, rules: QualityRules) -> Inspection:
+    def inspect(trials: Trials, rules: QualityRules) -> Inspection:
         """What could have gone wrong in one person's part of that table."""
 
+    @staticmethod
     @abstractmethod
-    def exclude_trials(self, rows: pd.DataFrame) -> SortedTrials[Any]:
+    def exclude_trials(rows: pd.DataFrame) -> SortedTrials[Any]:
         """Sort the checked trials of one visit and condition into those that are fitted and those that are not."""
 
     @abstractmethod
@@ -144,7 +148,8 @@ class TaskDefinition(ABC):
         """What the records of a person's runs hold against one of them, in this task alone."""
         return []
 
-    def timing(self, rows: pd.DataFrame) -> object:
+    @staticmethod
+    def timing(rows: pd.DataFrame) -> object:
         """How the stimuli were really shown, from the `timing_columns`. `presentation` in findings.txt words it."""
         return None
 
@@ -152,7 +157,8 @@ class TaskDefinition(ABC):
         """The task's own fields of a new run's `Materials`, given the study's earlier runs of it."""
         return {}
 
-    def check_new_study(self, folder: Path, study: Study) -> None:
+    @staticmethod
+    def check_new_study(folder: Path, study: Study) -> None:
         """Refuse a design that should not be begun."""
         return
 
@@ -240,10 +246,14 @@ class PersonFit(Generic[OwnResult]):
     def counts(self) -> dict[str, Any]:
         return self.result.cohort.counts[self.name]
 
-    @property
-    def mask(self) -> Array:
-        """True for this person alone."""
-        return np.arange(len(self.result.cohort.people)) == self.index
+
+@dataclass(frozen=True)
+class TaskMethods(Generic[OwnResult]):
+    """The facts that a task's methods.txt words. Each task adds its own."""
+
+    results: Sequence[OwnResult]
+    studies: Sequence[Study]  # the settings of each run; none if they are not known
+    runs: Sequence[RunRecord]
 
 
 class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
@@ -251,6 +261,8 @@ class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
 
     model_type: type
     built_in: Sequence[str]  # the names of its models
+    person_type: type[PersonFit[OwnResult]]  # what its templates show of one person in one session
+    methods_type: type[TaskMethods[OwnResult]]
 
     def primary_session(self, plan: AnalysisPlan) -> str:
         """The session whose cohorts give the primary outcome."""
@@ -271,14 +283,6 @@ class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
         where one person's estimate depends on the others'.
         """
         return [self.measure(cohort, plan)] * len(samples)
-
-    @abstractmethod
-    def person(self, result: OwnResult, index: int) -> PersonFit[OwnResult]:
-        """What the task's person.txt and person.html show of one person in one session."""
-
-    @abstractmethod
-    def methods(self, results: Sequence[OwnResult], studies: Sequence[Study], runs: Sequence[RunRecord]) -> object:
-        """The facts that the task's methods.txt words. `studies` has the settings of each run, if they are known."""
 
     @abstractmethod
     def figures(self, result: OwnResult, leads: bool) -> Drawn:

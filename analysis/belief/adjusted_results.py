@@ -176,7 +176,6 @@ class AdjustedResults(CohortResult):
         return tables | {"tests": pd.concat([self.tests, *directions], ignore_index=True)}
 
 
-@dataclass(frozen=True)
 class BeliefPerson(PersonFit[AdjustedResults]):
     """One person's numbers, for their own page."""
 

@@ -7,11 +7,9 @@ import pandas as pd
 
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
-from ...stimuli.study import Study
 from ..inference.claims import Measure
 from ..plan import AnalysisPlan
 from ..rendering.plots import Drawn
-from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
 from .adjusted_results import AdjustedResults, BeliefPerson
@@ -26,6 +24,8 @@ from .paper_results import PaperResults
 class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
     model_type = BeliefModel
     built_in = (ADJUSTED.name, UPDATE.name, *BY_NAME)
+    person_type = BeliefPerson
+    methods_type = BeliefMethods
 
     def fit(self, cohort: BeliefCohort, plan: AnalysisPlan) -> AdjustedResults:
         fits = Fits(cohort, plan.added_models(BeliefModel))
@@ -41,14 +41,6 @@ class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
     def measures_in(self, cohort: BeliefCohort, plan: AnalysisPlan, samples: Sequence[Array]) -> list[Measure]:
         fits = Fits(cohort, plan.added_models(BeliefModel))
         return [replace(fits, studies=sample).leading(plan.primary) for sample in samples]
-
-    def person(self, result: AdjustedResults, index: int) -> BeliefPerson:
-        return BeliefPerson(result, index)
-
-    def methods(
-        self, results: Sequence[AdjustedResults], studies: Sequence[Study], runs: Sequence[RunRecord]
-    ) -> BeliefMethods:
-        return BeliefMethods(results, studies, runs)
 
     def figures(self, result: AdjustedResults, leads: bool) -> Drawn:
         drawn: Drawn = {"predictions": figures.predictions(result)} if result.has_adjusted else {}

@@ -1,16 +1,14 @@
 """The facts of how the belief task was run and analysed. templates/methods.txt words them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import ChangedSetting
 from ...stimuli.belief.design import KINDS, BeliefDesign
-from ...stimuli.study import Materials, Study
-from ..store.records import RunRecord
+from ...stimuli.study import Materials
+from ..task import TaskMethods
 from .adjusted_results import AdjustedResults
 from .cohort import OUTLIER_SD, BeliefCohort
 from .events import SHIPPED
@@ -18,13 +16,8 @@ from .events import SHIPPED
 _PAPERS_SETTINGS = ("trials", "practice_trials", "answer_range", "error_range", "base_rate_range")
 
 
-@dataclass(frozen=True)
-class BeliefMethods:
-    outlier_sd: ClassVar = OUTLIER_SD
-
-    results: Sequence[AdjustedResults]
-    studies: Sequence[Study]  # the settings of each run; none if they are not known
-    runs: Sequence[RunRecord]
+class BeliefMethods(TaskMethods[AdjustedResults]):
+    outlier_sd = OUTLIER_SD
 
     @property
     def cohort(self) -> BeliefCohort:

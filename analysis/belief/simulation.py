@@ -8,7 +8,14 @@ import pandas as pd
 
 from ...stimuli.errors import UserError
 from ..plan import AnalysisPlan
-from ..simulation import Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation, fitted_table
+from ..simulation import (
+    Recovered,
+    SessionLength,
+    SimulatedPeople,
+    SimulationSetup,
+    TaskSimulation,
+    fitted_table,
+)
 from . import simulated
 from .adjusted import FEWEST_IN_STUDY
 from .adjusted_results import estimates_of
@@ -17,28 +24,23 @@ from .measures import Fits
 from .models import ADJUSTED, M2, PRIORS, UPDATE, BeliefModel, with_added
 from .simulated import BeliefPopulation
 
-_MOST_TRIALS = 5000
-
 
 class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
     population_type = BeliefPopulation
     usual_people = (12, 20, 27, 40, 60)
     usual_difference = 0.06
     winner_of = "person"
+    answers = staticmethod(simulated.simulate)
 
     def outcomes_of(self, model: BeliefModel) -> list[str]:
         return ["A"] if model.name == UPDATE.name else list(model.priors)
 
     def length(self, setup: SimulationSetup) -> SessionLength:
         """Events can be repeated in a simulation, unless each has a rate of its own."""
+        if setup.study.belief.base_rates != "fixed":
+            return SessionLength(setting="trials", session="main", step=1)
         events = sum(event.session == "main" for event in setup.materials[0].events)
-        most = events if setup.study.belief.base_rates == "fixed" else _MOST_TRIALS
-        return SessionLength(setting="trials", session="main", step=1, most=most)
-
-    def answers(
-        self, setup: SimulationSetup, population: BeliefPopulation, people: SimulatedPeople, session: str
-    ) -> pd.DataFrame:
-        return simulated.simulate(setup, population, people, session)
+        return SessionLength(setting="trials", session="main", step=1, most=events)
 
     def recoverable(self, setup: SimulationSetup) -> list[BeliefModel]:
         if setup.study.belief.protocol == "classic":

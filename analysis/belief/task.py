@@ -11,22 +11,20 @@ import pandas as pd
 from ...stimuli.belief.design import SHIPPED_LISTS
 from ...stimuli.belief.schedule import BeliefTrial, schedule
 from ...stimuli.errors import UserError
-from ...stimuli.quality import QualityRules
 from ...stimuli.study import Materials, Study
 from ...stimuli.wording import shipped_texts
 from ..cautions import Caution
-from ..formats.options import Options
 from ..formats.tables import Table
 from ..formats.writing import csv_text
-from ..quality import Inspection, Trials
 from ..store.records import RunRecord
-from ..task import USED, SortedTrials, TaskDefinition
-from . import cohort, columns, signs
+from ..task import USED, TaskDefinition
+from . import signs
+from .cohort import LATER_PASS, OUTLIER, BeliefCohort, exclude_trials
+from .columns import COLUMNS, DERIVED, check
 from .events import EventList, events_for, refuse_unplanned_repeat
 
 if TYPE_CHECKING:
     from .analysis import BeliefAnalysis
-    from .cohort import BeliefCohort
     from .simulation import BeliefSimulation
 
 
@@ -34,14 +32,18 @@ class BeliefTask(TaskDefinition):
     name = "belief"
     title = "Belief task"
     source = "Belief updating (Kuzmanovic & Rigoux 2017, doi:10.3389/fpsyg.2017.01087)"
-    derived_columns = columns.DERIVED
-    columns = columns.COLUMNS
+    derived_columns = DERIVED
+    columns = COLUMNS
     vital = ("ebr", "valence")
     item = "event"
-    used_reasons = (USED, cohort.LATER_PASS, cohort.OUTLIER)
+    used_reasons = (USED, LATER_PASS, OUTLIER)
 
-    def check(self, table: Table, trials: pd.DataFrame, options: Options) -> None:
-        columns.check(table, trials, options)
+    # These are done by the functions of other files.
+    check = staticmethod(check)
+    check_new_study = staticmethod(refuse_unplanned_repeat)
+    along = staticmethod(signs.along)
+    inspect = staticmethod(signs.inspect)
+    exclude_trials = staticmethod(exclude_trials)
 
     def materials(self, folder: Path, study: Study, visit: int, earlier: Sequence[RunRecord]) -> dict[str, Any]:
         events = events_for(folder, study, visit, earlier)
@@ -50,9 +52,6 @@ class BeliefTask(TaskDefinition):
                 "Conditions can come from the visits or from the event list, but not from both.", "settings"
             )
         return {"events": events}
-
-    def check_new_study(self, folder: Path, study: Study) -> None:
-        refuse_unplanned_repeat(folder, study)
 
     def editable_lists(self, folder: Path, study: Study, earlier: Sequence[RunRecord]) -> dict[str, str]:
         named = study.belief.events
@@ -97,15 +96,6 @@ class BeliefTask(TaskDefinition):
         if any(when and when < run.sittings[-1].started for when in debriefings):
             doubts.append(Caution("belief.debriefed_before"))
         return doubts
-
-    def along(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return signs.along(rows)
-
-    def inspect(self, trials: Trials, rules: QualityRules) -> Inspection:
-        return signs.inspect(trials, rules)
-
-    def exclude_trials(self, rows: pd.DataFrame) -> SortedTrials[cohort.BeliefCohort]:
-        return cohort.exclude_trials(rows)
 
     def analysis(self) -> BeliefAnalysis:
         from .analysis import BeliefAnalysis

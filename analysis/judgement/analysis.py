@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.judgement.design import MODEL_PARAMETERS
-from ...stimuli.study import Study
 from ..inference.claims import Measure
 from ..plan import AnalysisPlan
 from ..rendering.plots import Drawn
-from ..store.records import RunRecord
 from ..task import PersonFit, TaskAnalysis
 from . import figures
 from .cohort import JudgementCohort, exclude_trials
@@ -24,6 +22,8 @@ from .stakes import probit_of_share
 class JudgementAnalysis(TaskAnalysis[JudgementCohort, JudgementResults]):
     model_type = JudgementModel
     built_in = tuple(MODEL_PARAMETERS)
+    person_type = JudgementPerson
+    methods_type = JudgementMethods
 
     def primary_session(self, plan: AnalysisPlan) -> str:
         return plan.primary.judgement_session
@@ -34,14 +34,6 @@ class JudgementAnalysis(TaskAnalysis[JudgementCohort, JudgementResults]):
     def measure(self, cohort: JudgementCohort, plan: AnalysisPlan) -> Measure:
         fits = Fits(cohort, plan)
         return fits.measure(*fits.lead)
-
-    def person(self, result: JudgementResults, index: int) -> JudgementPerson:
-        return JudgementPerson(result, index)
-
-    def methods(
-        self, results: Sequence[JudgementResults], studies: Sequence[Study], runs: Sequence[RunRecord]
-    ) -> JudgementMethods:
-        return JudgementMethods(results, studies, runs)
 
     def figures(self, result: JudgementResults, leads: bool) -> Drawn:
         drawn: Drawn = {"curves": figures.curves(result)} if leads else {}

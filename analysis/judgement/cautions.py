@@ -25,7 +25,7 @@ def on_the_outcome(fits: Fits) -> list[Caution]:
     if fits.lead.parameter in RIDGE_PARAMETERS and fits.confounded:
         cautions.append(on_the_ridge(fits.confounded))
     cautions += _on_the_design(cohort)
-    cautions += _failures(cohort, fits[fits.lead.model], np.ones(len(cohort.people), bool))
+    cautions += _failures(cohort, fits[fits.lead.model])
     if not cohort.fixes_equal_stakes:
         cautions.append(Caution("judgement.unequal_stakes"))
     return cautions
@@ -43,7 +43,7 @@ def on_the_hierarchy(
     if not shown.fit.estimated:
         cautions.append(Caution("judgement.no_hierarchy", fewest=FEWEST_FOR_HIERARCHY))
     for name, fit in together.items():
-        cautions += _failures(cohort, fit, np.ones(len(cohort.people), bool))
+        cautions += _failures(cohort, fit)
         if unsettled := [group for group, own in separate[name].items() if not own.fit.settled]:
             cautions.append(Caution("judgement.separate_unconverged", model=name, groups=unsettled))
     collapsed = [name for name, gone in zip(shown.model.names, shown.fit.collapsed, strict=True) if gone]
@@ -55,11 +55,12 @@ def on_the_hierarchy(
     return cautions
 
 
-def on_a_person(fits: Fits, who: Array) -> list[Caution]:
-    """What bears on the estimates of the one person whom this mask marks."""
+def on_a_person(fits: Fits, person: int) -> list[Caution]:
+    """What bears on one person's estimates."""
+    who = np.arange(len(fits.cohort.people)) == person
     fit = fits[fits.lead.model]
     cautions = _on_the_design(fits.cohort) + _failures(fits.cohort, fit, who)
-    weak = [name for name, share in fit.prior_share.items() if share[who].item() > _MOST_PRIOR_SHARE]
+    weak = [name for name, share in fit.prior_share.items() if share[person] > _MOST_PRIOR_SHARE]
     # One session seldom says much about these three, for anyone.
     if dominated := [name for name in weak if name not in (*RIDGE_PARAMETERS, "lapse")]:
         cautions.append(Caution("judgement.prior_dominates_person", parameters=dominated))
@@ -75,7 +76,7 @@ def _on_the_design(cohort: JudgementCohort) -> list[Caution]:
     return cautions
 
 
-def _failures(cohort: JudgementCohort, fit: ModelFit, who: Array) -> list[Caution]:
+def _failures(cohort: JudgementCohort, fit: ModelFit, who: Array | bool = True) -> list[Caution]:
     model = fit.model.name
     cautions = []
     implausible = {name: cohort.named(outside & who) for name, outside in fit.degenerate.items()}

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ..formats.columns import HOW, PLACE, WHO, Column, seconds
-from ..formats.options import option
+from ..formats.options import Options, option
 from ..formats.tables import Table
 
 _WINS = "gain", "reward", "stake"
@@ -48,7 +48,7 @@ PERSON_COLUMNS = (Column("win_side", "text", "left or right: the lean that won f
 _LONGEST_FEEDBACK_BLOCK = 30  # that is believed of another program's file
 
 
-def check(table: Table, trials: pd.DataFrame) -> None:
+def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
     """Refuse choices, sides and sessions that cannot be, and fill in the defaults in `trials`."""
     trials["choice"] = table.words("choice").str.upper().replace("REWARD", "REW")
     if (unknown := ~trials["choice"].isin(["REW", "SAFE", ""])).any():

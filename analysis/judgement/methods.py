@@ -1,17 +1,14 @@
 """The facts of how the judgement task was run and analysed. templates/methods.txt words them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
 
 import pandas as pd
 
 from ...stimuli.basics import ChangedSetting
 from ...stimuli.judgement.design import EARLIEST_CHOICE_S, JudgementDesign
-from ...stimuli.study import Study
 from ..formats.profile import Physical
-from ..store.records import RunRecord, Sitting
+from ..store.records import Sitting
+from ..task import TaskMethods
 from .models import Parameter
 from .results import JudgementResults
 from .timing import FlashTiming, flash_timing
@@ -19,13 +16,8 @@ from .timing import FlashTiming, flash_timing
 _TOLD_IN_WORDS = ("swap_sides", "stop_after")
 
 
-@dataclass(frozen=True)
-class JudgementMethods:
-    earliest_choice_ms: ClassVar = 1000 * EARLIEST_CHOICE_S
-
-    results: Sequence[JudgementResults]
-    studies: Sequence[Study]  # the settings of each run; none if they are not known
-    runs: Sequence[RunRecord]
+class JudgementMethods(TaskMethods[JudgementResults]):
+    earliest_choice_ms = 1000 * EARLIEST_CHOICE_S
 
     @property
     def designs(self) -> list[JudgementDesign]:

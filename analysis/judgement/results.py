@@ -211,7 +211,6 @@ class JudgementResults(CohortResult):
         }
 
 
-@dataclass(frozen=True)
 class JudgementPerson(PersonFit[JudgementResults]):
     """One person's numbers in one session, for their own page."""
 
@@ -234,7 +233,7 @@ class JudgementPerson(PersonFit[JudgementResults]):
 
     @property
     def cautions(self) -> list[Caution]:
-        return cautions.on_a_person(self.result.alone, self.mask)
+        return cautions.on_a_person(self.result.alone, self.index)
 
     @property
     def on_the_ridge(self) -> Caution | None:

@@ -31,7 +31,6 @@ from .measures import Fits
 from .models import JudgementModel, models_for
 from .simulated import JudgementPopulation
 
-_MOST_TRIALS = 5000
 _PEOPLE_FOR_LIMITS = 400
 
 
@@ -40,6 +39,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
     usual_people = (16, 32, 48, 72, 96)
     usual_difference = 0.5
     winner_of = "study"  # since people are fitted together
+    answers = staticmethod(simulated.simulate)
 
     def outcomes_of(self, model: JudgementModel) -> list[str]:
         return list(model.outcomes(model.prior[0][None]))
@@ -47,12 +47,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
     def length(self, setup: SimulationSetup) -> SessionLength:
         session = setup.plan.primary.judgement_session
         step = 2 if session == "3" else len(setup.study.judgement.session1_levels)
-        return SessionLength(setting=f"session{session}_trials", session=session, step=step, most=_MOST_TRIALS)
-
-    def answers(
-        self, setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
-    ) -> pd.DataFrame:
-        return simulated.simulate(setup, population, people, session)
+        return SessionLength(setting=f"session{session}_trials", session=session, step=step)
 
     def cohort(
         self, setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str

@@ -21,12 +21,12 @@ class FlashTiming:
     short: int
 
 
-def flash_timing(trials: pd.DataFrame) -> FlashTiming | None:
+def flash_timing(rows: pd.DataFrame) -> FlashTiming | None:
     """Sum up the flashes of these trials. None if their durations are not on record."""
-    timed = trials["duration_ms"].notna().to_numpy()
+    timed = rows["duration_ms"].notna().to_numpy()
     if not timed.any():
         return None
-    durations, rates, timed_by, flags = (trials[name].to_numpy()[timed] for name in TIMING_COLUMNS)
+    durations, rates, timed_by, flags = (rows[name].to_numpy()[timed] for name in TIMING_COLUMNS)
     return FlashTiming(
         count=len(durations),
         rates_hz=np.unique(rates[np.isfinite(rates)].round()).tolist(),

@@ -80,7 +80,7 @@ class PersonPart:
     @property
     def methods(self) -> object:
         settings = [run.settings for run in self.runs]
-        return self.task.analysis().methods([self.sessions[-1].result], settings, self.runs)
+        return self.task.analysis().methods_type([self.sessions[-1].result], settings, self.runs)
 
     @cached_property
     def figure(self) -> str:
@@ -136,7 +136,7 @@ def pages_of(result: StudyResult) -> dict[str, PersonPage]:
         for fitted in sorted([*task.cohorts, *task.set_aside], key=lambda one: (one.cohort.visit, one.cohort.session)):
             for index, name in enumerate(fitted.cohort.people):
                 session = Session(name, task.task.name, fitted.cohort.visit)
-                fits[session, fitted.cohort.condition].append(analysis.person(fitted, index))
+                fits[session, fitted.cohort.condition].append(analysis.person_type(fitted, index))
     for (session, _), theirs in fits.items():
         unusable = result.verdicts[session].grade == "unusable"
         part = PersonPart(TASKS[session.task], theirs, runs[session], session.participant in several_visits, unusable)

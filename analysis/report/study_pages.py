@@ -37,7 +37,7 @@ class TaskPart:
         studies = [self.planned] if self.planned else [run.settings for run in runs]
         if not studies and dataset.trials[self.result.task.name]["simulated"].all():
             studies = dataset.studies  # a rehearsal; of real people without records, the settings are not known
-        return self.result.task.analysis().methods(self.result.primary_cohorts, studies, runs)
+        return self.result.task.analysis().methods_type(self.result.primary_cohorts, studies, runs)
 
     @property
     def _account(self) -> pd.DataFrame:
