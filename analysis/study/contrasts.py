@@ -48,17 +48,6 @@ def check_names(plan: AnalysisPlan, covariates: pd.DataFrame) -> None:
             raise UserError(f"Nobody has a covariate '{name}' to adjust for. {did_you_mean(name, [*known, BASELINE])}")
 
 
-def possible_contrasts(estimates: pd.DataFrame) -> list[str]:
-    """The contrasts that these estimates can have."""
-    factors = {"mean"}
-    for name in ("group", *OCCASION):
-        if estimates[name][estimates[name] != ""].nunique() > 1:
-            factors.add(name)
-    if "condition" in factors and not changes_within_people(estimates, "condition"):
-        return [contrast for contrast in CONTRASTS if contrast in factors]
-    return [contrast for contrast in CONTRASTS if set(contrast.split(":")) <= factors]
-
-
 @dataclass(frozen=True)
 class Contrasts:
     """The cohorts of one session over all visits and conditions, and what the plan asks of them."""
@@ -94,7 +83,15 @@ class Contrasts:
 
     @cached_property
     def possible(self) -> list[str]:
-        return possible_contrasts(self.estimates)
+        """The contrasts that these estimates can have."""
+        estimates = self.estimates
+        factors = {"mean"}
+        for name in ("group", *OCCASION):
+            if estimates[name][estimates[name] != ""].nunique() > 1:
+                factors.add(name)
+        if "condition" in factors and not changes_within_people(estimates, "condition"):
+            return [contrast for contrast in CONTRASTS if contrast in factors]
+        return [contrast for contrast in CONTRASTS if set(contrast.split(":")) <= factors]
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -113,6 +110,11 @@ class Contrasts:
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         return self._answers(self.estimates, self.measure, self.questions)
+
+    @cached_property
+    def main(self) -> Finding:
+        """The answer to the main question: its omnibus test, if it has one."""
+        return next(one for one in self.findings if one.question.contrast == self.main_question.contrast)
 
     def findings_in(self, cohorts: Sequence[Cohort], measures: Sequence[Measure]) -> tuple[Finding, ...]:
         """The answers to the same questions in other cohorts, each with its measure."""
@@ -156,10 +158,9 @@ class Contrasts:
     @cached_property
     def tested(self) -> pd.DataFrame:
         """The people of the main question's first test, with their values as that test saw them."""
-        finding = next(one for one in self.findings if one.question.contrast == self.main_question.contrast)
         # Where there was no test, nothing is allowed for.
-        question = finding.question if np.isfinite(finding.result.p) else Question(finding.question.contrast)
-        theirs = self.estimates[self.estimates["participant"].isin(finding.comparison.people)]
+        question = self.main.question if np.isfinite(self.main.result.p) else Question(self.main.question.contrast)
+        theirs = self.estimates[self.estimates["participant"].isin(self.main.comparison.people)]
         return tested_values(theirs, VALUE, question)
 
     def tested_means(self) -> pd.DataFrame:

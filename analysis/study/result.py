@@ -8,7 +8,7 @@ import pandas as pd
 from ..cautions import Caution
 from ..inference.claims import Finding, Measure
 from ..inference.people import OCCASION, changes_within_people, has_levels
-from ..inference.questions import ORDER, Question
+from ..inference.questions import ORDER
 from ..plan import AnalysisPlan, Outcome
 from ..questionnaires.mood import MoodResult
 from ..task import CohortResult, TaskDefinition
@@ -41,8 +41,8 @@ class TaskResult:
     planned: Outcome  # which the trials may be unable to give
     estimates: pd.DataFrame  # of that outcome: a row for each person, visit and condition, with covariates
     covariates: tuple[str, ...]
-    main_question: Question
     findings: tuple[Finding, ...]
+    main: Finding  # the one of them that answers the main question
     set_aside: tuple[CohortResult, ...]  # of the unusable sessions, if they were left out
     other_ways: Mapping[str, tuple[Finding, ...]]  # the findings in each other sample, as `Samples` names them
     exploratory: Mapping[str, tuple[Finding, ...]]  # every contrast on every outcome, by session
@@ -67,11 +67,6 @@ class TaskResult:
     def leading(self) -> list[Finding]:
         """The first finding of each question: the omnibus test, if there is one."""
         return first_of_each_question(self.findings)
-
-    @property
-    def main(self) -> Finding:
-        """The answer to the main question."""
-        return next(one for one in self.findings if one.question.contrast == self.main_question.contrast)
 
     @property
     def headlines(self) -> list[Finding]:
@@ -109,12 +104,13 @@ class TaskResult:
     @property
     def is_slope(self) -> bool:
         """Whether the contrast is a score, and not a factor with levels."""
-        return bool(self.main_question.between) and not has_levels(self.estimates, self.main_question.between)
+        between = self.main.question.between
+        return bool(between) and not has_levels(self.estimates, between)
 
     @property
     def score_changes(self) -> bool:
         """Whether the contrast is a score that changes between visits."""
-        question = self.main_question
+        question = self.main.question
         return question.of_a_covariate and changes_within_people(self.estimates, question.between)
 
     def levels(self, factor: str) -> list[object]:
