@@ -67,4 +67,4 @@ def _rehearsed(root: Path, study: Study, task: Task) -> TaskPart:
             "settings",
         )
     materials = [read_materials(root, study, task, visit) for visit in range(1, study.visits + 1)]
-    return TaskPart(result, result.tasks[0], study, materials)
+    return TaskPart(result, result.tasks[0], [study], materials)

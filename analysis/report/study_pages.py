@@ -22,8 +22,8 @@ class TaskPart:
 
     study: StudyResult
     result: TaskResult
-    planned: Study | None = None  # for a preregistration, whose result is of simulated people
-    planned_materials: Sequence[Materials] = ()
+    settings: Sequence[Study]  # of each run; none if they are not known
+    materials: Sequence[Materials]  # what was shown, or is to be
 
     @property
     def name(self) -> str:
@@ -32,12 +32,8 @@ class TaskPart:
     @property
     def methods(self) -> object:
         """The facts for the task's methods.txt."""
-        dataset = self.study.dataset
-        runs = dataset.runs_of(self.name)
-        studies = [self.planned] if self.planned else [run.settings for run in runs]
-        if not studies and dataset.trials[self.result.task.name]["simulated"].all():
-            studies = dataset.studies  # a rehearsal; of real people without records, the settings are not known
-        return self.result.task.analysis().methods_type(self.result.primary_cohorts, studies, runs)
+        runs = self.study.dataset.runs_of(self.name)
+        return self.result.task.analysis().methods_type(self.result.primary_cohorts, self.settings, runs)
 
     @property
     def _account(self) -> pd.DataFrame:
@@ -66,11 +62,6 @@ class TaskPart:
         return {str(reason): count for reason, count in counts.items()}
 
     @property
-    def materials(self) -> list[Materials]:
-        """What was shown, or is to be."""
-        return [*self.planned_materials, *(run.materials for run in self.study.dataset.runs_of(self.name))]
-
-    @property
     def occasions(self) -> list[list[int]]:
         """For each visit and condition, the places of its cohorts among them all, the earliest session first."""
         cohorts = [result.cohort for result in self.result.cohorts]
@@ -81,9 +72,8 @@ class TaskPart:
 
     @property
     def groups(self) -> list[str]:
-        return group_names(
-            pd.concat(result.cohort.quality["group"] for result in self.result.primary_cohorts).to_numpy()
-        )
+        groups = pd.concat(result.cohort.quality["group"] for result in self.result.primary_cohorts)
+        return group_names(groups.to_numpy())
 
 
 def report(result: StudyResult, figures: StudyFigures) -> str:
@@ -124,7 +114,15 @@ def manuscript(result: StudyResult, figures: StudyFigures) -> str:
 def _shared(result: StudyResult, figures: StudyFigures) -> dict[str, object]:
     return {
         "result": result,
-        "parts": [TaskPart(result, task) for task in result.tasks],
+        "parts": [_part(result, task) for task in result.tasks],
         "figures": figures,
         "origins": origins(result.dataset),
     }
+
+
+def _part(result: StudyResult, task: TaskResult) -> TaskPart:
+    runs = result.dataset.runs_of(task.task.name)
+    settings = [run.settings for run in runs]
+    if not runs and result.dataset.trials[task.task.name]["simulated"].all():
+        settings = result.dataset.studies  # a rehearsal; of real people without records, the settings are not known
+    return TaskPart(result, task, settings, [run.materials for run in runs])

@@ -1,6 +1,7 @@
 """What a preregistration fixes, and how a study then departed from it."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -77,12 +78,11 @@ def departures(registration: Registration, dataset: Dataset, plan: AnalysisPlan)
     for name, value in settings_of(study).items():
         if name in stated and name not in of_runs and value != stated[name]:
             yield Departure(name, stated[name], value)
-    runs_with: dict[tuple[str, str], int] = {}
+    runs_with: Counter[tuple[str, str]] = Counter()
     for run in dataset.runs:
         settings = run.settings.model_copy(update={"tasks": (run.task,)})
         for name, value in (_of_a_run(settings) | _of_materials(run.task, run.materials, run.visit)).items():
             if name in stated and value != stated[name]:
-                key = name, json.dumps(value)
-                runs_with[key] = runs_with.get(key, 0) + 1
+                runs_with[name, json.dumps(value)] += 1
     for (name, value), count in runs_with.items():
         yield Departure(name, stated[name], json.loads(value), count)
