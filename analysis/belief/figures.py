@@ -23,7 +23,7 @@ _BINS = 6
 @for_print
 def figure_2(results: PaperResults) -> Figure:
     """Actual updates against a Bayesian's, and the comparison of Bayesian models."""
-    figure, axes = panels(3, 3, height_in=1.9)
+    figure, axes = panels(8, height_in=1.9)
     actual = _with_gap(*results.mean_updates)
     bayes = _with_gap(*results.bayesian_updates)
     fitted = _with_gap(*results.optimistic_bayesian_updates)
@@ -51,7 +51,6 @@ def figure_2(results: PaperResults) -> Figure:
     axes[5].set_ylim(top=high + 0.35 * (high - low))  # room for the legend
     axes[5].legend(loc="upper left")
     _comparison(results, "bayes", "(E)", axes[6], axes[7])
-    axes[8].remove()
     return figure
 
 
@@ -62,7 +61,7 @@ def _with_gap(good: Array, bad: Array) -> Array:
 @for_print
 def figure_3(results: PaperResults) -> Figure:
     """The comparisons that lead to m2, and its estimates."""
-    figure, axes = panels(3, 3, height_in=1.6, below_in=0.85)
+    figure, axes = panels(9, height_in=1.6, below_in=0.85)
     for column, (name, letter) in enumerate({"rl": "(A)", "m1_vs_m2": "(B)", "m2_vs_bayes": "(C)"}.items()):
         _comparison(results, name, letter, axes[column], axes[3 + column])
     asymmetry = results.fits.estimate(M2, "A")
@@ -103,7 +102,7 @@ def predictions(results: AdjustedResults) -> Figure:
         models.append(("The paper's m2", results.predicted_by_m2, ORANGE, "--"))
         views["E1 minus eBR (points)"] = trials.e1 - trials.ebr
 
-    figure, axes = panels(len(views), 2, height_in=1.9)
+    figure, axes = panels(2 * len(views), len(views), height_in=1.9)
     fitted = np.isfinite(blind)
     kinds = {"Good news": fitted & (trials.valence > 0), "Bad news": fitted & (trials.valence < 0)}
     for panel, (title, label) in zip(axes, product(kinds, views), strict=True):

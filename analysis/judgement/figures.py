@@ -57,7 +57,7 @@ def curves(results: JudgementResults) -> Figure:
     cohort = results.cohort
     rows = cohort.rows.assign(model=results.predicted)
     contrasts = rows.groupby("faint")
-    figure, axes = plots.grid(len(contrasts) + cohort.stakes_vary, 3)
+    figure, axes = panels(len(contrasts) + cohort.stakes_vary)
 
     for panel, (faint, trials) in zip(axes, contrasts, strict=False):
         _choice_curve(panel, cohort, trials, trials["level"])
@@ -107,7 +107,7 @@ def parameters(results: JudgementResults, separate_priors: bool = False) -> Figu
     if separate_priors:
         groups = {group: fit.outcomes for group, fit in results.separate[results.paper_model].items()}
     shown = list(dict.fromkeys([*(name for name in _PAPERS_ORDER if name in outcomes), *outcomes]))
-    figure, axes = plots.grid(len(shown), 3 if len(shown) <= 6 else 4, height_in=1.9, left_in=0.8, below_in=0.5)
+    figure, axes = panels(len(shown), 3 if len(shown) <= 6 else 4, height_in=1.9, left_in=0.8, below_in=0.5)
     for panel, letter, name in zip(axes, ascii_uppercase, shown, strict=False):
         columns = [theirs[name] for theirs in groups.values()]
         plots.dots(panel, columns, list(groups), NO_EFFECT.get(name))

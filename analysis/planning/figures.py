@@ -19,7 +19,7 @@ def recovery(result: Recovery) -> Figure:
     """The lead model's estimates against the truth."""
     estimates = result.estimates[result.estimates["model"] == result.lead]
     parameters = estimates.groupby(["parameter", "scale"], sort=False)
-    figure, axes = plots.grid(len(parameters), 2, height_in=1.4, left_in=0.65, below_in=0.45, width_in=_NARROW_IN)
+    figure, axes = plots.panels(len(parameters), 2, height_in=1.4, left_in=0.65, below_in=0.45, width_in=_NARROW_IN)
     for panel, ((name, scale), rows) in zip(axes, parameters, strict=True):
         shown = rows.head(_MOST_DOTS)
         panel.plot(shown["true"], shown["estimate"], ".", color=plots.BLUE, alpha=0.4, markeredgewidth=0)

@@ -14,7 +14,7 @@ def over_time(scores: pd.DataFrame) -> Figure:
     """A panel for each scale, with each group's mean and interval at each point."""
     scales = by_scale(scores)
     groups = sorted(set(scores["group"]))
-    figure, axes = plots.grid(len(scales), 4, height_in=2, left_in=0.6)
+    figure, axes = plots.panels(len(scales), 4, height_in=2, left_in=0.6)
     for panel, (scale, wide) in zip(axes, scales.items(), strict=False):
         places = np.arange(wide.shape[1])
         for shift, (group, style) in enumerate(zip(groups, plots.styles(len(groups)), strict=True)):
@@ -32,7 +32,7 @@ def over_time(scores: pd.DataFrame) -> Figure:
 def correlations(table: pd.DataFrame) -> Figure:
     """A panel for each group, with r for each scale and parameter."""
     groups = table.groupby("group")
-    figure, axes = plots.grid(len(groups), 2, height_in=1.8, left_in=1.3, below_in=0.8)
+    figure, axes = plots.panels(len(groups), 2, height_in=1.8, left_in=1.3, below_in=0.8)
     for panel, (group, rows) in zip(axes, groups, strict=False):
         wide = rows.pivot(index="scale", columns="parameter", values="r")
         plots.heat_map(panel, wide.to_numpy(), list(wide.index), list(wide.columns), signed=True)

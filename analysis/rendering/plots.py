@@ -1,6 +1,7 @@
 """The look of every figure: Okabe and Ito's colours, a marker for each colour, and SVG that keeps its text."""
 
 import io
+import math
 from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import cycle, islice
@@ -90,14 +91,16 @@ def for_print(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Printa
 
 
 def panels(
-    columns: int,
-    rows: int = 1,
+    count: int,
+    most_columns: int = 3,
     height_in: float = 2.3,
     left_in: float = 0.75,
     below_in: float = 0.6,
     width_in: float = _WIDTH_IN,
 ) -> tuple[Figure, list[Axes]]:
-    """Fixed margins round each panel: a layout engine would treble the time to draw."""
+    """So many panels, row by row. Their margins are fixed: a layout engine would treble the time to draw."""
+    columns = min(count, most_columns)
+    rows = math.ceil(count / columns)
     cell_width = width_in / columns
     cell_height = height_in + below_in + 0.35
     figure = Figure(figsize=(width_in, rows * cell_height))
@@ -105,16 +108,8 @@ def panels(
     height = height_in / cell_height / rows
     lefts = [(column * cell_width + left_in) / width_in for column in range(columns)]
     bottoms = [(row + below_in / cell_height) / rows for row in reversed(range(rows))]
-    return figure, [figure.add_axes((left, bottom, width, height)) for bottom in bottoms for left in lefts]
-
-
-def grid(count: int, most_columns: int, **margins: float) -> tuple[Figure, list[Axes]]:
-    """So many panels, row by row."""
-    columns = min(count, most_columns)
-    figure, axes = panels(columns, -(-count // columns), **margins)
-    for spare in axes[count:]:
-        spare.remove()
-    return figure, axes[:count]
+    places = [(left, bottom, width, height) for bottom in bottoms for left in lefts]
+    return figure, [figure.add_axes(place) for place in places[:count]]
 
 
 def styles(count: int) -> list[dict[str, Any]]:
