@@ -5,28 +5,17 @@ Sampling from the prior, as Iigaya et al. do, has an SD as large as the differen
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol
 
 import numpy as np
 from scipy import stats
 
 from ...stimuli.basics import Array
-from .hierarchical import Fit
+from .hierarchical import Fit, Likelihood
 
 _TAIL_FREEDOM = 3
 _ROUNDS = (512, 1024, 2048)  # how many draws there are after each
 _SETS = 16  # with one set of draws for everyone, the errors would add up instead of cancelling
 _MOST_VARIANCE = 1e-3  # of a log marginal, if the draws were random; Sobol's do far better
-
-
-class Integrable(Protocol):
-    """A likelihood that can be asked about one person at many points."""
-
-    people: int
-
-    def of_person(self, person: int, at: Array) -> Array:
-        """One person's log likelihood at draws x parameters."""
-        ...
 
 
 @dataclass(frozen=True)
@@ -45,12 +34,12 @@ class Draws:
         return Draws(*(np.concatenate(pair, axis=1) for pair in pairs))
 
 
-def first_draws(likelihood: Integrable, fit: Fit) -> Draws:
+def first_draws(likelihood: Likelihood, fit: Fit) -> Draws:
     """The first round of draws round everyone's mode."""
     return _draw(likelihood, fit, np.arange(likelihood.people), 0)
 
 
-def log_marginals(likelihood: Integrable, fit: Fit, draws: Draws, lent: bool) -> Array:
+def log_marginals(likelihood: Likelihood, fit: Fit, draws: Draws, lent: bool) -> Array:
     """`draws` are this fit's first, or `lent` by a fit under another prior. Whoever they do not settle gets more."""
     who = np.arange(likelihood.people)
     marginals, settled = _weigh(fit, who, draws)
@@ -64,7 +53,7 @@ def log_marginals(likelihood: Integrable, fit: Fit, draws: Draws, lent: bool) ->
     return marginals
 
 
-def _draw(likelihood: Integrable, fit: Fit, who: Array, round_: int) -> Draws:
+def _draw(likelihood: Likelihood, fit: Fit, who: Array, round_: int) -> Draws:
     standard, standard_density = _t_draws(len(fit.prior_mean))[round_]
     roots = np.linalg.cholesky(fit.covariance[who])
     at = fit.mode[who, None] + standard[who % _SETS] @ roots.transpose(0, 2, 1)

@@ -31,6 +31,10 @@ class Likelihood(Protocol):
         """These people's likelihoods at `at`, which is people x parameters."""
         ...
 
+    def of_person(self, person: int, at: Array) -> Array:
+        """One person's log likelihood at draws x parameters."""
+        ...
+
 
 @dataclass(frozen=True)
 class Fit:

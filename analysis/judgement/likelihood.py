@@ -49,9 +49,8 @@ class ChoiceLikelihood:
         """One person's log likelihood at draws x parameters."""
         theirs = self.choices[person, self.choices.count[person] > 0]
         total = []
-        for draws in np.array_split(
-            at, 1 + len(at) * len(theirs.sign) // 30_000
-        ):  # which stay in the processor's cache
+        pieces = 1 + len(at) * len(theirs.sign) // 30_000  # which stay in the processor's cache
+        for draws in np.array_split(at, pieces):
             z, lapse = self.model.parts(theirs.trials, draws)
             total.append(np.log((1 - lapse) * ndtr(theirs.sign * z) + (lapse / 2 + 1e-300)) @ theirs.count)
         return np.concatenate(total)

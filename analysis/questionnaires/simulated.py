@@ -6,9 +6,9 @@ import pandas as pd
 from ...stimuli.basics import generator
 from ...stimuli.questionnaires.design import GRID_SCALES, GRID_SIZE, MOOD
 from ...stimuli.study import Study
+from ..simulation import RETEST
 
 _PANAS = {"positive_affect": (10, 50), "negative_affect": (10, 50)}  # each scale's lowest and highest score
-_RETEST = 0.7
 
 
 def mood_columns(study: Study, task: str, occasions: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -22,7 +22,7 @@ def mood_columns(study: Study, task: str, occasions: pd.DataFrame, seed: int) ->
         rng = generator(seed, MOOD, scale)
         lasting = rng.standard_normal(len(occasions))
         for point in ("start", *design.points):
-            z = np.sqrt(_RETEST) * lasting + np.sqrt(1 - _RETEST) * rng.standard_normal(len(occasions))
+            z = np.sqrt(RETEST) * lasting + np.sqrt(1 - RETEST) * rng.standard_normal(len(occasions))
             score = (low + high) / 2 + z * (high - low) / 6
             columns[f"{MOOD}_{scale}_{point}"] = score.round().clip(low, high).astype(int)
     return occasions.assign(**columns)
