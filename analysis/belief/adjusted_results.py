@@ -17,7 +17,7 @@ from ..inference import populations
 from ..inference.claims import Measure
 from ..inference.classical import t_test
 from ..inference.paper_tests import PaperTests
-from ..task import CohortResult, PersonFit, Tables
+from ..task import CohortResult, PaperComparison, PersonFit, Tables
 from .adjusted import FEWEST_IN_STUDY, FEWEST_PEOPLE, FEWEST_TRIALS, Estimates, has_enough_trials
 from .cohort import BeliefCohort
 from .measures import Fits
@@ -47,8 +47,12 @@ class AdjustedResults(CohortResult):
 
     @property
     def further_measures(self) -> list[Measure]:
-        """The first of them leads where there are too few people for the adjusted model."""
+        """The first of them is the asymmetry that this protocol's literature reports."""
         return [self.fits.measure(UPDATE.name, "A")]
+
+    @property
+    def paper_comparison(self) -> PaperComparison:
+        return PaperComparison(self.further_measures[0], self.fits.measure(ADJUSTED.name, "A"))
 
     @property
     def has_adjusted(self) -> bool:

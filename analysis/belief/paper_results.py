@@ -13,7 +13,7 @@ from ..inference.claims import Measure
 from ..inference.classical import correlation, t_test, untested
 from ..inference.paper_tests import PaperTests, samples
 from ..inference.selection import Selection, select
-from ..task import PaperComparison, Tables
+from ..task import Tables
 from . import artefact
 from .adjusted_results import AdjustedResults, GoodAndBad
 from .models import ADJUSTED, BY_NAME, COMPARISONS, M1, M2, OPTIMISTIC_BAYES
@@ -38,10 +38,6 @@ class PaperResults(AdjustedResults):
         of_m2 = [self.fits.measure(M2, "A"), self.fits.measure(M2, "alpha")]
         regressed = self.fits.asymmetry("Adjusted for eBR, E1 and EE", self.asymmetries.observed["adjusted"])
         return [*of_m2, *super().further_measures, regressed]
-
-    @property
-    def paper_comparison(self) -> PaperComparison:
-        return PaperComparison(self.fits.measure(M2, "A"), self.fits.measure(ADJUSTED.name, "A"))
 
     @property
     def unconverged(self) -> list[Caution]:
