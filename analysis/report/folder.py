@@ -29,19 +29,15 @@ def write(result: StudyResult, out: OutputFolder, progress: Progress) -> None:
             progress("Writing the report", 0, 1)
             templates.load("report", *(task.task.name for task in result.tasks))
             drawn = figures.gathered(result, drawings)
+        from ..rendering import word  # which one person's page should not wait for
+
         manuscript = study_pages.manuscript(result, drawn)
         out.add("manuscript.html", manuscript)
-        out.add("manuscript.docx", _as_word(manuscript))
+        out.add("manuscript.docx", word.document(manuscript))
         out.add("report.html", study_pages.report(result, drawn))
         for name, content in drawn.files.items():
             out.add(f"figures/{name}", content)
     out.save()
-
-
-def _as_word(page: str) -> bytes:
-    from ..rendering.word import document  # which one person's page should not wait for
-
-    return document(page)
 
 
 def _add_tables(result: StudyResult, out: OutputFolder) -> None:

@@ -14,18 +14,16 @@ def summary(result: StudyResult) -> Summary:
         topics = [Topic(session.title, [session.words], []) for session in page.sessions]
         topics += [Topic(f"{part.title}: the model", part.findings, part.cautions) for part in page.parts]
     elif result.blind:
-        topics = [Topic(TASKS[name].title, [_counts(result, name)], []) for name in result.dataset.trials]
+        counts = sentences("report/quality").counts
+        topics = [Topic(TASKS[name].title, [counts(result, name)], []) for name in result.dataset.trials]
     else:
         topics = [_of_task(task, result) for task in result.tasks]
     return Summary(topics, [worded(caution) for caution in (*result.cautions, *result.remarks)])
 
 
-def _counts(result: StudyResult, task: str) -> str:
-    return sentences("report/quality").counts(result, task)
-
-
 def _of_task(task: TaskResult, study: StudyResult) -> Topic:
     words = sentences("report/findings")
-    findings = [*paragraphs(words.answers(task)), _counts(study, task.task.name), words.outcome(task)]
+    counts = sentences("report/quality").counts(study, task.task.name)
+    findings = [*paragraphs(words.answers(task)), counts, words.outcome(task)]
     cautions = [*map(worded, task.left_out), *paragraphs(words.cautions(task))]
     return Topic(task.task.title, findings, cautions)
