@@ -64,7 +64,7 @@ def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
 
 class _Axis:
     def __init__(self, values: Array, start: float, end: float) -> None:
-        margin = 0.04 * np.ptp(values) or 0.5
+        margin = 0.04 * np.ptp(values) if np.ptp(values) > 0.01 else 0.5  # as for a simulated participant's times
         self._ends = (values.min() - margin, values.max() + margin)
         self._places = (start, end)
 

@@ -7,7 +7,6 @@ import math
 from pathlib import Path
 
 from ...stimuli.errors import UserError
-from ...stimuli.study import Study
 from ...stimuli.tasks import Task
 from ..formats.options import Options
 from ..inference.validation import checked
@@ -45,7 +44,7 @@ def preregister(study: str | Path, out: str | Path) -> Path:
     output = OutputFolder(Path(out), "preregister", front=_DOCUMENT)
     snapshot = Snapshot(folder)
     registration = registration_of(snapshot)
-    parts = [_rehearsed(folder.root, settings, task) for task in settings.tasks]
+    parts = [_rehearsed(snapshot, task) for task in settings.tasks]
     page = render("report/preregistration.html", study=settings, parts=parts, registration=registration, t=FUTURE)
     output.add(_DOCUMENT, word.document(page))
     output.add("preregistration.html", page)
@@ -55,7 +54,9 @@ def preregister(study: str | Path, out: str | Path) -> Path:
     return output.root / _DOCUMENT
 
 
-def _rehearsed(root: Path, study: Study, task: Task) -> TaskPart:
+def _rehearsed(snapshot: Snapshot, task: Task) -> TaskPart:
+    root = snapshot.folder.root
+    study = snapshot.study
     trials = simulate(task, max(12, 2 * len(study.cells)), study=root)
     dataset = of_table(trials, task, Options())
     result = analyse(dataset, AnalysisPlan.of(study).leaving_out(False))
@@ -66,5 +67,6 @@ def _rehearsed(root: Path, study: Study, task: Task) -> TaskPart:
             "groups, visits, conditions and [primary] in study.toml.",
             "settings",
         )
-    materials = [read_materials(root, study, task, visit) for visit in range(1, study.visits + 1)]
+    earlier = [run for run in snapshot.runs if not run.pilot]  # a study with data keeps the lists that it has shown
+    materials = [read_materials(root, study, task, visit, earlier) for visit in range(1, study.visits + 1)]
     return TaskPart(result, result.tasks[0], [study], materials)

@@ -16,6 +16,7 @@ from valencelab.analysis.formats.options import option
 CASES = Path(__file__).with_name("cases") / "other_programs"
 BELIEF = pd.read_csv(CASES / "clean_belief.csv")
 JUDGEMENT = pd.read_csv(CASES / "clean_judgement.csv")
+SWAPPED_CHOICES = JUDGEMENT["choice"].map({"REW": "SAFE", "SAFE": "REW"})
 
 
 def follow(path, *given, choose="", function=read_trials, **keywords):
@@ -160,6 +161,15 @@ def test_the_recipe_that_a_refusal_names_gives_the_clean_trials(name, heading, t
     shutil.copy(CASES / name, "theirs.csv")
     exec(re.search(f"### {heading}.*?```python(.*?)```", manual, re.DOTALL)[1], {})
     assert_same(read_trials("trials.csv"), BELIEF.drop(columns="event"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "choose"),
+    [({"ambiguity": -JUDGEMENT["ambiguity"]}, "losing side"), ({"choice": SWAPPED_CHOICES}, "not the gamble")],
+)
+def test_choices_that_run_against_the_tilt_can_be_mended_at_either_end(fault, choose):
+    mended, _ = follow(JUDGEMENT.assign(**fault), function=fit_judgement, choose=choose)
+    pd.testing.assert_frame_equal(mended["primary"], fit_judgement(JUDGEMENT)["primary"])
 
 
 def test_a_task_without_stakes_gets_its_bias_whatever_the_constant():

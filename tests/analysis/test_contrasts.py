@@ -187,7 +187,7 @@ def test_a_mistyped_group_exclusion_or_missing_code_is_refused_or_named(tmp_path
     assert "pateint" not in part.findings[0] and "sim002" in part.cautions[0]
 
     trials.to_csv(path, index=False)
-    for doses in ([20, -999], ["2.5", "1,200.5"], ["5 mg", "10 mg"]):
+    for doses in ([20, -999], ["2.5", "1,200.5"], ["5 mg", "10 g"]):
         with pytest.raises(UserError, match=r"row \d: dose is"):
             fit_belief(trials, covariates=pd.DataFrame({"participant": ["sim001", "sim002"], "dose": doses}))
     with pytest.raises(UserError, match="excludes 'sim01', but nobody"):
