@@ -95,6 +95,12 @@ class Table:
         text = self.text(column)
         return text.where((self.words(column) != "") | (text.str.lower() == "none"), "")
 
+    def levels(self, column: str) -> Array:
+        """A number for each different one of the `labels`, and -1 where there is none."""
+        codes, cells = pd.factorize(self.cells[column].to_numpy())
+        absent = [cell.lower() in MISSING and cell.lower() != "none" for cell in cells]
+        return np.where(np.array(absent, bool)[codes], -1, codes)
+
     def items(self, column: str, longest: int) -> pd.Series:
         """The texts of a list, each on one line, and none of them twice."""
         self.require([column], f"Put a row with the word '{column}' above the list.")
@@ -139,7 +145,7 @@ class Table:
         """Each different cell is read once. A column that is not there is empty."""
         if column not in self:
             return np.array([read("")], kind).repeat(len(self.cells))
-        codes, cells = pd.factorize(self.cells[column])
+        codes, cells = pd.factorize(self.cells[column].to_numpy())
         return np.array([read(cell) for cell in cells.tolist()], kind)[codes]
 
 

@@ -1,11 +1,14 @@
 """Refusing another program's table with the option that would mend it. A guess is offered only where it is safe."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from ...stimuli.basics import Array
 from ...stimuli.errors import UserError, did_you_mean, nearest
 from ..formats.columns import Column, Columns, names
 from ..formats.options import Options, option
@@ -34,8 +37,8 @@ class Lacking(UserError):
 
 def if_wide(table: Table) -> str:
     """The remedy for a table whose columns are numbered by trial, or else nothing."""
-    stems = pd.Series([re.sub(r"\d+", "", name) for name in table.cells.columns])
-    if stems[stems != ""].value_counts().ge(6).sum() < 2:
+    stems = Counter(re.sub(r"\d+", "", name) for name in table.cells.columns if name)
+    if sum(count >= 6 for count in stems.values()) < 2:
         return ""
     return f"Its trials seem to stand side by side, and {_RECIPE.format('Wide files')}."
 
@@ -109,11 +112,13 @@ def refuse_other_forms(table: Table, column: Column, options: Options) -> None:
     name = f"{column.name}_ms" if f"{column.name}_ms" in table else column.name
     if column.kind != "number" or name not in table or not (column.needed or column.analysed):
         return
-    refuse_words(table, name, column.answer)
-    given = table.words(name) != ""
     numbers = table.readable(name, percent=True)
+    if numbers.hasnans:
+        refuse_words(table, name, column.answer)
     if column.unit == "s" and numbers.isna().all():
-        table.refuse(given, name, f"which is not a number. No fit needs it, so you can add: --ignore {name}")
+        table.refuse(
+            table.words(name) != "", name, f"which is not a number. No fit needs it, so you can add: --ignore {name}"
+        )
     factor = options.factors.get(name, 1)
     if column.low == 0 and numbers.max() <= 0:
         offer = f"--factor {name}={-factor:g}"
@@ -134,14 +139,13 @@ def unused_splits(table: Table, trials: pd.DataFrame, columns: Columns, vital: C
     splitting = []
     watched = [name for name in (*_WATCHED, *vital) if name in names(columns) and name not in table]
     unknown = [name for name in table.cells.columns if name and name not in known_names(columns)]
+    person = pd.factorize(trials["participant"])[0]
     for name in unknown:
         likely = nearest(name, watched, likeness=0.8)
-        given = table.labels(name)
-        levels = given[given != ""].groupby(trials["participant"]).agg(["nunique", "size"])
-        few = levels["nunique"].between(2, 8) & (levels["size"] >= 3 * levels["nunique"])
-        splits = len(few) and few.mean() >= 0.5
+        splits = _splits(table.levels(name), person)
         if likely or (splits and _SUGGESTS_A_CONDITION.search(name)):
             ours = likely or "condition"
+            given = table.labels(name)
             raise UserError(
                 f"{table.name} has a column '{name}' ({', '.join(given.unique()[:4])}) that looks like our '{ours}', "
                 f"and would be passed over. Add {option('--column', f'{ours}={name}')} to use it, "
@@ -150,3 +154,13 @@ def unused_splits(table: Table, trials: pd.DataFrame, columns: Columns, vital: C
         if splits:
             splitting.append(name)
     return splitting
+
+
+def _splits(level: Array, person: Array) -> bool:
+    """Whether most people have from 2 to 8 levels, with at least three trials for each on average."""
+    given = level >= 0
+    width = level.max(initial=0) + 1
+    trials = np.bincount(person[given])
+    levels = np.bincount(np.unique(person[given] * width + level[given]) // width)
+    few = (levels >= 2) & (levels <= 8) & (trials >= 3 * levels)
+    return bool(given.any() and few[trials > 0].mean() >= 0.5)

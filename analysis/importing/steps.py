@@ -34,29 +34,40 @@ def joined_steps(table: Table, steps: str, columns: Columns) -> Table:
         remedy = f"Recode it with {recoding}, or pick the estimates' rows with --where"
         table.refuse(~step.isin(ours), step_column, f"but must be one of {', '.join(ours)}. {remedy}")
 
-    others = table.cells.drop(columns=[step_column, answer_column])
-    trial = _trial_of_each_row(replace(table, cells=others), step)
-    answers = pd.DataFrame({name: table.cells[answer_column].where(step == name) for name in step.unique()})
-    given = answers.combine_first(others.mask(others.map(str.lower).isin(MISSING)))
-    for name in given.columns.intersection([*ours, "valence", "event"]):
-        values = given[name].map(value_of, na_action="ignore")
-        differing = values.notna() & (values != values.groupby(trial).transform("first"))
-        table.refuse(differing, name, "but an earlier row of the same trial has another. Correct one")
-    joined = given.groupby(trial).transform("first")[~trial.duplicated()]
-    return replace(table, cells=joined.astype(object).where(joined.notna(), ""))
+    others = table.cells.columns.drop([step_column, answer_column]).tolist()
+    must_agree = {*ours, "valence", "event"}
+    trials: dict[int, dict[str, str]] = {}
+    rows = zip(table.cells.index, step.tolist(), table.cells[[*others, answer_column]].to_numpy().tolist(), strict=True)
+    for first_row, (row, name_of_answer, cells) in zip(_first_rows(table, step.tolist()), rows, strict=True):
+        trial = trials.setdefault(first_row, {})
+        for name, cell in zip([*others, name_of_answer], cells, strict=True):
+            kept = trial.get(name, "")
+            if kept == cell or kept.lower() in MISSING:
+                trial[name] = cell
+            elif name in must_agree and cell.lower() not in MISSING and value_of(cell) != value_of(kept):
+                raise UserError(
+                    f"{table.name}, row {row}: {name} is '{cell}', but an earlier row of the same trial has '{kept}'. "
+                    "Correct one."
+                )
+    return replace(table, cells=pd.DataFrame(list(trials.values()), list(trials)).fillna("").astype(object))
 
 
-def _trial_of_each_row(table: Table, step: pd.Series) -> pd.Series:
-    """By the event or the trial's number, whichever makes fewer trials: some programs number every screen."""
-    run = [table.text(name) for name in _OF_A_RUN]
+def _first_rows(table: Table, steps: list[str]) -> list[int]:
+    """For each row, the first row of its trial.
+
+    That goes by the event or by the trial's number, whichever makes fewer trials: some programs number every screen.
+    """
+    run = [table.cells[name].tolist() for name in _OF_A_RUN if name in table]
     possible = []
     for name in ("event", "trial"):
-        trial = step.groupby([*run, table.words(name)]).ngroup()
-        doubled = pd.concat([trial, step], axis=1).duplicated()
-        if (table.words(name) != "").all() and not doubled.any():
-            possible.append(trial)
+        labels = table.words(name).tolist()
+        first: dict[tuple[str, ...], int] = {}
+        keys = zip(*run, labels, strict=True)
+        first_rows = [first.setdefault(key, row) for key, row in zip(keys, table.cells.index, strict=True)]
+        if all(labels) and len(set(zip(first_rows, steps, strict=True))) == len(steps):
+            possible.append(first_rows)
     if possible:
-        return min(possible, key=pd.Series.nunique)
+        return min(possible, key=lambda first_rows: len(set(first_rows)))
     raise UserError(
         f"--steps: in {table.name}, neither event nor trial tells which rows belong together: every row needs one, "
         "and a trial can have each estimate only once. Name that column, as in --column event=THEIRS, and any that "

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ...stimuli.errors import UserError
@@ -54,12 +55,18 @@ def import_table(table: Table, options: Options, task: TaskDefinition) -> Import
     task.check(ours, trials, options)
     declared = (*task.columns, *task.derived_columns, FITTED)  # an export has these too
     unused = advice.unused_splits(ours, trials, declared, task.vital)
-    others = ours.cells[[name for name in ours.cells if name and name not in (*_KNOWN, *names(declared))]]
-    person = [trials["participant"], trials["visit"]]
-    constant = others.loc[:, others.groupby(person).nunique().max() <= 1] if len(others.columns) else others
-    keys = {"participant": trials["participant"], "visit": trials["visit"].astype(str)}
-    covariates = Table(table.name, constant.assign(**keys).drop_duplicates(list(keys)))
+    others = [name for name in ours.cells.columns if name and name not in (*_KNOWN, *names(declared))]
+    covariates = _constant_columns(ours, others, trials)
     return Imported(task, trials, len(table.cells), len(picked.cells), unused, covariates)
+
+
+def _constant_columns(table: Table, candidates: list[str], trials: pd.DataFrame) -> Table:
+    """Those that have one value for each person and visit, with a row for each of these."""
+    occasion = trials.groupby(["participant", "visit"], sort=False).ngroup().to_numpy()
+    first = np.unique(occasion, return_index=True)[1]
+    cells = table.cells[candidates].to_numpy()
+    constant = table.cells[candidates].iloc[first, (cells == cells[first][occasion]).all(axis=0)]
+    return Table(table.name, constant.assign(participant=trials["participant"], visit=trials["visit"].astype(str)))
 
 
 def _task_of(table: Table, options: Options) -> TaskDefinition:
