@@ -38,6 +38,10 @@ class Question:
         last = self.contrast.rpartition(":")[2]
         return last if last in ("visit", "condition") else ""
 
+    def as_predicted(self, effect: float) -> float:
+        """An effect of this size, which goes the predicted way if there is one."""
+        return abs(effect) * self.sign if self.sign else effect
+
     @property
     def between(self) -> str:
         """The factor or score that is compared between people, or ""."""

@@ -89,6 +89,7 @@ def simulate(
     if effect is not None:
         simulation.check_design(definition, setup, scenario.question)
         of_model = _with_outcome(definition, setup, population.generating(setup), None)
+        effect = scenario.question.as_predicted(effect)
         scenario = PowerDesign(definition, of_model, population, scenario).with_effect(effect).scenario
     ids = [f"sim{number:03}" for number in range(1, participants + 1)]
     people = simulation.make_people(setup, scenario, ids, seed)
@@ -211,7 +212,7 @@ def power(
     scenario = _scenario(definition, setup, contrast, effect, dropout)
     simulation.check_design(definition, setup, scenario.question)
     design = PowerDesign(definition, setup, assumed.population, scenario)
-    size = design.usual_effect if effect is None else effect
+    size = design.usual_effect if effect is None else scenario.question.as_predicted(effect)
     result = estimate_power(design, size, people, trials, studies, seed=seed, workers=workers, progress=progress)
     return write_power(
         result, assumed, folder, seed=seed, effect_was_stated=effect is not None or bool(scenario.question.smallest)

@@ -7,7 +7,7 @@ from pages import Page, says, told
 from scipy import stats
 from statsmodels.stats.weightstats import DescrStatsW, ttost_ind
 
-from valencelab.analysis import UserError, fit, power, simulate
+from valencelab.analysis import UserError, fit, fit_belief, power, simulate
 from valencelab.analysis.inference.claims import Measure, NullRange, decide_claim
 from valencelab.analysis.inference.contrasts import compare
 from valencelab.analysis.inference.contrasts import tested_values as values_as_tested
@@ -171,3 +171,13 @@ def test_the_people_needed_for_equivalence_are_found_beyond_the_sizes_that_were_
     ruled_out = np.abs(z) < smallest * np.sqrt(people) - stats.norm.ppf(0.95)
     found = _equivalence_sizes(people, ruled_out, Question(smallest=smallest), step=1)["people"]
     assert found.tolist() == pytest.approx(((1.645 + stats.norm.ppf([0.9, 0.95])) / smallest) ** 2, rel=0.05)
+
+
+@pytest.mark.parametrize("effect", [0.5, -0.5])
+@pytest.mark.parametrize(("direction", "sign"), [("higher", 1), ("lower", -1)])
+def test_a_simulated_effect_goes_the_way_that_the_study_predicts(tmp_path, direction, sign, effect):
+    primary = {"contrast": "group", "direction": direction}
+    study = create_study(tmp_path, seed=1, tasks=["belief"], groups=["patient", "control"], primary=primary).root
+    estimates = fit_belief(simulate("belief", 12, study=study, effect=effect))["parameters"]
+    means = estimates.query("model == 'm2_alpha+A' and parameter == 'A'").groupby("group")["estimate"].mean()
+    assert means["patient"] - means["control"] == pytest.approx(sign * 0.5, abs=0.2)
