@@ -27,8 +27,8 @@ def what_to_do(one: "ParticipantStatus", step: "Step") -> str:
         "move": f"Take them to the other room. There: {run} --resume",
         "debrief": f"They are owed a debriefing: valencelab debrief {name}{' --end' if one.unfinished else ''}",
         "talk": f"{TALK} Then: valencelab done {name} talk",
-        "details": f"Ask their age and sex: valencelab note {name} --age N --sex S. If they would rather not say: "
-        f"valencelab done {name} details",
+        "details": f"Ask their age or sex, whichever is missing: valencelab note {name} --age N --sex S. "
+        f"If they would rather not say: valencelab done {name} details",
         "pay": f"Pay {step.note}. Then: valencelab payments --paid {name}",
     }[step.kind]
 
