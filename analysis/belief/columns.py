@@ -1,5 +1,7 @@
 """The belief task's columns, and what a table of them must satisfy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -25,8 +27,12 @@ COLUMNS = (
         "valence",
         "text",
         "negative; positive for an event that people want, so that a higher rate is good news; or neutral",
+        words=tuple(KINDS),
     ),
-    _percent("ebr", "Estimated base rate: the risk of an average person. Empty in the classic protocol", needed=False),
+    replace(
+        _percent("ebr", "Estimated base rate: the risk of an average person. Empty in the classic protocol", False),
+        also=("other_risk", "others_risk", "average_risk", "estimated_base_rate"),
+    ),
     _percent("e1", "First estimate of one's own risk"),
     _percent("br", "Base rate shown"),
     _percent("e2", "Second estimate of one's own risk"),

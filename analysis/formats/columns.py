@@ -25,6 +25,7 @@ class Column:
     low: float = float("-inf")
     high: float = float("inf")
     also: tuple[str, ...] = ()  # what other programs often call it. It is only ever offered
+    words: tuple[str, ...] = ()  # all that it can hold, by which it is known under any name
     usual: str = ""  # what to offer for --constant, where a design may never vary it
 
 

@@ -9,6 +9,12 @@ from .tables import Table
 
 MOST_PEOPLE = 2000
 MOST_TRIALS_A_PERSON = 12_500
+_WHY_DOUBLED = (
+    " Remove one, or name the column that tells them apart:\n"
+    "--column group=THEIRS if they are two people, since IDs start again in each group;\n"
+    "--column visit=THEIRS or --column condition=THEIRS if one person did the task twice;\n"
+    "--column block=THEIRS if the numbers start again within one run."
+)
 
 
 def known_names(columns: Columns) -> set[str]:
@@ -76,11 +82,13 @@ def combine(trials: pd.DataFrame, item: str) -> pd.DataFrame:
         trials[numbered],
         [*run, "trial"],
         "the trial is doubled",
-        " Remove one or, if the numbers start again, name the cause as in --column block=THEIRS or visit=THEIRS.",
+        _WHY_DOUBLED,
     )
-    _refuse_twins(trials[~numbered].drop_duplicates([*run, "file"]), run, "one person's session is in two files")
+    _refuse_twins(
+        trials[~numbered].drop_duplicates([*run, "file"]), run, "one person's session is in two files", _WHY_DOUBLED
+    )
     if item:
-        _refuse_twins(trials[~numbered & (trials[item] != "")], [*run, item], f"the {item} is doubled")
+        _refuse_twins(trials[~numbered & (trials[item] != "")], [*run, item], f"the {item} is doubled", _WHY_DOUBLED)
     order = ["participant", "visit", "session", "block", "trial", "condition", "row"]
     return trials.sort_values(order, key=_in_order, ignore_index=True)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError, did_you_mean, nearest
+from ..cautions import Caution
 from ..formats.columns import Column, Columns, names
 from ..formats.options import Options, option
 from ..formats.rows import plain_name
@@ -18,10 +19,17 @@ from ..formats.trials import known_names
 from .steps import step_names
 
 _RECIPE = "a few lines of pandas mend that: see '{}' in the manual's page importing.md"
+_WAYS_IN = (
+    "Give its name for each with --column OURS=THEIRS.\n"
+    "If each estimate has a row of its own, give --steps STEP_COLUMN:ANSWER_COLUMN.\n"
+    'If the ID is only in the file\'s name, give a pattern such as --from-name "{participant}_*".\n'
+    "If there were no stakes, give --constant win=1 --constant loss=1."
+)
 _ANSWER_COLUMNS = ("answer", "response", "value", "estimate", "rating")
 _SUGGESTS_A_CONDITION = re.compile(
     r"cond|treat|target|perspective|fram(e$|ing)|drug|dose|manip|context|stress|self|(^|_)(arm|day|wave|phase)($|_)"
 )
+_SUGGESTS_A_GROUP = re.compile(r"diagnos|cohort|patient|group|grp|(^|_)site($|_)")
 # A near miss of one of these would change the analysis without a word.
 _WATCHED = ("group", "visit", "session", "condition", "block")
 
@@ -41,6 +49,24 @@ def if_wide(table: Table) -> str:
     if sum(count >= 6 for count in stems.values()) < 2:
         return ""
     return f"Its trials seem to stand side by side, and {_RECIPE.format('Wide files')}."
+
+
+def for_no_task(table: Table, tasks: Mapping[str, Columns]) -> str:
+    """The remedy for a table that has too few of our names for its task to be known."""
+    if wide := if_wide(table):
+        return wide
+    for columns in tasks.values():
+        absent = [column for column in columns if column.needed and column.name not in table]
+        if sum(any(name in table for name in column.also) for column in absent if column.name != "participant") > 1:
+            return _offer_columns(table, absent, columns)
+    lines = []
+    for task, columns in tasks.items():
+        also = [column.name for column in columns if column.answer and column.also and not column.needed]
+        needed = ", ".join(names(column for column in columns if column.needed))
+        lines.append(
+            f"The {task} task needs {needed}" + "".join(f", and {name} if it was asked" for name in also) + "."
+        )
+    return "\n".join([*lines, _WAYS_IN])
 
 
 def refuse_absent(table: Table, options: Options, columns: Columns) -> None:
@@ -131,29 +157,51 @@ def refuse_other_forms(table: Table, column: Column, options: Options) -> None:
         table.refuse(numbers > 100, name, f"which looks like milliseconds. If so, add: --column {name}_ms={name}")
 
 
-def unused_splits(table: Table, trials: pd.DataFrame, columns: Columns, vital: Collection[str]) -> list[str]:
-    """Columns that we do not know, and that split people's trials into a few levels. Some of those are refused.
+def on_unused_columns(table: Table, trials: pd.DataFrame, columns: Columns, vital: Collection[str]) -> list[Caution]:
+    """What to say of the columns that we do not know. One that seems to matter is refused.
 
     `vital` names the task's own columns whose absence changes the analysis.
     """
-    splitting = []
-    watched = [name for name in (*_WATCHED, *vital) if name in names(columns) and name not in table]
+    watched = [column for column in columns if column.name in (*_WATCHED, *vital) and column.name not in table]
     unknown = [name for name in table.cells.columns if name and name not in known_names(columns)]
     person = pd.factorize(trials["participant"])[0]
+    splitting = []
     for name in unknown:
-        likely = nearest(name, watched, likeness=0.8)
         splits = _splits(table.levels(name), person)
-        if likely or (splits and _SUGGESTS_A_CONDITION.search(name)):
-            ours = likely or "condition"
-            given = table.labels(name)
-            raise UserError(
-                f"{table.name} has a column '{name}' ({', '.join(given.unique()[:4])}) that looks like our '{ours}', "
-                f"and would be passed over. Add {option('--column', f'{ours}={name}')} to use it, "
-                f"{option('--where', f'{name}=VALUE')} to pick rows, or {option('--ignore', name)} to pool them."
-            )
+        if ours := _likely_meaning(table, name, watched, splits):
+            _refuse_passing_over(table, name, ours)
         if splits:
             splitting.append(name)
-    return splitting
+    notes = []
+    if splitting:
+        notes.append(Caution("study.unused_columns", columns=splitting, name=option("", splitting[0]).strip()))
+    if "simulated" not in table:  # a file that we did not write
+        notes += [Caution(f"study.without_{name}", unused=unknown) for name in vital if name not in table]
+        if trials.groupby(["participant", "visit"])["condition"].nunique().max() > 1:
+            notes.append(Caution("study.conditions_within"))
+    return notes
+
+
+def _likely_meaning(table: Table, name: str, watched: list[Column], splits: bool) -> str:
+    """Our name for a column, going by its name or by its values. Empty if it is like none of ours."""
+    for column in watched:
+        if name in column.also or (splits and set(table.words(name)) - {""} <= set(column.words)):
+            return column.name
+    likely = nearest(name, names(watched), likeness=0.8)
+    if not likely and splits and _SUGGESTS_A_GROUP.search(name):
+        return "group"
+    return likely or ("condition" if splits and _SUGGESTS_A_CONDITION.search(name) else "")
+
+
+def _refuse_passing_over(table: Table, name: str, ours: str) -> None:
+    given = ", ".join(table.labels(name).unique()[:4])
+    it_is = "it describes the event, and not the news" if ours == "valence" else "it is"
+    raise UserError(
+        f"{table.name} has a column '{name}' ({given}) that looks like our '{ours}', and would be passed over.\n"
+        f"If {it_is}, add: {option('--column', f'{ours}={name}')}\n"
+        f"To fit only some of its rows, give {option('--where', f'{name}=VALUE')}\n"
+        f"To do without it, add: {option('--ignore', name)}"
+    )
 
 
 def _splits(level: Array, person: Array) -> bool:

@@ -30,8 +30,11 @@ def joined_steps(table: Table, steps: str, columns: Columns) -> Table:
             raise UserError(f"--steps: {table.name} has no column '{name}'. {did_you_mean(name, table.header)}")
     step = table.words(step_column)
     if not step.isin(ours).all():
-        recoding = option("--value", f"{step_column}:{step[~step.isin(ours)].iloc[0]}=OURS")
-        remedy = f"Recode it with {recoding}, or pick the estimates' rows with --where"
+        theirs = ", ".join(f"'{word}'" for word in step[~step.isin(ours)].unique()[:12])
+        recoding = option("--value", f"{step_column}:THEIRS=e1")
+        remedy = (
+            f"It holds {theirs}. Recode each estimate as in {recoding}, and pick their rows with a --where for each"
+        )
         table.refuse(~step.isin(ours), step_column, f"but must be one of {', '.join(ours)}. {remedy}")
 
     others = table.cells.columns.drop([step_column, answer_column]).tolist()

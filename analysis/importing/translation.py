@@ -153,6 +153,6 @@ def _multiplied(table: Table, options: Options, columns: Columns, known: Collect
             given = option("--factor", f"{name}={factor:g}")
             raise UserError(f"{given}: {table.name} has no column '{name}'. {did_you_mean(name, table.header)}")
         advice.refuse_words(table, name, is_answer=name in names(one for one in columns if one.answer))
-        numbers = (table.numbers(name) * factor).round(10) + 0.0
+        numbers = (table.numbers(name) * factor).round(9) + 0.0
         products[name] = pd.Series(numbers.map("{:.12g}".format), dtype=object)
     return replace(table, cells=table.cells.assign(**products))

@@ -172,7 +172,16 @@ def _quality(rows: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
 def _refuse_reversed_coding(rows: pd.DataFrame, quality: pd.DataFrame) -> None:
     """Only in another program's file: our own runs have sittings."""
     against = quality["tilt_z"] < -CLEAR_TREND_Z
-    if against.mean() >= 0.75 and rows["sitting"].isna().all():
+    if rows["sitting"].notna().any():
+        return
+    by_side = against.groupby(quality["win_side"]).mean()
+    if len(by_side) > 1 and by_side.max() >= 0.75 and by_side.min() <= 0.25 and against.sum() > 1:
+        raise UserError(
+            f"{rows['file'].iloc[0]}: choices run against the tilt for the people whose win_side is "
+            f"{by_side.idxmax()}, so these seem to be tilts on the screen. Ambiguity must be positive towards each "
+            "person's own WIN side. See 'Tilts on the screen' in the manual's page importing.md."
+        )
+    if against.mean() >= 0.75:
         raise UserError(
             f"{rows['file'].iloc[0]}: the choices of {against.sum()} of {len(quality)} people run "
             "against the tilt, so either the tilts or the choices are coded the wrong way round. The bias has the "

@@ -52,7 +52,7 @@ def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
     """Refuse choices, sides and sessions that cannot be, and fill in the defaults in `trials`."""
     trials["choice"] = table.words("choice").str.upper().replace("REWARD", "REW")
     if (unknown := ~trials["choice"].isin(["REW", "SAFE", ""])).any():
-        table.refuse(unknown, "choice", f"but must be REW, SAFE or empty. {_recoding(table, trials, unknown)}")
+        table.refuse(unknown, "choice", f"but must be REW, SAFE or empty. {_recoding(table, trials, unknown, options)}")
     for column in ("ambiguity", "win", "loss"):
         lacking = trials[column].isna() & (trials["choice"] != "")
         table.refuse(lacking, column, "but the trial has a choice. Fill it in, or pick the trials with --where")
@@ -75,14 +75,22 @@ def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
     trials["session"] = trials["session"].replace("", "3" if varied else "1")
 
 
-def _recoding(table: Table, trials: pd.DataFrame, unknown: pd.Series) -> str:
-    """Of two keys, the one that people press for tilts towards WIN is offered as the risky choice."""
+def _recoding(table: Table, trials: pd.DataFrame, unknown: pd.Series, options: Options) -> str:
+    """The choices show which key goes with positive tilts, but not which of the two was the gamble."""
     keys = table.text("choice")[unknown]
     commonest = keys.value_counts().index[:2]
     if unknown.mean() < 0.1:
         return f"Recode it with --value or, if it stands for no answer, add: {option('--missing', keys.iloc[0])}"
     if len(commonest) < 2:
         return f"Say which it is, as in {option('--value', f'choice:{keys.iloc[0]}=SAFE')}, or name it with --missing"
-    safe, risky = trials["ambiguity"].groupby(keys).mean()[commonest].sort_values().index
-    offer = f"{option('--value', f'choice:{risky}=REW')} {option('--value', f'choice:{safe}=SAFE')}"
-    return f"If '{risky}' is the risky choice, as the tilts suggest, add: {offer}"
+    lower, higher = trials["ambiguity"].groupby(keys).mean()[commonest].sort_values().index
+
+    def offer(gamble: str, safe: str) -> str:
+        return f"{option('--value', f'choice:{gamble}=REW')} {option('--value', f'choice:{safe}=SAFE')}"
+
+    reversal = f"--factor ambiguity={-options.factors.get('ambiguity', 1):.12g}"
+    return (
+        "Look up which was the gamble: the bias has the opposite sign in the two cases.\n"
+        f"If it was '{higher}', add: {offer(higher, lower)}\n"
+        f"If it was '{lower}', then positive tilts lean to the losing side, so add: {offer(lower, higher)} {reversal}"
+    )

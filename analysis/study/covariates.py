@@ -140,7 +140,9 @@ def _column(table: Table, name: str, decimal_commas: bool) -> pd.Series:
     if among_hundreds or decimal_commas:
         table.refuse(grouped, name, "where the point could mark decimals or thousands. Save it without the point")
     coded = values.isin(_LIKELY_CODES)
-    if (far := coded & (values.abs() > 3 * values[~coded].abs().max())).any():
+    real = values[~coded]
+    far = coded & ((values.abs() > 3 * real.abs().max()) | ((values < 0) & (real.min() >= 0)))
+    if far.any():
         offer = f"--missing {values[far].iloc[0]:g}"
         table.refuse(far, name, f"which looks like a code for a missing value. Leave the cell empty, or add: {offer}")
     return values

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...stimuli.errors import UserError
 from ...stimuli.tasks import Task
+from ..cautions import Caution
 from ..formats import trials as generic
 from ..formats.columns import FITTED, names
 from ..formats.options import Options
@@ -36,7 +37,7 @@ class Imported:
     trials: pd.DataFrame
     rows_in_file: int
     rows_picked: int
-    unused: list[str]  # columns that split people's trials
+    notes: list[Caution]
     covariates: Table  # columns that are constant for each person and visit
 
 
@@ -54,10 +55,10 @@ def import_table(table: Table, options: Options, task: TaskDefinition) -> Import
     trials = generic.typed(ours, task.columns)
     task.check(ours, trials, options)
     declared = (*task.columns, *task.derived_columns, FITTED)  # an export has these too
-    unused = advice.unused_splits(ours, trials, declared, task.vital)
+    notes = advice.on_unused_columns(ours, trials, declared, task.vital)
     others = [name for name in ours.cells.columns if name and name not in (*_KNOWN, *names(declared))]
     covariates = _constant_columns(ours, others, trials)
-    return Imported(task, trials, len(table.cells), len(picked.cells), unused, covariates)
+    return Imported(task, trials, len(table.cells), len(picked.cells), notes, covariates)
 
 
 def _constant_columns(table: Table, candidates: list[str], trials: pd.DataFrame) -> Table:
@@ -75,9 +76,6 @@ def _task_of(table: Table, options: Options) -> TaskDefinition:
         named.update(name for task in TASKS.values() for name in step_names(task.columns))
     columns_met: dict[Task, int] = {name: len(named.intersection(needed)) for name, needed in _NEEDED.items()}
     if max(columns_met.values()) <= 1:
-        lists = " or ".join(f"{', '.join(needed)} ({name})" for name, needed in _NEEDED.items())
-        remedy = f"It needs {lists}. Map other names with an option for each, as in --column participant=subject."
-        raise NoTrials(
-            f"{table.name} has the columns of neither task ({table.header_reads}). {advice.if_wide(table) or remedy}"
-        )
+        remedy = advice.for_no_task(table, {name: task.columns for name, task in TASKS.items()})
+        raise NoTrials(f"{table.name} has the columns of neither task ({table.header_reads}).\n{remedy}")
     return TASKS[max(columns_met, key=lambda name: columns_met[name])]

@@ -14,7 +14,7 @@ from ...stimuli.ids import Id
 from ...stimuli.tasks import Task
 from ..cautions import Caution, without_repeats
 from ..formats import trials as generic
-from ..formats.options import Options, option
+from ..formats.options import Options
 from ..formats.tables import MOST_ROWS, Table
 from ..importing.advice import Lacking
 from ..importing.translation import picked as picked_rows
@@ -155,9 +155,7 @@ class _Loader:
 
     def dataset(self, source: str) -> Dataset:
         notes = self._pass_over_stopped_runs()
-        for unused in filter(None, (one.unused for one in self.imported)):
-            offer = option("--column", f"condition={unused[0]}")
-            notes.append(Caution("study.unused_columns", columns=unused, offer=offer))
+        notes += [note for one in self.imported for note in one.notes]
         in_data = {run.record.id for run in self.runs}
         in_data |= {Id(name) for one in self.imported for name in one.trials["participant"].unique()}
         for snapshot in self.named.snapshots:

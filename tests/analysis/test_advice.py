@@ -37,6 +37,11 @@ def follow(path, *given, choose="", function=read_trials, **keywords):
     raise AssertionError(f"the advice goes round in circles: {words}")
 
 
+def follow_recipe(heading):
+    manual = (Path(__file__).parents[2] / "docs" / "importing.md").read_text(encoding="utf-8")
+    exec(re.search(f"### {heading}.*?```python(.*?)```", manual, re.DOTALL)[1], {})
+
+
 def assert_same(trials, clean):
     pd.testing.assert_frame_equal(trials[clean.columns], clean, check_dtype=False)
 
@@ -156,10 +161,9 @@ def test_an_option_that_cannot_be_right_is_refused(name, options, told):
 def test_the_recipe_that_a_refusal_names_gives_the_clean_trials(name, heading, tmp_path, monkeypatch):
     with pytest.raises(UserError, match=f"'{heading}' in the manual's page importing.md"):
         read_trials(CASES / name)
-    manual = (Path(__file__).parents[2] / "docs" / "importing.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     shutil.copy(CASES / name, "theirs.csv")
-    exec(re.search(f"### {heading}.*?```python(.*?)```", manual, re.DOTALL)[1], {})
+    follow_recipe(heading)
     assert_same(read_trials("trials.csv"), BELIEF.drop(columns="event"))
 
 
@@ -170,6 +174,56 @@ def test_the_recipe_that_a_refusal_names_gives_the_clean_trials(name, heading, t
 def test_choices_that_run_against_the_tilt_can_be_mended_at_either_end(fault, choose):
     mended, _ = follow(JUDGEMENT.assign(**fault), function=fit_judgement, choose=choose)
     pd.testing.assert_frame_equal(mended["primary"], fit_judgement(JUDGEMENT)["primary"])
+
+
+def test_the_advice_on_keys_has_a_right_line_for_tilts_that_run_the_other_way():
+    theirs = JUDGEMENT.assign(
+        ambiguity=-6 * JUDGEMENT["ambiguity"], choice=JUDGEMENT["choice"].map({"REW": "f", "SAFE": "j"})
+    )
+    mended, _ = follow(theirs, function=fit_judgement, choose="If it was 'f'")
+    pd.testing.assert_frame_equal(mended["primary"], fit_judgement(JUDGEMENT)["primary"], atol=1e-6)
+
+
+def test_tilts_on_the_screen_are_refused_and_the_recipe_turns_them_round(tmp_path, monkeypatch):
+    left = JUDGEMENT["participant"].isin(["a1", "a2"])
+    theirs = JUDGEMENT.assign(win_side=left.map({True: "left", False: "right"}))
+    theirs["tilt"] = 4 * theirs.pop("ambiguity") * left.map({True: -1, False: 1})
+    with pytest.raises(UserError, match=r"win_side is left.*'Tilts on the screen'"):
+        fit_judgement(theirs, column=["ambiguity=tilt"], factor=["tilt=1/4"])
+    monkeypatch.chdir(tmp_path)
+    theirs.to_csv("theirs.csv", index=False)
+    follow_recipe("Tilts on the screen")
+    assert_same(read_trials("trials.csv"), JUDGEMENT)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("valence", "event_type"), ("ebr", "other_risk")])
+def test_a_column_that_changes_the_finding_is_not_passed_over_under_another_name(tmp_path, ours, theirs):
+    clean = BELIEF.assign(valence=(BELIEF["trial"] % 2).map({0: "positive", 1: "negative"}))
+    clean.rename(columns={ours: theirs}).to_csv(tmp_path / "a.csv", index=False)
+    assert_same(follow(tmp_path / "a.csv")[0], clean)
+
+
+@pytest.mark.parametrize("dropped", [[], ["trial"], ["trial", "event"]])
+def test_people_whose_ids_restart_in_each_diagnosis_are_not_merged(tmp_path, dropped):
+    theirs = pd.read_csv(CASES / "ids_restart_in_groups.csv").rename(columns={"group": "diagnosis"})
+    theirs.drop(columns=dropped).to_csv(tmp_path / "a.csv", index=False)
+    assert follow(tmp_path / "a.csv")[0]["participant"].nunique() == 8
+
+
+def test_what_had_to_be_assumed_of_a_file_is_said(tmp_path):
+    theirs = pd.read_csv(CASES / "ids_restart_in_groups.csv").rename(columns={"group": "condition", "ebr": "q3"})
+    theirs.to_csv(tmp_path / "a.csv", index=False)
+    said = valencelab("fit", tmp_path / "a.csv", "--out", tmp_path / "out").stdout
+    assert "taken to be adverse" in said and "If it is among q3, add --column ebr=" in said
+    assert "taken for one person" in said
+    assert follow(tmp_path / "a.csv", "--column", "group=condition")[0]["participant"].nunique() == 8
+
+
+def test_builder_files_with_none_of_our_names_are_led_all_the_way(tmp_path):
+    theirs = JUDGEMENT.rename(columns={"ambiguity": "tilt", "choice": "resp.keys"}).drop(columns=["win", "loss"])
+    for name, rows in theirs.groupby("participant"):
+        rows.drop(columns="participant").to_csv(tmp_path / f"{name}_gabor_2026.csv", index=False)
+    assert_same(follow(tmp_path)[0], JUDGEMENT.assign(win=1, loss=1))
 
 
 def test_a_task_without_stakes_gets_its_bias_whatever_the_constant():
@@ -220,6 +274,10 @@ def test_a_covariates_code_is_missing_once_it_is_named_and_a_zero_never_is(tmp_p
     row = fitted.tables["belief_primary"].iloc[0]
     assert (words, row["n"], round(row["estimate"], 8)) == (["--missing", "999"], 22, expected[1])
     assert follow(SCORED.merge(SCORES), function=slope)[0] == expected
+    assert (
+        follow(SCORED, function=slope, covariates=SCORES.assign(bdi=SCORES["bdi"] + 30).replace(1029, -99))[0]
+        == expected
+    )
     assert slope(SCORED, SCORES.replace(999, 0), missing=[0])[0] == 24
 
 

@@ -71,7 +71,7 @@ def test_an_unknown_column_that_splits_trials_is_never_pooled_in_silence(tmp_pat
         pd.read_csv(CASES / "two_conditions.csv").rename(columns={"condition": name}).to_csv(
             tmp_path / f"{name}.csv", index=False
         )
-    with pytest.raises(UserError, match=r"--column condition=target.*--ignore target"):
+    with pytest.raises(UserError, match=r"(?s)--column condition=target.*--ignore target"):
         read_trials(tmp_path / "target.csv")
     assert "unused: font" in fit(tmp_path / "font.csv", tmp_path / "out").report.read_text(encoding="utf-8")
 
