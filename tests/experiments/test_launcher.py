@@ -42,6 +42,8 @@ def test_the_launcher_leads_through_a_day_with_a_crash_a_change_of_rooms_a_quitt
         "Pay £5.00",
     ]
     assert (person.details.age, person.details.sex) == (23, "female")
+    assert "0 of the planned 4" in seen["far"] and "1 of the planned 4" in seen["done"]
+    assert seen["timing"][:4] == ["timing", "--study", str(folder.root), "--listen"]
     assert seen["opened by itself"] == []
     assert seen["browser"] == [(folder.reports / "p002_belief_visit1" / "report.html").as_uri()]
     assert "Excluded" in seen["excluded"] and "Excluded" not in seen["back in"] and not study.excluded

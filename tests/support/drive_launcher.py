@@ -130,7 +130,7 @@ with folder.settings_file.open("a", encoding="utf-8") as file:
     file.write("# my own comment\n")
 short = {"belief__trials": "3", "belief__practice_trials": "0", "belief__base_rate_s": "0.1", "belief__funnel": False}
 short |= {"judgement__session1_trials": "5", "judgement__session3_trials": "eight", "judgement__stop_after": "practice"}
-short |= {"comprehension": False, "mood__items": "none", "mood__affect_grid": False}
+short |= {"comprehension": False, "mood__items": "none", "mood__affect_grid": False, "primary__people": "4"}
 click(
     "Settings",
     settings("belief only", tasks="belief", **short),
@@ -207,4 +207,6 @@ click("Undo the exclusion")
 look("back in")
 click("Withdraw", fill("p002"), fill("p001"))
 look("withdrawn", lambda: "is withdrawn" in session.message.text)
+session.command = lambda _doing, arguments, _report: seen.update(timing=[str(word) for word in arguments])
+click(launcher.timing.button, fill("A photodiode on the sound card's input", moment="timing pilot"))
 print(json.dumps(seen | {"browser": opened}))
