@@ -18,6 +18,7 @@ MOST_DROPPED = 0.005
 MOST_MISTIMED = 0.01
 MOST_LATE = 0.05
 MOST_SENSOR_SD_MS = 3.0
+LEAST_SENSOR_ROOM_MS = 5.0  # an LCD can rise and fall at speeds that differ by this much
 LEAST_READ = 0.9
 
 
@@ -100,6 +101,7 @@ class TimingResult:
             flashes=len(self.read_ms),
             mean_ms=round(float(self.read_ms.mean()), 2),
             sd_ms=round(float(self.read_ms.std(ddof=1)), 2),
+            passed=all(check.passed for check in self._sensor_checks()),
         )
 
     def _sensor_checks(self) -> list[Check]:
@@ -117,7 +119,7 @@ class TimingResult:
         if len(self.read_ms) > 1:
             mean = self.read_ms.mean()
             sd = self.read_ms.std(ddof=1)
-            room = pilot.period_ms if pilot.refresh.synced else 20
+            room = max(pilot.period_ms / 2, LEAST_SENSOR_ROOM_MS) if pilot.refresh.synced else 20
             passed = abs(mean - pilot.planned_ms) < room and sd <= MOST_SENSOR_SD_MS
             limits = pilot.planned_ms, room, MOST_SENSOR_SD_MS
             results.append(Check("physical", passed, Caution("display.physical", mean=mean, sd=sd), limits))

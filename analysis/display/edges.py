@@ -20,6 +20,7 @@ _MAINS_HZ = (50, 60, 100, 120)
 _HUM_BLOCK_S = 1.0
 _FINE_S = 0.0001
 _BEFORE, _AFTER, _REACH = 100, 150, 30  # in fine steps: what is compared round an edge, and how far it may be moved
+_LEAST_EDGE_SD = 5  # noise alone has peaks of up to about 4.5 SD
 _MOST_ERROR_S = 0.00019  # the standard error of an edge; a duration is then all but surely within 1 ms
 
 
@@ -78,15 +79,15 @@ def find_flashes(trace: Trace, planned_s: float) -> tuple[Array, Array]:
     largest = np.abs(slope).max()
     if not largest:
         return np.array([]), np.array([])
-    least = max(6 * np.quantile(np.abs(slope), 0.2), largest / 1000)
+    noise_sd = 4 * np.quantile(np.abs(slope), 0.2)  # from the quietest fifth, which flashes and bursts leave alone
+    least = max(1.5 * noise_sd, largest / 1000)
     thresholds = least * 1.25 ** np.arange(max(np.log(largest / least) / np.log(1.25), 1))
     readings = [
         candidates
         for sign, threshold in product((1, -1), thresholds)
         for candidates in _candidates(sign * slope, threshold, trace.step_s, planned_s)
     ]
-    # A flash that is a frame or two off counts in full, or a reading that hid that would be preferred.
-    best = max(readings, key=lambda one: np.exp(-np.maximum(np.abs(one.lengths_s / planned_s - 1), 0.15) / 0.1).sum())
+    best = max(readings, key=lambda one: likely_flashes(one.lengths_s / planned_s))
     if not best.flashes:
         return np.array([]), np.array([])
     if best.pulsed:
@@ -94,8 +95,17 @@ def find_flashes(trace: Trace, planned_s: float) -> tuple[Array, Array]:
         period_s = trace.step_s * sum(np.ptp(peaks) for peaks in best.flashes) / periods.sum()
         return trace.time_s[[peaks[0] for peaks in best.flashes]], (periods + 1) * period_s
     onsets, offsets = (_edge_times(trace, slope, peaks) for peaks in np.array(best.flashes).T)
-    readable = np.isfinite(offsets - onsets)
+    above_noise = np.abs(slope[np.array(best.flashes)]).min(axis=1) > _LEAST_EDGE_SD * noise_sd
+    readable = np.isfinite(offsets - onsets) & above_noise
     return onsets[readable], (offsets - onsets)[readable]
+
+
+def likely_flashes(shares_of_plan: Array) -> float:
+    """A count of lengths, each weighed by how near it is to the plan.
+
+    One that is a frame or two off counts in full, or a reading that hid that would be preferred.
+    """
+    return float(np.exp(-np.maximum(np.abs(shares_of_plan - 1), 0.15) / 0.1).sum())
 
 
 def _candidates(slope: Array, threshold: float, step_s: float, planned_s: float) -> list[_Candidates]:

@@ -12,7 +12,7 @@ from scipy.signal import spectrogram
 from ...stimuli.basics import Array
 from ...stimuli.errors import UserError
 from ..formats.tables import Table, read_table
-from .edges import LONGEST_GAP_S, Trace, find_flashes, without_hum
+from .edges import LONGEST_GAP_S, Trace, find_flashes, likely_flashes, without_hum
 
 _SECONDS = ("time_s", "time_(s)", "seconds", "time", "t")
 _MILLISECONDS = ("time_ms", "time_(ms)", "ms")
@@ -20,6 +20,7 @@ _LIGHT = ("light", "sensor", "photodiode", "luminance", "voltage", "voltage_(v)"
 _ONSETS = ("onset_ms", "onset_s", "onset")
 _DURATIONS = ("duration_ms", "duration_s", "duration")
 _FASTEST_HZ = 2000  # a faster trace is averaged down to about this
+_LONGEST_STEP_S = 0.0012  # a coarser trace cannot give a duration to a millisecond
 _MOST_WAV_BYTES = 1_000_000_000
 _SAME_FLASH_S = 0.03
 
@@ -59,6 +60,12 @@ def read_sensor(path: Path, planned_ms: float, refresh_hz: float) -> Sensed:
     table = read_table(path, (*_SECONDS, *_MILLISECONDS, *_LIGHT, *_ONSETS, *_DURATIONS))
     listed = any(name in table for name in _DURATIONS)
     sensed = _from_list(table, planned_ms) if listed else from_trace(_trace(table), planned_ms)
+    usual_ms = np.median(sensed.durations_ms) if len(sensed.durations_ms) else planned_ms
+    if listed and not 1 / 3 < usual_ms / planned_ms < 3:
+        raise UserError(
+            f"{table.name}: flashes of {planned_ms:.0f} ms cannot have lasted {usual_ms:,.6g} ms. "
+            "Name the columns by their units: onset_ms and duration_ms, or onset_s and duration_s."
+        )
     return _allowing_for_a_crt(sensed, refresh_hz)
 
 
@@ -67,7 +74,8 @@ def from_sound(rate_hz: float, samples: Array, planned_ms: float, refresh_hz: fl
     step_s = _averaged_together(rate_hz) / rate_hz
     channels = [_slower(channel, rate_hz) for channel in samples.reshape(len(samples), -1).T]
     sensed = [from_trace(Trace(step_s * np.arange(len(light)), light), planned_ms) for light in channels]
-    return _allowing_for_a_crt(max(sensed, key=lambda one: len(one.onsets_s)), refresh_hz)
+    best = max(sensed, key=lambda one: likely_flashes(one.durations_ms / planned_ms))
+    return _allowing_for_a_crt(best, refresh_hz)
 
 
 def _allowing_for_a_crt(sensed: Sensed, refresh_hz: float) -> Sensed:
@@ -164,7 +172,7 @@ def _trace(table: Table) -> Trace:
             f"{path} has only {len(times)} samples. Record the whole pilot, at 1,000 samples a second or more."
         )
     trace = Trace(times.to_numpy() / (1000 if time in _MILLISECONDS else 1), lights.to_numpy())
-    if trace.step_s > 0.005:
+    if trace.step_s > _LONGEST_STEP_S:
         raise UserError(
             f"{path}: samples are {trace.step_s:.3g} s apart. If the times are milliseconds, call the column time_ms; "
             "otherwise record at 1,000 samples a second or more."

@@ -56,6 +56,7 @@ class Physical(Settings):
     flashes: int
     mean_ms: float
     sd_ms: float
+    passed: bool
 
 
 class Reading(Settings):

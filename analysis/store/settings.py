@@ -28,7 +28,7 @@ def read_study(folder: Path) -> Study:
 
 def commented_toml(study: Study) -> str:
     """The text of a study.toml, with each setting that its tasks use under its explanation."""
-    lines = ["# A valencelab study. A setting that you delete takes its default."]
+    lines = ["# A valencelab study. A setting that you delete takes its default; only the seed has none."]
 
     def write(settings: BaseModel, section: str = "") -> None:
         for name, field in type(settings).model_fields.items():

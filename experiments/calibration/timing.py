@@ -1,7 +1,7 @@
 """The timing pilot: flashes through the judgement task's own code, with nobody in the chair."""
 
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -87,13 +87,12 @@ def pilot_timing(
         checked = display_check.set_up(stage, needs, profile, lab.computer, strict=not pilot)
         try:
             if lit and not listening:
-                stage.hold(pages.page("Start the sensor's recording now.", kind="wait"), _SENSOR_WAIT_S)
+                start = f"Start the sensor's recording now.\n\nThe flashes begin in {_SENSOR_WAIT_S} seconds."
+                stage.hold(pages.page(start, kind="wait"), _SENSOR_WAIT_S)
             for trial in trials:
-                scene = stakes(words, design, study.payment, trial)
-                progress = (
-                    f"Flash {trial.number} of {flashes}. {words('judgement.start_hint') if by_hand else 'Esc stops.'}"
-                )
-                scene = replace(scene, elements=(*scene.elements[:-1], pages.hint(progress)))
+                key_hint = words("judgement.start_hint") if by_hand else "Esc stops."
+                footer = f"Flash {trial.number} of {flashes}. {key_hint}"
+                scene = stakes(words, design, study.payment, trial, footer=footer)
                 tilt_deg = design.tilt_deg(trial.ambiguity, "right")
                 flash = stakes_then_flash(stage, design, checked, scene, tilt_deg, trial.contrast)
                 rows.append({"flash": trial.number, "onset_s": round(flash.onset, 4), **flash.columns})
@@ -118,9 +117,11 @@ def pilot_timing(
     )
 
 
-def note_verdict(pilot: TimingPilot, passed: bool, physical: Physical | None) -> None:
-    """With the profile that the pilot ran on, where a real run looks for it."""
+def note_verdict(pilot: TimingPilot, passed: bool, physical: Physical | None) -> str:
+    """With the profile that the pilot ran on, where a real run looks for it. Returns what a sensor has against it."""
     computer, _, name = pilot.display.rpartition("/")
     alike = [one for one in profiles.all_profiles(computer) if one.name == name and one.made <= pilot.made.date()]
-    if alike:
-        profiles.note_pilot(alike[-1], passed, physical)
+    if not alike:
+        return ""
+    profiles.note_pilot(alike[-1], passed, physical)
+    return display_check.sensor_fault(alike[-1])

@@ -102,6 +102,11 @@ def timing(
                 "--trace."
             )
         measured = read_json(out / "timing.json", TimingPilot)
+        if not measured.sensor_patch:
+            raise UserError(
+                f"The pilot in {out} did not light the corner, so this trace is not of its flashes. Name the right "
+                "folder with --out, or record again during `timing --sensor-patch`."
+            )
         sensed = read_sensor(trace, measured.planned_ms, measured.refresh.hz)
     else:
         settings = read_study(study) if study else Study(seed=0)
@@ -112,11 +117,13 @@ def timing(
                 sensed = from_sound(*sound.recording(), measured.planned_ms, measured.refresh.hz)
     result = write_timing(measured, sensed, folder)
     passed = all(check.passed for check in result.checks)
-    note_verdict(measured, passed, result.physical)
+    sensor_fault = note_verdict(measured, passed, result.physical)
     for check in result.checks:
         say(sentences("display/checks").line(check), "pass  " if check.passed else "FAIL  ")
     for remedy in remedies(result.checks):
         say(remedy, "! ")
+    if sensor_fault and passed:
+        say(sensor_fault, "! ")
     if measured.on_macos and sensed is None:
         say(worded("display.on_macos"), "! ")
     print(f"{'Pass' if passed else 'Fail'}. Report: {out / 'report.html'}")

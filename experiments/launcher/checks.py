@@ -9,7 +9,7 @@ from typing import Literal
 from ...stimuli.errors import UserError
 from ...stimuli.study import Study
 from ..devices import profiles
-from ..sitting.display_check import refuse_unready
+from ..sitting.display_check import refuse_unready, sensor_fault
 from ..tasks import SCRIPTS
 
 _FEWEST_FREE_MB = 200
@@ -32,12 +32,15 @@ def display_and_timing(study: Study, computer: str, screen: int | None) -> tuple
             return Check("fault", "Not calibrated"), Check("doubt", "Calibrate first")
     profile = profiles.find(computer, screen=screen)
     assert profile, "without one, the check above fails"
+    display = Check("ready", f"{profile.name}, {profile.made}")
+    if sensor_fault(profile):
+        return display, Check("fault", "Failed with a sensor")
     timing = {
         True: Check("ready", "Passed"),
         False: Check("fault", "The last pilot failed"),
         None: Check("doubt", "Never tried"),
     }
-    return Check("ready", f"{profile.name}, {profile.made}"), timing[profiles.latest_pilot(profile)]
+    return display, timing[profiles.latest_pilot(profile)]
 
 
 def keys(keyboard_found: bool | None, tried: bool) -> Check:

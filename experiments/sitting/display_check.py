@@ -58,12 +58,26 @@ def refuse_unready(profile: Profile | None) -> None:
             "Then run: valencelab calibrate",
             "calibrate",
         )
+    if fault := sensor_fault(profile):
+        raise UserError(fault, "timing")
     if profiles.latest_pilot(profile) is False:
         raise UserError(
             f"The latest timing pilot on '{profile.name}' failed. Follow the remedy in its report, then run it again: "
             "valencelab timing --out timing",
             "timing",
         )
+
+
+def sensor_fault(profile: Profile) -> str:
+    """Empty unless a light sensor last found the flashes wrong, which no pilot without one can disprove."""
+    physical = profiles.latest_physical(profile)
+    if physical is None or physical.passed:
+        return ""
+    return (
+        f"Real runs on '{profile.name}' are refused: on {physical.made} a light sensor found that flashes of "
+        f"{physical.flash_ms:g} ms lasted {physical.mean_ms:.1f} ms (SD {physical.sd_ms:.1f}). Mend the display, then "
+        "repeat the timing pilot with the sensor. If you no longer have one, calibrate the mended display again."
+    )
 
 
 def set_up(

@@ -37,11 +37,16 @@ class Example:
 
 
 def stakes(
-    words: Wording, design: JudgementDesign, rules: PaymentRules, trial: JudgementTrial, title: str = ""
+    words: Wording,
+    design: JudgementDesign,
+    rules: PaymentRules,
+    trial: JudgementTrial,
+    title: str = "",
+    footer: str = "",
 ) -> Scene:
     """The bars for the possible win and loss, which stand until the person starts the flash."""
     bars = _bars(words, rules, trial.win, trial.loss, scale=0.3 / design.largest_stake, y=0)
-    return Scene("stakes", (*bars, hint(words("judgement.start_hint")), heading(title)), _facts(trial))
+    return Scene("stakes", (*bars, hint(footer or words("judgement.start_hint")), heading(title)), _facts(trial))
 
 
 def choice(words: Wording, trial: JudgementTrial) -> Scene:

@@ -110,9 +110,12 @@ def test_durations_are_recovered_from_a_sensor_within_a_millisecond(kind, rate, 
         assert found == pytest.approx(np.array(frames) * 1000 / 60, abs=1)
 
 
-@pytest.mark.parametrize(("frames", "status"), [([15] * 6, 0), ([15, 15, 17, 15, 15, 15], 1), ([15] * 5, 1)])
+@pytest.mark.parametrize(
+    ("frames", "status"), [([15] * 6, 0), ([15, 15, 17, 15, 15, 15], 1), ([16] * 6, 1), ([14] * 6, 1), ([15] * 5, 1)]
+)
 def test_a_trace_adds_physical_durations_to_the_report(tmp_path, frames, status):
-    write_timing(pilot_timing(FakeLab(), Study(seed=1), 6, pilot=True), None, OutputFolder(tmp_path, "timing"))
+    pilot = pilot_timing(FakeLab(), Study(seed=1), 6, pilot=True, sensor_patch=True)
+    write_timing(pilot, None, OutputFolder(tmp_path, "timing"))
     trace = trace_of(frames, "lcd", 1000, 1)
     np.savetxt(
         tmp_path / "trace.csv",
@@ -126,6 +129,33 @@ def test_a_trace_adds_physical_durations_to_the_report(tmp_path, frames, status)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     matched = len(frames) == 6  # these flashes have gaps of their own, so only their order can match them
     assert ("Bridges et al." in page, "do not match those that were shown" in page) == (matched, not matched)
+
+
+@pytest.mark.parametrize(
+    ("lit", "header", "rows", "cause"),
+    [
+        (False, "onset_ms,duration_ms", [(500 * n, 250) for n in range(6)], "did not light the corner"),
+        (True, "onset_ms,duration_ms", [(0.5 * n, 0.25) for n in range(100)], "by their units"),
+        (True, "onset_s,duration_ms", [(0.5 * n, 0.25) for n in range(6)], "by their units"),
+        (True, "onset_s,duration_s", [(500 * n, 250) for n in range(6)], "by their units"),
+        (True, "time_ms,light", [(4 * n, n // 62 % 2) for n in range(900)], "1,000 samples a second"),
+    ],
+)
+def test_a_trace_that_cannot_give_the_true_durations_is_refused_and_changes_nothing(tmp_path, lit, header, rows, cause):
+    pilot = pilot_timing(FakeLab(), Study(seed=1), 6, pilot=True, sensor_patch=lit)
+    write_timing(pilot, None, OutputFolder(tmp_path, "timing"))
+    before = (tmp_path / "report.html").read_bytes()
+    np.savetxt(tmp_path / "trace.csv", rows, "%.2f", ",", header=header, comments="")
+    done = valencelab("timing", "--out", tmp_path, "--trace", tmp_path / "trace.csv")
+    assert done.returncode == 2 and cause in done.stderr and (tmp_path / "report.html").read_bytes() == before
+
+
+def test_the_pilots_screens_have_one_line_at_their_foot():
+    lab = FakeLab()
+    pilot_timing(lab, Study(seed=1), 5, pilot=True)
+    stakes = [scene for _, scene in lab.screen.film if scene.kind == "stakes"]
+    footers = {part.text for scene in stakes for part in scene.elements if getattr(part, "y", 0) < -0.4}
+    assert footers == {f"Flash {number} of 5. Esc stops." for number in range(1, 6)}
 
 
 @pytest.mark.parametrize("name", ["saturating_display", "s_shaped_display"])

@@ -13,11 +13,12 @@ from pages import Page
 from scipy.io import wavfile
 from scipy.signal import butter, lfilter
 
-from valencelab.analysis import fit
+from valencelab.analysis import UserError, fit
 from valencelab.analysis.display.report import write_timing
 from valencelab.analysis.display.sensor import Trace, from_sound, from_trace
 from valencelab.analysis.store.output import OutputFolder
 from valencelab.experiments.calibration.timing import pilot_timing
+from valencelab.experiments.launcher.checks import display_and_timing
 from valencelab.stimuli.study import Study
 
 FINE_HZ = 20_000
@@ -62,7 +63,7 @@ def test_every_duration_is_within_a_millisecond_or_missing(kind, high_pass_hz, b
 
 
 def test_a_wav_file_gives_each_flash_its_duration_and_names_one_that_is_drowned(tmp_path):
-    pilot = pilot_timing(FakeLab(), Study(seed=1), 12, pilot=True)
+    pilot = pilot_timing(FakeLab(), Study(seed=1), 12, pilot=True, sensor_patch=True)
     write_timing(pilot, None, OutputFolder(tmp_path / "out", "timing"))
     rng, frames = np.random.default_rng(1), np.array([15] * 12)
     starts = np.array([flash["onset_s"] for flash in pilot.flashes]) - 2
@@ -81,8 +82,8 @@ def test_a_wav_file_gives_each_flash_its_duration_and_names_one_that_is_drowned(
     assert valencelab("timing", "--out", tmp_path / "out", "--trace", tmp_path / "a.WAV").returncode == 2
 
 
-def sound_card(lab, overflow=False):
-    """Stands in for sounddevice. A sensor watches the fake screen, whose flashes really last a frame too long."""
+def sound_card(lab, overflow=False, extra_frames=0):
+    """Stands in for sounddevice. A sensor watches the fake screen, whose flashes can really last longer."""
 
     class InputStream:
         def __init__(self, callback, **_):
@@ -93,7 +94,7 @@ def sound_card(lab, overflow=False):
 
         def deliver(self):
             onsets = [now for (_, old), (now, new) in pairwise(lab.screen.film) if old.kind != "gabor" == new.kind]
-            frames = np.array(lab.screen.flash_lengths()) + 1
+            frames = np.array(lab.screen.flash_lengths()) + extra_frames
             light = heard(np.random.default_rng(2), "lcd", np.array(onsets) / 60, frames, 5, 10_000, 0).light
             for block in np.array_split((1e4 * light / np.abs(light).max()).astype(np.int16)[:, None], 5):
                 self.callback(block, len(block), None, SimpleNamespace(input_overflow=overflow))
@@ -115,15 +116,24 @@ def lab(monkeypatch):
     return lab
 
 
-def test_listening_measures_the_flashes_and_the_manuscript_quotes_them(lab, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sounddevice", sound_card(lab))
-    valencelab("timing", "--out", tmp_path / "timing", "--listen", "--flashes", "10")
-    table = pd.read_csv(tmp_path / "timing" / "timing.csv")
-    assert table["sensor_ms"].tolist() == pytest.approx([16_000 / 60] * 10, abs=1) and set(table["duration_ms"]) == {
-        250
-    }
-    assert valencelab("timing", "--out", tmp_path / "software", "--flashes", "5").returncode == 0
+def test_only_a_sensor_clears_what_a_sensor_found_and_the_manuscript_quotes_the_latest(lab, tmp_path, monkeypatch):
+    def listen(extra_frames):
+        monkeypatch.setitem(sys.modules, "sounddevice", sound_card(lab, extra_frames=extra_frames))
+        done = valencelab("timing", "--out", tmp_path / "timing", "--listen", "--flashes", "10")
+        return done.returncode, pd.read_csv(tmp_path / "timing" / "timing.csv")
+
     folder = short_study(tmp_path / "study", tasks=["judgement"])
+    status, table = listen(extra_frames=1)
+    assert status == 1 and set(table["duration_ms"]) == {250}
+    assert table["sensor_ms"].tolist() == pytest.approx([16_000 / 60] * 10, abs=1)
+    software = valencelab("timing", "--out", tmp_path / "software", "--flashes", "5")
+    assert software.returncode == 0 and "are refused" in software.stdout
+    with pytest.raises(UserError, match="flashes of 250 ms lasted 266"):
+        sit(folder, "judgement", "a")
+    assert display_and_timing(folder.settings(), lab.computer, None)[1].state == "fault"
+
+    status, table = listen(extra_frames=0)
+    assert status == 0 and valencelab("timing", "--out", tmp_path / "software", "--flashes", "5").returncode == 0
     for name in ("a", "b"):
         sit(folder, "judgement", name)
     fit(folder.root, tmp_path / "out")
@@ -147,3 +157,18 @@ def test_lost_samples_or_no_input_give_the_remedy_and_no_durations(lab, tmp_path
     monkeypatch.delitem(sys.modules, "sounddevice")
     monkeypatch.syspath_prepend(tmp_path)
     assert "libportaudio2" in valencelab("timing", "--out", tmp_path / "timing", "--listen").stderr
+
+
+@pytest.mark.parametrize("rate_hz", [1000, 2000, 20_000])
+def test_an_input_with_nothing_but_noise_has_no_flashes(rate_hz, size):
+    for seed in range(size(3, 30)):
+        noise = np.random.default_rng(seed).normal(0, 1, 15 * rate_hz)
+        assert from_sound(rate_hz, noise, 250, 60).durations_ms.tolist() == []
+
+
+def test_a_channel_with_many_other_pulses_is_not_preferred_to_the_flashes():
+    rng, starts = np.random.default_rng(1), 1 + 0.9 * np.arange(12)
+    flashes = heard(rng, "lcd", starts, [15] * 12, 0, 2000, 0).light
+    others = heard(rng, "lcd", np.linspace(1, starts[-1], 16), [7] * 16, 0, 2000, 0).light
+    sensed = from_sound(2000, np.column_stack([others, flashes]), 250, 60)
+    assert sensed.durations_ms == pytest.approx([250] * 12, abs=1)
