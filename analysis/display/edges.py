@@ -20,7 +20,7 @@ _MAINS_HZ = (50, 60, 100, 120)
 _HUM_BLOCK_S = 1.0
 _FINE_S = 0.0001
 _BEFORE, _AFTER, _REACH = 100, 150, 30  # in fine steps: what is compared round an edge, and how far it may be moved
-_LEAST_EDGE_SD = 5  # noise alone has peaks of up to about 4.5 SD
+_LEAST_EDGE_SD = 5  # noise alone has peaks of up to about 4.5 SD, though never evenly spaced as pulses are
 _MOST_ERROR_S = 0.00019  # the standard error of an edge; a duration is then all but surely within 1 ms
 
 
@@ -86,6 +86,7 @@ def find_flashes(trace: Trace, planned_s: float) -> tuple[Array, Array]:
         candidates
         for sign, threshold in product((1, -1), thresholds)
         for candidates in _candidates(sign * slope, threshold, trace.step_s, planned_s)
+        if candidates.pulsed or threshold > _LEAST_EDGE_SD * noise_sd
     ]
     best = max(readings, key=lambda one: likely_flashes(one.lengths_s / planned_s))
     if not best.flashes:
@@ -95,8 +96,7 @@ def find_flashes(trace: Trace, planned_s: float) -> tuple[Array, Array]:
         period_s = trace.step_s * sum(np.ptp(peaks) for peaks in best.flashes) / periods.sum()
         return trace.time_s[[peaks[0] for peaks in best.flashes]], (periods + 1) * period_s
     onsets, offsets = (_edge_times(trace, slope, peaks) for peaks in np.array(best.flashes).T)
-    above_noise = np.abs(slope[np.array(best.flashes)]).min(axis=1) > _LEAST_EDGE_SD * noise_sd
-    readable = np.isfinite(offsets - onsets) & above_noise
+    readable = np.isfinite(offsets - onsets)
     return onsets[readable], (offsets - onsets)[readable]
 
 

@@ -172,3 +172,8 @@ def test_a_channel_with_many_other_pulses_is_not_preferred_to_the_flashes():
     others = heard(rng, "lcd", np.linspace(1, starts[-1], 16), [7] * 16, 0, 2000, 0).light
     sensed = from_sound(2000, np.column_stack([others, flashes]), 250, 60)
     assert sensed.durations_ms == pytest.approx([250] * 12, abs=1)
+
+
+def test_a_few_flashes_are_found_in_a_long_recording():
+    trace = heard(np.random.default_rng(1), "lcd", 100 + 0.7 * np.arange(5), [15] * 5, 5, 2000, 0)
+    assert from_trace(trace, 250).durations_ms == pytest.approx([250] * 5, abs=1)
