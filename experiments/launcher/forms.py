@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QVBoxLayout, QWidget
 
 from ...stimuli.errors import UserError
-from .look import label
+from .look import Choices, label
 
 Answers = dict[str, str]
 
@@ -64,7 +64,7 @@ def ask(
             widget = QLineEdit(given)
             readers[name] = widget.text
         else:
-            widget = QComboBox()
+            widget = Choices()
             widget.addItems(given)
             readers[name] = widget.currentText
         form.addRow(name, widget)

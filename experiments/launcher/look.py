@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 from PIL.ImageQt import toqpixmap
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QIcon
-from PyQt6.QtWidgets import QApplication, QBoxLayout, QLabel, QLayout, QWidget
+from PyQt6.QtGui import QIcon, QWheelEvent
+from PyQt6.QtWidgets import QApplication, QBoxLayout, QComboBox, QLabel, QLayout, QWidget
 
 from ...stimuli.judgement.gabor import luminance
 
@@ -48,6 +48,14 @@ def dress(application: QApplication) -> None:
     axis = np.linspace(-2.4, 2.4, 128)
     greys = 255 * luminance(axis, -axis, 20, 0.7, 1.1, 1)
     application.setWindowIcon(QIcon(toqpixmap(Image.fromarray(greys.astype(np.uint8)).convert("RGBA"))))
+
+
+class Choices(QComboBox):
+    """A list that the mouse wheel passes over, so that scrolling a form changes no setting."""
+
+    def wheelEvent(self, e: QWheelEvent | None) -> None:
+        if e:
+            e.ignore()
 
 
 def label(text: str = "", name: str = "") -> QLabel:

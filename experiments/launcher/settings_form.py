@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QScrollArea, QTabWidget, QWidget
+from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QScrollArea, QTabWidget, QWidget
 
 from ...stimuli.study import Study
-from .look import label
+from .look import Choices, label
 
 
 class Entry:
@@ -24,7 +24,7 @@ class Entry:
             self.input.setChecked(value)
             self.edited = self.input.toggled
         elif "enum" in self._schema:
-            self.input = QComboBox()
+            self.input = Choices()
             self.input.addItems(self._schema["enum"])
             self.input.setCurrentText(str(value))
             self.edited = self.input.currentTextChanged
@@ -46,7 +46,7 @@ class Entry:
         """What is no number, where one is wanted, stays text, so that the settings refuse it by name."""
         if isinstance(self.input, QCheckBox):
             return self.input.isChecked()
-        if isinstance(self.input, QComboBox):
+        if isinstance(self.input, Choices):
             return self.input.currentText()
         text = self.input.text()
         if self._schema["type"] != "array":

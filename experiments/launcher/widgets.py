@@ -105,7 +105,7 @@ class People(QWidget):
         self.table.blockSignals(False)
 
         balance = found.balance(lambda cell: cell.group if grouped else "In all")
-        lines = [f"{name}: {held} enrolled, {done} complete" for name, (held, done) in balance.items()]
+        lines = [f"{name}: {held} with a place, {done} complete" for name, (held, done) in balance.items()]
         self._counts.setText("\n".join([*lines, found.towards_the_plan()]).strip())
 
     def _fill(self, headings: list[str], rows: list[list[str]]) -> None:
@@ -187,13 +187,13 @@ class MessageBar(QFrame):
         self.text.setReadOnly(True)
         self.remedy = QPushButton()
         filled(QHBoxLayout(self), self._mark, self.text, self.remedy)
+        self._mark.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setFixedHeight(96)  # also while it is empty, or the buttons above it would move under the pointer
 
     def show_message(self, message: Message, remedy: str) -> None:
-        self.setVisible(bool(message.text))
-        restyle(self, message.tone)
-        self._mark.setText(_MARKS[message.tone])
+        restyle(self, message.tone if message.text else "")
+        self._mark.setText(_MARKS[message.tone] if message.text else "")
         if self.text.toPlainText() != message.text:
             self.text.setPlainText(message.text)
-        self.text.setFixedHeight(32 if len(message.text) < 100 and "\n" not in message.text else 84)
         self.remedy.setText(remedy)
-        self.remedy.setVisible(bool(remedy))
+        self.remedy.setVisible(bool(remedy and message.text))

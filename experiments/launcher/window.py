@@ -8,7 +8,6 @@ from PyQt6.QtGui import QAction, QCloseEvent, QGuiApplication
 from PyQt6.QtWidgets import (
     QApplication,
     QCheckBox,
-    QComboBox,
     QHBoxLayout,
     QMainWindow,
     QMenu,
@@ -20,7 +19,7 @@ from PyQt6.QtWidgets import (
 
 from ..study.recording import now
 from . import checks, job, person_actions, study_actions, words
-from .look import filled, label
+from .look import Choices, filled, label
 from .open_study import OpenStudy
 from .session import Session
 from .widgets import Card, Chip, MessageBar, People, Welcome
@@ -40,7 +39,7 @@ class Launcher(QMainWindow):
         self.session = Session(self)
         self.welcome = Welcome()
         self.study_button = QPushButton("Study")
-        self.screens = QComboBox()
+        self.screens = Choices()
         self.staff = QCheckBox("Staff view")
         self.calls = label(name="call")
         self.display = Chip("Display", "Calibrate")

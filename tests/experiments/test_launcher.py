@@ -2,6 +2,7 @@ import json
 
 from valencelab.analysis.store.folder import StudyFolder
 from valencelab.analysis.store.snapshot import person_in
+from valencelab.analysis.study.export import payments
 
 
 def test_the_launcher_leads_through_a_day_with_a_crash_a_change_of_rooms_a_quitter_and_payment(desk, tmp_path):
@@ -44,6 +45,9 @@ def test_the_launcher_leads_through_a_day_with_a_crash_a_change_of_rooms_a_quitt
     assert (person.details.age, person.details.sex) == (23, "female")
     assert "0 of the planned 4" in seen["far"] and "1 of the planned 4" in seen["done"]
     assert seen["timing"][:4] == ["timing", "--study", str(folder.root), "--listen"]
+    assert not seen["changed by scrolling"]
+    assert max(seen["heights of the button"]) - min(seen["heights of the button"]) < 15, "it stays under the pointer"
+    assert payments(folder.root).set_index("participant")["paid"].to_dict() == {"p001": 500, "p002": person.handed_over}
     assert seen["opened by itself"] == []
     assert seen["browser"] == [(folder.reports / "p002_belief_visit1" / "report.html").as_uri()]
     assert "Excluded" in seen["excluded"] and "Excluded" not in seen["back in"] and not study.excluded

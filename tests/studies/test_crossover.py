@@ -151,6 +151,7 @@ def test_each_visit_is_paid_its_drawn_trials_between_the_floor_and_the_cap(study
     table = pd.read_csv(io.StringIO(listed.replace(" ", "\n")), index_col=["participant", "visit"])
     assert table["total"].to_dict() == owed
     assert table["total_text"].to_dict() == {run: f"£{pence / 100:.2f}" for run, pence in owed.items()}
+    assert set(table["paid"]) == {0}
     status = valencelab("status", "--study", study.root).stdout
     for name, line in zip(PEOPLE, status.split(" enrolled ")[1:], strict=True):
         assert f"complete complete £{(owed[name, 1] + owed[name, 2]) / 100:.2f}" in line

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from desk import until
 from fakes import FakeLab, calibrated, quit_at, sit
-from PyQt6.QtCore import Qt, QTimer
-from PyQt6.QtGui import QAction
+from PyQt6.QtCore import QPoint, QPointF, Qt, QTimer
+from PyQt6.QtGui import QAction, QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QComboBox, QDialogButtonBox, QFileDialog, QLabel, QLineEdit
 
@@ -79,6 +79,16 @@ def settings(moment, **values):
         for name, value in values.items():
             field = form.entries[name.replace("__", ".")].input
             field.setChecked(value) if isinstance(value, bool) else field.setText(value)
+        before = form.changes()
+        for field in form.findChildren(QComboBox):
+            notch = (
+                QPoint(0, -120),
+                Qt.MouseButton.NoButton,
+                Qt.KeyboardModifier.NoModifier,
+                Qt.ScrollPhase.NoScrollPhase,
+            )
+            application.sendEvent(field, QWheelEvent(QPointF(5, 5), QPointF(5, 5), QPoint(), *notch, False))
+        seen["changed by scrolling"] = form.changes() != before
         note(moment, dialog)
         seen[f"{moment} tabs"] = [form.tabText(tab) for tab in range(form.count()) if form.isTabVisible(tab)]
 
@@ -95,6 +105,8 @@ def note(moment, window):
 def look(moment, when=lambda: not session.busy and (not session.opened or session.opened.problems is not None)):
     wait(when)
     note(moment, launcher)
+    if session.opened:
+        seen.setdefault("heights of the button", []).append(card.next.mapTo(launcher, QPoint()).y())
     table = launcher.people.table
     cells = [table.item(row, column).text() for row in range(table.rowCount()) for column in range(table.columnCount())]
     said = f"{session.message.tone}: {launcher.message.text.toPlainText()}"
