@@ -69,6 +69,7 @@ def test_ctrl_c_stops_a_long_simulation_cleanly(tmp_path, size):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     )
     until(lambda: "Simulating: " in process.stderr.readline())
     os.killpg(process.pid, signal.SIGINT)
