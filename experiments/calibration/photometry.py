@@ -181,13 +181,12 @@ def _match(stage: Stage, label: str, dark: int, light: int) -> int:
     width, height = stage.screen.facts.framebuffer_px
     question = (
         f"{label}. Face the screen squarely, and lean back or squint until the stripes blur. Make the inner square "
-        "as bright as its surround."
+        "as bright as its surround. It starts too dark, and must be moved."
     )
     # A Retina screen is often resampled on its way to the panel, which would darken stripes of one pixel.
     stripe_px = 1 if stage.screen.facts.window_px == stage.screen.facts.framebuffer_px else 12
     draw = partial(match, Canvas((width, height), Theme()).unit_px, question, (dark, light), stripe_px)
-    # It starts well off the answer and must be moved, so that a match is really made.
-    start = (3 * dark + light) // 4
+    start = (3 * dark + light) // 4  # well off the answer, so that a match is really made
     dial = Dial(start, (1, 254), stage.keymap.up, stage.keymap.down)
     grey = start
     while grey == start:

@@ -102,6 +102,8 @@ def fit(
             progress=advance,
         )
     shared.summarise(summary(fitted.result), fitted.report)
+    if len(fitted.result.people) == 1:
+        print("Only one person was fitted, so this is their page. A study's report and manuscript need two or more.")
 
 
 @app.command()

@@ -168,7 +168,7 @@ def withdraw(session: Session) -> None:
             raise UserError("That is not their ID.")
 
     def ask(description: str) -> None:
-        lines = description.replace(str(folder.root), "").splitlines()
+        lines = description.replace(str(folder.root), "(study)").splitlines()
         if len(lines) > 15:
             lines = [*lines[:12], f"  and {len(lines) - 14} more", *lines[-2:]]
         text = "\n".join([*lines, "", "This cannot be undone."])

@@ -131,9 +131,7 @@ def mark_no_show(folder: StudyFolder, participant: str) -> None:
     """Give back the place of someone who has no data."""
     with changing(folder, participant) as person:
         if any(run.trials_saved or run.open_trial or run.answers for run in real_runs(folder, participant)):
-            raise UserError(
-                f"{participant} has data, so was no no-show. Exclude them in {FILE_NAME}, or withdraw them."
-            )
+            raise UserError(f"{participant} has data, so they did come. To leave them out, exclude or withdraw them.")
         person.state = "no-show"
         person.since = date.today()
 

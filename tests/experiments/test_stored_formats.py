@@ -56,7 +56,7 @@ def test_a_format_1_study_keeps_its_procedure_and_its_finished_runs_are_never_re
     for name in ("p1", "p2"):
         assert sit(paused, "judgement", name, resume=True)[0].status == "complete"
     lab = FakeLab(paused.settings())
-    assert debrief_apart(paused, "p2", SCRIPTS, lab, end=False) and "One last question" in lab.screen.texts()
+    assert debrief_apart(paused, "p2", SCRIPTS, lab, end=False) and "To check that this was clear" in lab.screen.texts()
     newcomer, screen = sit(paused, "belief", "p3")
     old = next(run for run in runs_of(paused, "p2") if run.task == "belief")
     assert newcomer.materials.events == old.materials.events and "a few questions" not in screen.texts()

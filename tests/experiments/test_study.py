@@ -197,7 +197,7 @@ def test_status_shows_partial_runs_flags_and_a_changed_protocol(tmp_path):
         "complete",
         "partial (4 of 8)",
         "p2 has a doubtful belief session",
-        "only 4 of 8 trials were done",
+        "only 4 of 8 trials were done, counting any practice",
         "belief.base_rate_s: 0.05 for p1_belief_visit1, p2_belief_visit1; 3.0 for new runs",
     ):
         assert expected in said
