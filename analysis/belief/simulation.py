@@ -8,14 +8,7 @@ import pandas as pd
 
 from ...stimuli.errors import UserError
 from ..plan import AnalysisPlan
-from ..simulation import (
-    Recovered,
-    SessionLength,
-    SimulatedPeople,
-    SimulationSetup,
-    TaskSimulation,
-    fitted_table,
-)
+from ..simulation import Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation, fitted_table
 from . import simulated
 from .adjusted import FEWEST_IN_STUDY
 from .adjusted_results import estimates_of

@@ -88,7 +88,7 @@ class TimingResult:
     @cached_property
     def checks(self) -> list[Check]:
         """Every check that the pilot's screen, and any sensor's trace, allow."""
-        return [*_software_checks(self.pilot), *self._sensor_checks()]
+        return [*_software_checks(self.pilot), *self._sensor_checks]
 
     @property
     def physical(self) -> Physical | None:
@@ -101,9 +101,10 @@ class TimingResult:
             flashes=len(self.read_ms),
             mean_ms=round(float(self.read_ms.mean()), 2),
             sd_ms=round(float(self.read_ms.std(ddof=1)), 2),
-            passed=all(check.passed for check in self._sensor_checks()),
+            passed=all(check.passed for check in self._sensor_checks),
         )
 
+    @cached_property
     def _sensor_checks(self) -> list[Check]:
         if self.sensed is None:
             return []

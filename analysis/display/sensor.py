@@ -58,14 +58,11 @@ def read_sensor(path: Path, planned_ms: float, refresh_hz: float) -> Sensed:
     if path.suffix.lower() == ".wav":
         return from_sound(*_read_wav(path), planned_ms, refresh_hz)
     table = read_table(path, (*_SECONDS, *_MILLISECONDS, *_LIGHT, *_ONSETS, *_DURATIONS))
-    listed = any(name in table for name in _DURATIONS)
-    sensed = _from_list(table, planned_ms) if listed else from_trace(_trace(table), planned_ms)
-    usual_ms = np.median(sensed.durations_ms) if len(sensed.durations_ms) else planned_ms
-    if listed and not 1 / 3 < usual_ms / planned_ms < 3:
-        raise UserError(
-            f"{table.name}: flashes of {planned_ms:.0f} ms cannot have lasted {usual_ms:,.6g} ms. "
-            "Name the columns by their units: onset_ms and duration_ms, or onset_s and duration_s."
-        )
+    if any(name in table for name in _DURATIONS):
+        sensed = _from_list(table, planned_ms)
+        _refuse_other_units(table, sensed.durations_ms, planned_ms)
+    else:
+        sensed = from_trace(_trace(table), planned_ms)
     return _allowing_for_a_crt(sensed, refresh_hz)
 
 
@@ -140,6 +137,15 @@ def _from_list(table: Table, planned_ms: float) -> Sensed:
     flashes = np.split(onsets, np.flatnonzero(~same_flash) + 1)
     durations_ms = np.array([1000 * (np.ptp(pulses) + period) for pulses in flashes])
     return Sensed(np.array([pulses[0] for pulses in flashes]), durations_ms, 1 / period)
+
+
+def _refuse_other_units(table: Table, durations_ms: Array, planned_ms: float) -> None:
+    usual_ms = np.median(durations_ms) if len(durations_ms) else planned_ms
+    if not 1 / 3 < usual_ms / planned_ms < 3:
+        raise UserError(
+            f"{table.name}: flashes of {planned_ms:.0f} ms cannot have lasted {usual_ms:,.6g} ms. "
+            "Name the columns by their units: onset_ms and duration_ms, or onset_s and duration_s."
+        )
 
 
 def _flicker_hz(trace: Trace) -> float | None:

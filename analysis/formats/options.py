@@ -119,10 +119,15 @@ class Options(Settings):
 
 
 def option(name: str, text: str) -> str:
-    """An option as it is to be typed. Text from a file is quoted, so that a shell leaves it as it is."""
+    """An option as it is to be typed."""
+    return f"{name} {quoted(text)}"
+
+
+def quoted(text: str) -> str:
+    """Text from a file, so that a shell leaves it as it is."""
     if re.fullmatch(r"[\w.,:=+/@-]+", text):
-        return f"{name} {text}"
-    return f"{name} {shlex.quote(text)}" if re.search(r'["$`!%\\]', text) else f'{name} "{text}"'
+        return text
+    return shlex.quote(text) if re.search(r'["$`!%\\]', text) else f'"{text}"'
 
 
 def pairs(option: str, entries: Sequence[str], example: str) -> list[tuple[str, str]]:

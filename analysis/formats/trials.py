@@ -78,12 +78,7 @@ def combine(trials: pd.DataFrame, item: str) -> pd.DataFrame:
     )
     run = ["participant", "visit", "session", "condition", "block"]
     numbered = trials["trial"].notna()
-    _refuse_twins(
-        trials[numbered],
-        [*run, "trial"],
-        "the trial is doubled",
-        _WHY_DOUBLED,
-    )
+    _refuse_twins(trials[numbered], [*run, "trial"], "the trial is doubled", _WHY_DOUBLED)
     _refuse_twins(
         trials[~numbered].drop_duplicates([*run, "file"]), run, "one person's session is in two files", _WHY_DOUBLED
     )

@@ -12,7 +12,7 @@ from ...stimuli.basics import Array
 from ...stimuli.errors import UserError, did_you_mean, nearest
 from ..cautions import Caution
 from ..formats.columns import Column, Columns, names
-from ..formats.options import Options, option
+from ..formats.options import Options, option, quoted
 from ..formats.rows import plain_name
 from ..formats.tables import Table
 from ..formats.trials import known_names
@@ -174,7 +174,7 @@ def on_unused_columns(table: Table, trials: pd.DataFrame, columns: Columns, vita
             splitting.append(name)
     notes = []
     if splitting:
-        notes.append(Caution("study.unused_columns", columns=splitting, name=option("", splitting[0]).strip()))
+        notes.append(Caution("study.unused_columns", columns=splitting, name=quoted(splitting[0])))
     if "simulated" not in table:  # a file that we did not write
         notes += [Caution(f"study.without_{name}", unused=unknown) for name in vital if name not in table]
         if trials.groupby(["participant", "visit"])["condition"].nunique().max() > 1:

@@ -25,12 +25,13 @@ def display_and_timing(study: Study, computer: str, screen: int | None) -> tuple
     """Neither, if the study's tasks run on any screen."""
     if not any(SCRIPTS[task].display_needs(study) for task in study.tasks):
         return None, None
+    profile = None
     try:
-        refuse_unready(profiles.find(computer, screen=screen))
+        profile = profiles.find(computer, screen=screen)
+        refuse_unready(profile)
     except UserError as error:
         if error.action != "timing":
             return Check("fault", "Not calibrated"), Check("doubt", "Calibrate first")
-    profile = profiles.find(computer, screen=screen)
     assert profile, "without one, the check above fails"
     display = Check("ready", f"{profile.name}, {profile.made}")
     if sensor_fault(profile):
