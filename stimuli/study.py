@@ -176,6 +176,7 @@ class Study(Settings):
             "keys.pulse": self.keys.wait_for_pulse,
             "belief.typing": self.keys.can_type,
             "belief.error_range": self.belief.base_rates != "fixed",
+            "belief.news_sizes": self.belief.base_rates != "fixed",
             "belief.base_rate_range": self.belief.base_rates != "fixed",
             "markers.stream": self.markers.device == "lsl",
         }
@@ -252,8 +253,8 @@ def advice_on(study: Study) -> list[str]:
     if "belief" in study.tasks and not study.belief.events:
         advice.append(
             "With adverse events alone, as in the papers, a study can show only that people move further after lower "
-            "rates. The crossed design (--preset crossed) adds positive events. It can put an asymmetry down to good "
-            "news, and needs as few as half the people."
+            "rates. The crossed design (--preset crossed) adds positive events. It can show that an asymmetry is due "
+            "to good news, and needs somewhat fewer people."
         )
     if "belief" in study.tasks and study.visits > 2:
         advice.append("Our events last for two visits. Name a list for each visit in study.toml, before the first run.")
@@ -266,7 +267,7 @@ PRESETS: dict[str, dict[str, object]] = {
     "classic": {
         "belief": {"protocol": "classic", "answer_range": [3, 77], "base_rate_range": [10, 70], "recall": True}
     },
-    "crossed": {"belief": {"events": ["mixed", "mixed2"]}, "judgement": {"swap_sides": True}},
+    "crossed": {"belief": {"events": ["mixed", "mixed2"], "news_sizes": "two"}, "judgement": {"swap_sides": True}},
 }
 DEMO: dict[str, object] = {
     "comprehension": False,

@@ -22,6 +22,7 @@ from .records import RunRecord
 _STEPS: dict[tuple[str, int], Callable[[Stored], Stored]] = {
     ("RunRecord", 1): format1.as_format_2,
     ("RunRecord", 2): lambda run: {"began_in": 2} | run,
+    ("RunRecord", 3): dict,
     ("Person", 1): dict,
     ("Person", 2): dict,
     ("History", 2): dict,

@@ -151,8 +151,8 @@ class Attempt(Record):
 
 
 class RunRecord(Record):
-    format: Literal[3] = 3
-    began_in: int = 3  # the format of the release that began the run
+    format: Literal[4] = 4
+    began_in: int = 4  # the format of the release that began the run
     participant: str
     task: Task
     visit: int

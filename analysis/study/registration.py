@@ -72,7 +72,7 @@ def registered(dataset: Dataset) -> Registration | None:
 
 def departures(registration: Registration, dataset: Dataset, plan: AnalysisPlan) -> Iterator[Departure]:
     """The design and the analysis as this fit had them, then the procedure as the runs had it."""
-    stated = registration.settings
+    stated = settings_of(Study(seed=0)) | registration.settings  # a setting that came later had its default then
     study = dataset.settings.model_copy(update={"primary": plan.primary, "quality": plan.quality})
     of_runs = _of_a_run(study)
     for name, value in settings_of(study).items():

@@ -3,6 +3,7 @@
 The balanced rule is minimisation, as in clinical trials. A biased coin favours the news that would make
 good and bad trials more alike in number, eBR and E1. The error's size then comes from that news's own pool
 of sizes; the two pools are the same, and a size that has been used is less likely to come again.
+With two bands of sizes, each band fills half of a pool.
 Events of each valence and condition are balanced among themselves.
 """
 
@@ -45,8 +46,11 @@ class BaseRates:
         self._design = design
         people, trials = shown.shape
         self._luck = np.stack([generator(seed, "base rates", session).random((trials, 2)) for seed in seeds])
-        self._sizes = np.arange(design.error_range[0], design.error_range[1] + 1)
-        self._middle = (self._sizes[0] + self._sizes[-1] + 1) / 2  # 13.5 by default, as in the paper's Table 1
+        bands = design.size_bands
+        self._sizes = np.concatenate(bands)
+        # How often each size should come, against the average size.
+        self._often = np.concatenate([np.full(len(band), len(self._sizes) / len(bands) / len(band)) for band in bands])
+        self._middle = np.mean(self._often * self._sizes) + 0.5  # 13.5 by default, as in the paper's Table 1
         self._positive = np.array([event.valence == "positive" for event in events])[shown]
         self._believable = np.array([(event.lowest, event.highest) for event in events], float)[shown]
         kinds, kind = np.unique([f"{event.valence} {event.condition}" for event in events], return_inverse=True)
@@ -65,7 +69,7 @@ class BaseRates:
         coin, pick = self._luck[:, index].T
         low, high = self._design.base_rate_range
         if self._design.base_rates == "shuffled":
-            size = self._sizes[(pick * len(self._sizes)).astype(int)]
+            size = self._sizes[_drawn(self._often[None], pick)]
             return np.clip(np.where(coin < 0.5, ebr - size, ebr + size), low, high), np.full(len(ebr), 0.5)
 
         kind = self._people, self._kind[:, index]
@@ -80,10 +84,9 @@ class BaseRates:
         pool = (*kind, side)
 
         off_course = _weight(_STEERING_WEIGHT, left) * self._excess[pool]
-        cost = _REUSE_WEIGHT * self._used[pool] + off_course[:, None] * (self._sizes - self._middle)
+        cost = _REUSE_WEIGHT * self._used[pool] / self._often + off_course[:, None] * (self._sizes - self._middle)
         score = np.where(allowed, -cost - self._disbelief(index, ebr, rates), -np.inf)
-        weights = np.exp(score - score.max(axis=1, keepdims=True)).cumsum(axis=1)
-        size_index = (weights <= pick[:, None] * weights[:, -1:]).sum(axis=1)
+        size_index = _drawn(self._often * np.exp(score - score.max(axis=1, keepdims=True)), pick)
         return rates[self._people, size_index], np.where(self._positive[:, index], 1 - p_lower, p_lower)
 
     def record(self, index: int, ebr: Array, e1: Array, br: Array) -> None:
@@ -121,6 +124,12 @@ class BaseRates:
         outside = np.maximum(np.maximum(lowest - rates, rates - highest), 0)
         far = (rates >= 3 * ebr[:, None]) | (3 * rates <= ebr[:, None])
         return np.nan_to_num(_OUTSIDE_WEIGHT * outside + _FAR_WEIGHT * far)
+
+
+def _drawn(weights: Array, luck: Array) -> Array:
+    """For each row of weights, the index that a uniform number picks."""
+    totals = weights.cumsum(axis=1)
+    return (totals <= luck[:, None] * totals[:, -1:]).sum(axis=1)
 
 
 def _weight(weight: tuple[float, float], left: Array) -> Array:

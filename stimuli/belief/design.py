@@ -44,6 +44,11 @@ class BeliefDesign(Design):
     error_range: Range[int] = Field(
         default=(1, 25), description="Smallest and largest gap between the person's estimate and the rate shown."
     )
+    news_sizes: Word[Literal["even", "two"]] = Field(
+        default="even",
+        description='"even" uses every gap in that range, as in the paper. "two" makes half the gaps small and half\n'
+        "large, by default 1 to 3 and 20 to 25 points, which measures A with fewer people.",
+    )
     base_rate_range: Range[int] = Field(default=(1, 90), description="Lowest and highest base rate shown, in percent.")
     base_rate_s: float = Field(default=2.0, ge=0, le=60, description="Seconds for which the base rate stands alone.")
     deadline_s: float = Field(default=0.0, ge=0, description="Seconds allowed for each answer; 0 for no limit.")
@@ -70,11 +75,19 @@ class BeliefDesign(Design):
             raise ValueError("error_range must lie within 1 to 98")
         if low < 1 or high > 99:
             raise ValueError("base_rate_range must lie within 1 to 99")
+        gaps = [way * size for band in self.size_bands for size in band for way in (1, -1)]
         for answer in range(lowest, highest + 1):
-            reach = max(answer - low, high - answer)
-            if reach < smallest or max(low - answer, answer - high) > largest:
+            if not any(low <= answer + gap <= high for gap in gaps):
                 raise ValueError(f"error_range and base_rate_range leave no rate for an answer of {answer}; widen one")
         return self
+
+    @property
+    def size_bands(self) -> list[range]:
+        """The sizes of the news, in bands that come equally often. Two are the lowest eighth and the top quarter."""
+        sizes = range(self.error_range[0], self.error_range[1] + 1)
+        if self.news_sizes == "even":
+            return [sizes]
+        return [sizes[: max(len(sizes) // 8, 1)], sizes[-max(len(sizes) // 4, 1) :]]
 
     @property
     def lengths(self) -> dict[str, int]:

@@ -198,7 +198,7 @@ def test_mood_and_payment_survive_any_number_of_crashes(tmp_path):
 def test_a_newer_format_is_refused_by_name(folder):
     sit(folder, "belief", react=quit_at("e1"))
     path = folder.data / f"{BELIEF}.json"
-    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"format": 4}))
+    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"format": 5}))
     with pytest.raises(UserError, match="newer valencelab"):
         sit(folder, "belief", resume=True)
 

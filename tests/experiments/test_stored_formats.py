@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 from command import valencelab
 from fakes import FakeLab, quit_at, rows, short_study, sit
+from pages import Page
 
 from valencelab.analysis import fit, read_trials
 from valencelab.analysis.store.folder import StudyFolder
@@ -17,6 +19,7 @@ from valencelab.analysis.store.snapshot import person_in, runs_of
 from valencelab.analysis.study import materials
 from valencelab.experiments.devices import profiles
 from valencelab.experiments.sitting.closing import debrief_apart
+from valencelab.experiments.study.enrolment import change_settings
 from valencelab.experiments.tasks import SCRIPTS
 
 
@@ -187,3 +190,32 @@ def test_a_study_with_data_keeps_its_wording_but_gets_the_fixes_to_input_and_deb
     shown = sit(folder, "belief", "p2")[1].texts().splitlines()
     assert "As we used to ask it?" in shown and "Practice" not in shown
     assert "As we used to explain it." not in shown and any("←: go back" in line for line in shown)
+
+
+@pytest.fixture
+def crossed(tmp_path, monkeypatch):
+    """Release 0.3.0 preregistered and recorded it. p2 paused the belief task, and p3 withdrew."""
+    shutil.copytree(Path(__file__).with_name("format3"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("VALENCELAB_HOME", str(tmp_path / "home"))
+    return StudyFolder(tmp_path / "study")
+
+
+def test_a_format_3_run_goes_on_with_the_rates_and_gives_the_numbers_that_its_release_would_have(crossed, tmp_path):
+    finished = {path: path.read_bytes() for path in crossed.data.glob("p1_*")}
+    assert sit(crossed, "belief", "p2", resume=True)[0].status == "complete"
+    rates = [int(row["br"]) for row in rows(crossed, "p2_belief_visit1")]
+    assert rates == [50, 37, 27, 30, 59, 72, 29, 54, 75, 56, 61, 34, 22, 15]
+    found = fit(crossed.root, tmp_path / "out")
+    estimates = found.tables["belief_parameters"].query("model == 'm2_alpha+A' and parameter == 'A'")
+    assert estimates["estimate"].tolist() == pytest.approx([0.01892188150, 0.01697786176])
+    assert found.tables["judgement_quality"]["used"].tolist() == [5, 8] and found.result.dataset.withdrawn
+    assert {path: path.read_bytes() for path in finished} == finished and len(finished) == 4
+
+
+def test_a_setting_that_a_format_3_registration_lacks_is_a_departure_once_it_is_changed(crossed, tmp_path):
+    with crossed.settings_file.open("rb") as file:
+        assert "news_sizes" not in tomllib.load(file)["belief"]
+    change_settings(crossed, {"belief.news_sizes": "two", "pool": ["belief.news_sizes"]})
+    sit(crossed, "belief", "p4")
+    fit(crossed.root, tmp_path / "out")
+    Page(tmp_path / "out" / "manuscript.html").says("the rule for the sizes of errors was two rather than even in 1")
