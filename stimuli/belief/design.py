@@ -47,7 +47,7 @@ class BeliefDesign(Design):
     news_sizes: Word[Literal["even", "two"]] = Field(
         default="even",
         description='"even" uses every gap in that range, as in the paper. "two" makes half the gaps small and half\n'
-        "large, by default 1 to 3 and 20 to 25 points, which measures A with fewer people.",
+        "large, by default 1 to 2 and 23 to 25 points, which measures A with fewer people.",
     )
     base_rate_range: Range[int] = Field(default=(1, 90), description="Lowest and highest base rate shown, in percent.")
     base_rate_s: float = Field(default=2.0, ge=0, le=60, description="Seconds for which the base rate stands alone.")
@@ -83,11 +83,11 @@ class BeliefDesign(Design):
 
     @property
     def size_bands(self) -> list[range]:
-        """The sizes of the news, in bands that come equally often. Two are the lowest eighth and the top quarter."""
+        """The sizes of the news, in bands that come equally often. Two are the lowest tenth and the top eighth."""
         sizes = range(self.error_range[0], self.error_range[1] + 1)
         if self.news_sizes == "even":
             return [sizes]
-        return [sizes[: max(len(sizes) // 8, 1)], sizes[-max(len(sizes) // 4, 1) :]]
+        return [sizes[: max(len(sizes) // 10, 1)], sizes[-max(len(sizes) // 8, 1) :]]
 
     @property
     def lengths(self) -> dict[str, int]:

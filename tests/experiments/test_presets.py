@@ -19,7 +19,7 @@ def test_the_crossed_preset_has_forty_events_of_each_kind_at_two_visits_and_swap
     for events in visits:
         np.testing.assert_array_equal(pd.crosstab(events["session"], events["valence"]), [[40, 40], [3, 3]])
     assert pd.concat(visits)["text"].is_unique and study.judgement.swap_sides
-    assert study.belief.size_bands == [range(1, 4), range(20, 26)]
+    assert study.belief.size_bands == [range(1, 3), range(23, 26)]
 
 
 def test_the_default_stays_the_papers_and_init_says_what_the_crossed_design_gains(tmp_path):

@@ -97,7 +97,7 @@ MIXED = read_events(SHIPPED / "mixed.en.csv", BeliefDesign())
 def test_two_sizes_come_equally_often_with_good_and_bad_news_and_leave_it_balanced(size):
     trials = played(size(300, 3000), MIXED, news_sizes="two")[0]
     large, good = trials.error >= 20, trials.valence > 0
-    assert set(trials.error.ravel()) == {1, 2, 3, 20, 21, 22, 23, 24, 25}
+    assert set(trials.error.ravel()) == {1, 2, 23, 24, 25}
     for kind in (trials.desirable, ~trials.desirable):
         assert [large[kind & good].mean(), large[kind & ~good].mean()] == pytest.approx([0.5, 0.5], abs=0.03)
 
@@ -125,7 +125,7 @@ def test_of_two_sizes_the_one_that_gives_a_believable_rate_is_favoured():
 def test_shuffled_news_has_each_of_two_sizes_half_the_time():
     trials = played(200, base_rates="shuffled", news_sizes="two")[0]
     errors = trials.error[(trials.ebr > 25) & (trials.ebr < 66)]
-    assert set(errors) == {1, 2, 3, 20, 21, 22, 23, 24, 25} and (errors < 4).mean() == pytest.approx(0.5, abs=0.02)
+    assert set(errors) == {1, 2, 23, 24, 25} and (errors < 4).mean() == pytest.approx(0.5, abs=0.02)
 
 
 def test_two_sizes_that_both_miss_the_range_of_rates_are_refused():
