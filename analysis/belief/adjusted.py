@@ -1,4 +1,4 @@
-"""The adjusted model: the asymmetry that is left once every smooth rule that ignores valence has had its say.
+"""The adjusted model: the asymmetry that is left once a wide class of rules that ignore valence is allowed for.
 
 With v the valence and x = EE (1 - rP), a trial's update is A v x, plus a few terms of the person's own, plus a surface
 that everyone shares (surface.py). It is fitted to a group's trials together, by weighted least squares. Leaving out one
@@ -19,8 +19,12 @@ from .cohort import Updates
 FEWEST_PEOPLE = 4  # of a group, at a visit and in a condition
 FEWEST_IN_STUDY = 6
 FEWEST_TRIALS = 8  # of a person
-_OWN_TERMS = 6  # that a person's own trials pay for
+_OWN_TERMS = 6  # degrees of freedom used for each participant
 _RIDGE = 1e-3  # on the surface, some of whose terms no trial may reach
+# Several kinds of event have over twice as many terms. Each gets a normal prior with this SD, in points.
+_PRIOR_SD = 2.0
+_LEAST_AFRESH = 0.1  # the lowest share of answers that a shift is taken to show in
+_LEAST_ALPHA = 0.01  # by which A is divided, for a group that does not move towards the news
 _LEAST_SHARE = 0.005  # of what the trials say about A, which the other terms must leave
 _CELLS_AT_ONCE = 20_000  # people x trials, each with over a hundred terms
 
@@ -91,6 +95,9 @@ class _Regression:
         self._further = further
         self._members = members
         self._kinds = np.unique(updates.trials.kind[members][counted[members]])
+        sizes, moves = (values[members][counted[members]] for values in (updates.trials.error, updates.update))
+        self._trials = len(sizes)
+        self._afresh = surface.share_answered_afresh(sizes, moves)
         self._size = max(_CELLS_AT_ONCE // news.shape[1], 1)
         self._first = self._block(members[: self._size])
 
@@ -103,7 +110,8 @@ class _Regression:
         trials = self._updates.trials.of_people(people)
         weight = self._counted[people] * surface.weight(trials)
         tested = self._news[people] * trials.surprise
-        shared = [*surface.shared_terms(trials, self._kinds), *(term[people, None] for term in self._further)]
+        afresh = np.clip(self._afresh(trials.error), _LEAST_AFRESH, 1)
+        shared = [*surface.shared_terms(trials, self._kinds, afresh), *(term[people, None] for term in self._further)]
         terms = np.concatenate([self._updates.update[people, None], tested[:, None], *shared], axis=1)
         terms *= weight[:, None]
         own = _orthonormal(surface.own_terms(trials) * weight[:, None])
@@ -113,13 +121,17 @@ class _Regression:
     def fill_in(self, everyone: Asymmetry) -> None:
         """Fit the group, and put its members' values in their places in `everyone`."""
         size = self._first.terms.shape[1]
-        squares = np.diag([1e-9] + [_RIDGE] * (size - 1))
+        squares = np.zeros((size, size))
         products = np.zeros(size)
         information = 0.0  # about A, if nothing else had to be allowed for
+        noise = 0.0  # the mean square that people's own terms leave
         for _, weight, tested, update, terms in self._blocks():
             squares += np.tensordot(terms, terms, axes=([0, 2], [0, 2]))
             products += np.einsum("pkt,pt->k", terms, update)
             information += ((weight * tested) ** 2).sum()
+            noise += (update**2).sum() / self._trials
+        ridge = _RIDGE if len(self._kinds) == 1 else max(noise / _PRIOR_SD**2, _RIDGE)
+        squares += np.diag([1e-9] + [ridge] * (size - 1))
         coefficients, to_a = np.linalg.solve(squares, np.column_stack([products, np.eye(size)[0]])).T
         if 1 / to_a[0] <= _LEAST_SHARE * information + 1e-6:
             everyone.inseparable[self._members] = True
@@ -161,6 +173,20 @@ def learning_rates(updates: Updates, who: Array) -> tuple[Estimates, Array]:
     alpha = np.where(identified, coefficients[:, 0], np.nan)
     count = np.where(identified, counted.sum(axis=1), np.nan)
     return Estimates(alpha, _error(solver[:, 0], residuals, count), count - _OWN_TERMS), alpha - coefficients[:, 1]
+
+
+def relative_asymmetry(a: Array, alpha: Array, groups: Array) -> Array:
+    """Pseudo-values of each group's mean A over its mean alpha, which stays the same if all updating is scaled.
+
+    Someone who has an A but no alpha is given their group's mean alpha.
+    """
+    relative = np.full(len(a), np.nan)
+    for group in dict.fromkeys(groups[np.isfinite(a + alpha)]):
+        members = (groups == group) & np.isfinite(a)
+        mean_alpha = max(float(np.nanmean(alpha[members])), _LEAST_ALPHA)
+        ratio = a[members].mean() / mean_alpha
+        relative[members] = ratio + (a[members] - ratio * np.nan_to_num(alpha[members], nan=mean_alpha)) / mean_alpha
+    return relative
 
 
 def _error(pull: Array, residuals: Array, trials: Array) -> Array:

@@ -7,7 +7,10 @@ from .models import BeliefTrials
 
 _GAP_KNOTS = (-35, -12, 0, 12, 35)
 _LEVEL_KNOTS = (-49, -25, 0, 25, 49)
+# Close together where the range of the rates begins to rule out large news, or one direction.
+_GUESS_KNOTS = (1, 3, 12, 21, 26, 35, 50, 65, 70, 88, 99)
 _TYPICAL_ERROR = 13
+_ROUNDED_TO = 5
 
 
 def weight(trials: BeliefTrials) -> Array:
@@ -15,30 +18,58 @@ def weight(trials: BeliefTrials) -> Array:
     return 1 / (4 + 0.2 * trials.surprise)
 
 
+def share_answered_afresh(error: Array, update: Array) -> np.poly1d:
+    """The share of these trials on which E1 was not simply repeated, as a straight line in the size of the news.
+
+    Rounding gives an update of 0 about as often as one of 5 points either way, so only the excess counts as repeats.
+    """
+    repeated = (update == 0) - ((update != 0) & (np.abs(update) <= _ROUNDED_TO)) / 2
+    return np.poly1d(np.linalg.lstsq(np.vander(error, 2), 1 - repeated)[0])
+
+
 def own_terms(trials: BeliefTrials) -> Array:
     """A person's learning rate, fixed step, pull towards the rate, pull towards the middle, and drift."""
     down = trials.direction
-    terms = [trials.surprise, np.ones_like(down), down * (trials.e1 - trials.ebr), down * (trials.e1 - 50), down]
-    return np.stack(terms, axis=1)
+    return np.stack([trials.surprise, np.ones_like(down), *_pulls(trials), down], axis=1)
 
 
 def terms_of_alpha(trials: BeliefTrials, news: Array) -> Array:
     """The learning rate, what W falls short of 1, the person's asymmetry, their two pulls, and their drift."""
-    rates = np.stack([trials.surprise, trials.error * trials.personal, news * trials.surprise], axis=1)
-    return np.concatenate([rates, own_terms(trials)[:, 2:]], axis=1)
+    rates = [trials.surprise, trials.error * trials.personal, news * trials.surprise]
+    return np.stack([*rates, *_pulls(trials), trials.direction], axis=1)
 
 
-def shared_terms(trials: BeliefTrials, kinds: Array) -> list[Array]:
-    """With several `kinds` of event, any rule of the numbers. With one, any rule that mirrors up and down."""
+def _pulls(trials: BeliefTrials) -> list[Array]:
+    return [trials.direction * (trials.e1 - trials.ebr), trials.direction * (trials.e1 - 50)]
+
+
+def shared_terms(trials: BeliefTrials, kinds: Array, afresh: Array) -> list[Array]:
+    """Rules of the numbers: with one kind of event, only those that mirror up and down.
+
+    With several `kinds`, each kind can also have its own learning rate, and its own shift of E2. A shift shows only
+    in the share of answers that were given `afresh`.
+    """
     down = trials.direction
     level = trials.e1 - 50
     gap = trials.e1 - trials.ebr
     if len(kinds) == 1:
-        return [_surface(down * level, down * gap, trials.error), _ends(trials), _unmirrored(trials)]
+        return [_surface(down * level, down * gap, trials.error), _ends(trials), _named_rules(trials), _gains(trials)]
     either = np.concatenate([_surface(level, gap, trials.error), _ends(trials)], axis=1)
-    # People may also heed one kind of event more than another, whichever way its news goes.
-    heeded = [(trials.kind == kind) * size for kind in kinds[1:] for size in (1, trials.surprise / _TYPICAL_ERROR)]
-    return [either * (down > 0)[:, None], either * (down < 0)[:, None], np.stack(heeded, axis=1)]
+    heed = np.stack([np.ones_like(down), trials.surprise / _TYPICAL_ERROR], axis=1)
+    of_a_kind = np.concatenate([heed, _shifts(trials) * (down * afresh)[:, None]], axis=1)
+    by_direction = [either * (down == way)[:, None] for way in (1, -1)]
+    by_kind = [of_a_kind * np.where(trials.kind == kind, 1, -1)[:, None] for kind in kinds[1:]]
+    return [*by_direction, _named_rules(trials), *by_kind]
+
+
+def _shifts(trials: BeliefTrials) -> Array:
+    """Terms for a shift of E2, which can depend on the first answers but not on the news.
+
+    They are finest in eBR, since the size of the news depends on it, and could otherwise stand in for it.
+    """
+    level = _hats(trials.e1 - 50, _LEVEL_KNOTS)
+    gap = _hats(trials.e1 - trials.ebr, _GAP_KNOTS)
+    return np.concatenate([level, gap, _hats(trials.ebr, _GUESS_KNOTS), (1 - trials.personal)[:, None]], axis=1)
 
 
 def _surface(level: Array, gap: Array, error: Array) -> Array:
@@ -55,13 +86,18 @@ def _ends(trials: BeliefTrials) -> Array:
     return np.stack([*cut_short, np.exp(-trials.room / 5)], axis=1)
 
 
-def _unmirrored(trials: BeliefTrials) -> Array:
-    level = trials.e1 - 50
-    gap = trials.e1 - trials.ebr
+def _named_rules(trials: BeliefTrials) -> Array:
+    """Updating in odds, updating in proportion, and stopping at the rate."""
     in_proportion = np.clip(trials.e1 * (trials.br / np.maximum(trials.ebr, 0.5)) ** 0.7, 1, 99)
     rules = [trials.bayes_update, trials.update(in_proportion), np.clip(trials.update(trials.br), 0, trials.error)]
-    gains = [trials.error * level / 300, trials.error * gap / 150, level / 25, gap / 12]
-    return np.stack([*(rule / 10 for rule in rules), *gains], axis=1)
+    return np.stack(rules, axis=1) / 10
+
+
+def _gains(trials: BeliefTrials) -> Array:
+    """Moving further at some levels or gaps, in either direction."""
+    level = trials.e1 - 50
+    gap = trials.e1 - trials.ebr
+    return np.stack([trials.error * level / 300, trials.error * gap / 150, level / 25, gap / 12], axis=1)
 
 
 def _hats(values: Array, knots: tuple[int, ...]) -> Array:

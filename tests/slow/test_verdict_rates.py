@@ -13,7 +13,7 @@ HONEST = {
         "tidy": lambda rng, n: believers(rng, "paper", n),
         "untidy": lambda rng, n: believers(rng, "log_odds", n, untidy=True),
         "untidy, with a large asymmetry": lambda rng, n: believers(rng, "paper", n, untidy=True, asymmetry=(0.6, 0.1)),
-        "untidy, with rare events": lambda rng, n: believers(rng, "stops_at_rate", n, untidy=True, rare=True),
+        "untidy, with rare events": lambda rng, n: believers(rng, "stops_at_rate", n, untidy=True, level=-1.2),
         "untidy, without eBR": lambda rng, n: believers(rng, "paper", n, untidy=True, classic="invented"),
         "ours": lambda rng, n: simulate("belief", n).query("session == 'main'"),
     },
