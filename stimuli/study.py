@@ -250,7 +250,12 @@ def placeholders(study: Study, plain: Wording, cell: Cell) -> dict[str, object]:
 def advice_on(study: Study) -> list[str]:
     """What `init` says of a new study's design."""
     advice = []
-    if "belief" in study.tasks and not study.belief.events:
+    if "belief" in study.tasks and study.belief.protocol == "classic":
+        advice.append(
+            "The classic protocol does not ask for the risk of an average person (eBR). Without it, private knowledge "
+            "looks like an asymmetry, so the report gives the usual tests but claims no asymmetry."
+        )
+    elif "belief" in study.tasks and not study.belief.events:
         advice.append(
             "With adverse events alone, as in the papers, a study can show only that people move further after lower "
             "rates. The crossed design (--preset crossed) adds positive events. It can show that an asymmetry is due "

@@ -1,7 +1,8 @@
 """What learners who ignore valence would show where eBR was not asked (Shah et al. 2016).
 
 Such a learner compares the rate with a private estimate of it, which the data lack. So that estimate is filled in
-under a range of assumptions, and the learners are run on each person's own trials.
+under a range of assumptions, and the learners are run on each person's own trials. They show how large the
+problem can be. Real people can lie outside their range, so it decides no claim.
 """
 
 from itertools import product
@@ -10,7 +11,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ...stimuli.basics import Array
-from ..inference.claims import NullRange
 from .cohort import BeliefCohort
 from .models import BeliefTrials
 
@@ -61,13 +61,3 @@ def extremes(statistics: list[Array]) -> tuple[Array, Array]:
     """From a statistic of each person for each kind of learner: those of the kinds with the lowest and highest mean."""
     totals = np.nansum(statistics, axis=1)
     return statistics[totals.argmin()], statistics[totals.argmax()]
-
-
-def null_range(cohort: BeliefCohort, weights: Array) -> NullRange:
-    """The range of the adjusted A that such learners give, from A's weights on the updates. It always includes 0."""
-    low, high = extremes([(weights * update).sum(axis=1) for update in blind_updates(cohort)])
-    if np.nansum(low) > 0:
-        low = np.minimum(low, 0)
-    if np.nansum(high) < 0:
-        high = np.maximum(high, 0)
-    return NullRange(low, high, "belief.private_knowledge")

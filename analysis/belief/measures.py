@@ -9,11 +9,10 @@ import numpy as np
 from ...stimuli.basics import Array
 from ...stimuli.study import Primary
 from ..inference import variational
-from ..inference.claims import Guard, Measure, NullRange
+from ..inference.claims import Guard, Measure
 from ..inference.confounds import Nuisance
 from ..inference.validation import check_finite
-from . import hidden_knowledge
-from .adjusted import FEWEST_IN_STUDY, Asymmetry, Estimates, asymmetry, learning_rates
+from .adjusted import FEWEST_IN_STUDY, Asymmetry, Estimates, asymmetry, learning_rates, relative_asymmetry
 from .cohort import BeliefCohort, Updates
 from .models import ADJUSTED, BY_NAME, UPDATE, BeliefModel, with_added
 
@@ -54,11 +53,16 @@ class Fits:
     def _pooled(self, news: Array, trials: Array | bool = True, further: Sequence[Array] = ()) -> Asymmetry:
         counted = self.cohort.updates.informative & trials
         counted &= (self.cohort.people_in_study or FEWEST_IN_STUDY) >= FEWEST_IN_STUDY
-        groups = self.cohort.groups
         if self.studies is not None:
             counted &= self.studies[:, None] >= 0
-            groups = self.studies.astype(str).astype(object) + " " + groups
-        return asymmetry(self.cohort.updates, groups, news, counted, further)
+        return asymmetry(self.cohort.updates, self._groups, news, counted, further)
+
+    @cached_property
+    def _groups(self) -> Array:
+        """A label for each person. Those who share one are fitted together."""
+        if self.studies is None:
+            return self.cohort.groups
+        return self.studies.astype(str).astype(object) + " " + self.cohort.groups
 
     @cached_property
     def adjusted(self) -> Asymmetry:
@@ -92,13 +96,10 @@ class Fits:
         """A parameter as an outcome. An effect in one of the paper's models must show in the adjusted model too."""
         values = self.estimate(model, parameter)
         if model == UPDATE.name:
-            return replace(self.asymmetry("Raw asymmetry", values), model=model)
-        measure = Measure(parameter=parameter, model=model, meaning=parameter, values=values, nuisances=self._nuisances)
+            return self.asymmetry(values, model, label="Raw asymmetry")
         if parameter == "A":
-            measure = replace(measure, meaning=self._meaning_of_a, null=0)
-            if model == ADJUSTED.name:
-                return replace(measure, guards=self._guard_of_ratings, null_range=self.null_range)
-            return replace(measure, guards=self._guards_of_asymmetry)
+            return self.asymmetry(values, model)
+        measure = Measure(parameter=parameter, model=model, meaning=parameter, values=values, nuisances=self._nuisances)
         if model == ADJUSTED.name:
             return replace(measure, null=1)
         measure = replace(measure, null=self.models[model].priors[parameter][0])
@@ -112,10 +113,20 @@ class Fits:
         }
         return replace(measure, guards=(guards[parameter],))
 
-    def asymmetry(self, label: str, values: Array) -> Measure:
-        """A measure of good against bad news that comes from no model."""
-        measure = Measure(parameter="A", label=label, meaning=self._meaning_of_a, values=values, null=0)
-        return replace(measure, guards=self._guards_of_asymmetry, nuisances=self._nuisances)
+    def asymmetry(self, values: Array, model: str = "", label: str = "") -> Measure:
+        """A measure of good against bad news. Without eBR, private knowledge could explain any effect in one."""
+        borne_out = () if model == ADJUSTED.name else (Guard(self.adjusted.values, _NOT_BORNE_OUT, null=0),)
+        return Measure(
+            parameter="A",
+            model=model,
+            label=label,
+            meaning=self._meaning_of_a,
+            values=values,
+            null=0,
+            guards=(*borne_out, *self._guard_of_ratings, self._guard_of_overall_learning),
+            doubt="belief.private_knowledge" if self.cohort.classic else "",
+            nuisances=self._nuisances,
+        )
 
     def leading(self, primary: Primary) -> Measure:
         """The planned outcome. Without eBR the paper's models cannot be fitted, and the adjusted one stands in."""
@@ -136,13 +147,10 @@ class Fits:
         return (Nuisance("events", np.sum(had, axis=0), "belief.other_events"),)
 
     @cached_property
-    def null_range(self) -> NullRange | None:
-        """Of the adjusted A, where there is no eBR."""
-        return hidden_knowledge.null_range(self.cohort, self.adjusted.weights) if self.cohort.classic else None
-
-    @property
-    def _guards_of_asymmetry(self) -> tuple[Guard, ...]:
-        return Guard(self.adjusted.values, _NOT_BORNE_OUT, 0, self.null_range), *self._guard_of_ratings
+    def _guard_of_overall_learning(self) -> Guard:
+        """People who update half as far have half the A, so a difference or a slope must show in A / alpha too."""
+        relative = relative_asymmetry(self.adjusted.values, self.learning_rates[0].values, self._groups)
+        return Guard(relative, "belief.only_overall_learning")
 
     @cached_property
     def _guard_of_ratings(self) -> tuple[Guard, ...]:

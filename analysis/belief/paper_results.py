@@ -16,7 +16,7 @@ from ..inference.selection import Selection, select
 from ..task import Tables
 from . import artefact
 from .adjusted_results import AdjustedResults, GoodAndBad
-from .models import ADJUSTED, BY_NAME, COMPARISONS, M1, M2, OPTIMISTIC_BAYES
+from .models import ADJUSTED, BY_NAME, COMPARISONS, M1, M2, OPTIMISTIC_BAYES, UPDATE
 
 _VERDICTS = {1: "above both", -1: "below both", 0: "not shown"}
 
@@ -36,7 +36,7 @@ class PaperResults(AdjustedResults):
     @property
     def further_measures(self) -> list[Measure]:
         of_m2 = [self.fits.measure(M2, "A"), self.fits.measure(M2, "alpha")]
-        regressed = self.fits.asymmetry("Adjusted for eBR, E1 and EE", self.asymmetries.observed["adjusted"])
+        regressed = self.fits.asymmetry(self.asymmetries.observed["adjusted"], label="Adjusted for eBR, E1 and EE")
         return [*of_m2, *super().further_measures, regressed]
 
     @property
@@ -96,7 +96,8 @@ class PaperResults(AdjustedResults):
         return tests.table()
 
     def _add_main_tests(self, tests: PaperTests) -> None:
-        measures = [measure for measure in self.measures if measure.guards and measure.parameter != "W"]
+        of_the_paper = [measure for measure in self.measures if measure.model in (*BY_NAME, UPDATE.name, "")]
+        measures = [measure for measure in of_the_paper if measure.parameter != "W"]
         for sample, kept in samples(self.cohort.flagged):
             for measure in measures:
                 result = t_test(measure.values[kept], measure.null or 0)

@@ -88,6 +88,31 @@ def usable_rows(estimates: pd.DataFrame, columns: Sequence[str], question: Quest
     return rows
 
 
+def at_shared_occasions(rows: pd.DataFrame, between: str, within: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The rows of the visits and conditions in which every compared level has enough people, and the others' names.
+
+    Otherwise a difference between occasions would be mixed with that between people. If too few are shared to answer
+    the question, all rows stay.
+    """
+    if not has_levels(rows, between) or rows["participant"].is_unique:
+        return rows, ()
+    unshared = []
+    for factor in [within] if within else OCCASION:
+        people = Counter(case[1:] for case in set(zip(rows["participant"], rows[between], rows[factor], strict=True)))
+        occasions = sorted(set(rows[factor]))
+        levels = set(rows[between])
+        shared = [one for one in occasions if all(people[level, one] >= FEWEST for level in levels)]
+        if factor != between and len(shared) >= (2 if within else 1):
+            unshared += [level_name(factor, one) for one in occasions if one not in shared]
+            rows = _where(rows, rows[factor].isin(shared).to_numpy())
+    return rows, tuple(unshared)
+
+
+def level_name(factor: str, level: Level) -> str:
+    """A visit or a condition as the reports name it."""
+    return f"visit {level}" if factor == "visit" else str(level)
+
+
 def _where(rows: pd.DataFrame, kept: Array) -> pd.DataFrame:
     """As a rule every row is kept, and copying them would be much of the time that `power` takes."""
     return rows if kept.all() else rows[kept]

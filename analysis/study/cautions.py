@@ -1,11 +1,13 @@
 """Who is missing from a test, and where a contrast must not be taken at face value."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
 from ..cautions import Caution, without_repeats
 from ..inference.claims import VALUE, Finding
+from ..inference.people import OCCASION, level_name
 from .contrasts import Contrasts
 from .result import first_of_each_question
 
@@ -18,6 +20,8 @@ def left_out(contrasts: Contrasts) -> tuple[Caution, ...]:
     estimates = contrasts.estimates
     for finding in first_of_each_question(contrasts.findings):
         tested = finding.comparison.people
+        if unshared := finding.comparison.unshared:
+            cautions.append(Caution("study.unshared", occasions=list(unshared)))
         over_all_levels = len(finding.comparison.within) > 2
         missing = set(estimates["participant"]) - tested
         for lack, name, rows in _lacks(estimates, finding):
@@ -38,6 +42,13 @@ def _lacks(estimates: pd.DataFrame, finding: Finding) -> Iterator[tuple[str, str
     for name in (question.between, *question.adjust):
         if name in estimates:
             yield "value", name, estimates[name].isna() | (estimates[name] == "")
+    for factor in OCCASION:
+        names = estimates[factor].map(partial(level_name, factor))
+        yield (
+            "level",
+            factor,
+            names.isin(finding.comparison.unshared).groupby(estimates["participant"]).transform("all"),
+        )
     if question.within:
         levels = estimates.groupby("participant")[question.within].transform("nunique")
         yield "level", question.within, levels < estimates[question.within].nunique()

@@ -62,7 +62,7 @@ class Contrasts:
         """Each outcome that all the cohorts have, with its measure in each. Any that nobody has is dropped."""
         by_cohort = [{measure.name: measure for measure in result.measures} for result in self.results]
         first = [next(iter(measures.values())) for measures in by_cohort]
-        if len({(measure.name, *measure.columns) for measure in first}) > 1:
+        if len({(measure.name, measure.doubt, *measure.columns) for measure in first}) > 1:
             raise UserError("The visits or conditions followed different protocols. Fit them apart, with --where.")
         shared = [name for name in by_cohort[0] if all(name in measures for measures in by_cohort)]
         outcomes = [[measures[name] for measures in by_cohort] for name in shared]
@@ -95,8 +95,10 @@ class Contrasts:
 
     @cached_property
     def questions(self) -> list[Question]:
+        """The smallest effect that matters holds for each, and a direction for the main one alone."""
         main = self.main_question
-        return [main if one.contrast == main.contrast else one for one in self.plan.questions(self.possible)]
+        asked = self.plan.questions(self.possible)
+        return [main if one.contrast == main.contrast else replace(one, smallest=main.smallest) for one in asked]
 
     @cached_property
     def main_question(self) -> Question:
@@ -125,9 +127,10 @@ class Contrasts:
     def exploratory(self) -> tuple[Finding, ...]:
         """Every contrast that the design has, on every outcome that all its cohorts have."""
         contrasts = dict.fromkeys([*(question.contrast for question in self.questions), *self.possible])
-        questions = [self.plan.question(contrast) for contrast in contrasts]
         findings = []
         for alike in self._measures:
+            smallest = self.main_question.smallest if alike is self._measures[0] else 0
+            questions = [replace(self.plan.question(contrast), smallest=smallest) for contrast in contrasts]
             findings += self._answers(self._estimates_of(alike), _for_all(alike), questions)
         return tuple(findings)
 

@@ -75,6 +75,12 @@ class TaskResult:
         told = [finding for finding in self.findings if id(finding) in leading or finding.significant]
         return sorted(told, key=lambda finding: finding.question.contrast == "mean")
 
+    def differences_in(self, outcome: str) -> list[Finding]:
+        """What is claimed about another outcome, on the study's own questions apart from the mean."""
+        asked = {finding.question.contrast for finding in self.findings} - {"mean"}
+        theirs = tuple(finding for finding in self.exploratory[self.session] if finding.measure.name == outcome)
+        return [one for one in first_of_each_question(theirs) if one.claimed and one.question.contrast in asked]
+
     def claims_differ(self, sample: str) -> bool:
         """Whether anything else would be claimed in that other sample."""
         return _claims(self.other_ways[sample]) != _claims(self.findings)

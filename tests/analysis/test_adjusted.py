@@ -1,10 +1,12 @@
 """The adjusted model against its page of the manual, and what it does where the trials say little."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from by_hand import estimates, good_and_bad, own_rates, with_news
 from pages import Page, says, told
 from scipy import stats
+from statsmodels.api import WLS
 from strangers import believers, paper
 
 from valencelab.analysis import fit, fit_belief, power, simulate
@@ -29,26 +31,43 @@ def surface(level, gap, ee):
     return [*flat, *(term * ee / 13 for term in flat)]
 
 
-def as_the_manual_says(trials):
+def answered_afresh(trials):
+    moved = trials["update"].abs()
+    line = stats.linregress(trials.ee, 1 - (moved == 0) + moved.between(0, 5, "right") / 2)
+    return (line.intercept + line.slope * trials.ee).clip(0.1, 1)
+
+
+def own_terms(trials):
+    d, x = np.sign(trials.ebr - trials.br), trials.ee * (1 - trials.rp)
+    terms = x, 1, d * (trials.e1 - trials.ebr), d * (trials.e1 - 50), d
+    return [term * (trials.participant == name) for name in trials.participant.unique() for term in terms]
+
+
+def noise_of(trials):
+    return WLS(
+        trials["update"], np.column_stack(own_terms(trials)), (4 + 0.2 * trials.ee * (1 - trials.rp)) ** -2
+    ).fit().ssr / len(trials)
+
+
+def as_the_manual_says(trials, ridge):
     """A from one regression, with every person's own terms written out."""
     d, ee, level, gap = np.sign(trials.ebr - trials.br), trials.ee, trials.e1 - 50, trials.e1 - trials.ebr
     x, room = ee * (1 - trials.rp), np.where(d > 0, trials.e1 - 1, 99 - trials.e1)
     ends = [np.maximum(share * ee - room, 0) / 5 for share in (0.4, 0.8, 1.3)] + [np.exp(-room / 5)]
-    if trials.valence.nunique() > 1:
-        positive = trials.valence == "positive"
-        shared = [term * (d == way) for way in (1, -1) for term in surface(level, gap, ee) + ends]
-        shared += [positive, positive * x / 13]
+    in_proportion = np.clip(trials.e1 * (trials.br / trials.ebr) ** 0.7, 1, 99)
+    rules = [trials.bayes_update, d * (trials.e1 - in_proportion), np.clip(d * (trials.e1 - trials.br), 0, ee)]
+    shared, crossed = [rule / 10 for rule in rules], trials.valence.nunique() > 1
+    if crossed:
+        k = np.where(trials.valence == "positive", 1, -1)
+        shifts = hats(level, [-49, -25, 0, 25, 49]) + hats(gap, [-35, -12, 0, 12, 35])
+        shifts += [*hats(trials.ebr, [1, 3, 12, 21, 26, 35, 50, 65, 70, 88, 99]), 1 - trials.rp]
+        shared += [term * (d == way) for way in (1, -1) for term in surface(level, gap, ee) + ends]
+        shared += [k, k * x / 13, *(k * d * trials.afresh * shift for shift in shifts)]
     else:
-        in_proportion = np.clip(trials.e1 * (trials.br / trials.ebr) ** 0.7, 1, 99)
-        rules = [trials.bayes_update, d * (trials.e1 - in_proportion), np.clip(d * (trials.e1 - trials.br), 0, ee)]
-        gains = [ee * level / 300, ee * gap / 150, level / 25, gap / 12]
-        shared = surface(d * level, d * gap, ee) + ends + [rule / 10 for rule in rules] + gains
-    own = [
-        term * (trials.participant == p) for p in trials.participant.unique() for term in (x, 1, d * gap, d * level, d)
-    ]
+        shared += surface(d * level, d * gap, ee) + ends + [ee * level / 300, ee * gap / 150, level / 25, gap / 12]
     weight = (1 / (4 + 0.2 * x)).to_numpy()
-    design = np.column_stack([trials.news * x, *shared, *own]) * weight[:, None]
-    penalty = np.sqrt(0.001) * np.eye(design.shape[1])[1 : 1 + len(shared)]
+    design = np.column_stack([trials.news * x, *shared, *own_terms(trials)]) * weight[:, None]
+    penalty = np.sqrt(ridge) * np.eye(design.shape[1])[1 : 1 + len(shared)]
     updates = np.r_[trials["update"] * weight, np.zeros(len(shared))]
     return np.linalg.lstsq(np.vstack([design, penalty]), updates)[0][0]
 
@@ -57,14 +76,16 @@ def as_the_manual_says(trials):
 def test_each_pseudo_value_is_what_the_manuals_equations_give_with_trials_missing(kinds, monkeypatch):
     monkeypatch.setattr(adjusted, "_CELLS_AT_ONCE", 200)  # as a large group is worked through
     rng = np.random.default_rng(1)
-    rows = believers(rng, "confirmation", 12, asymmetry=(0.1, 0.1), kinds=kinds)
+    rows = believers(rng, "confirmation", 12, asymmetry=(0.1, 0.1), kinds=kinds, untidy=kinds == CROSSED)
     rows = rows.assign(group=np.where(rows.participant < "p0007", "a", "b"), e2=rows.e2.mask(rng.random(960) < 0.2))
     found = fit_belief(rows.iloc[25:])["parameters"]
     trials = with_news(rows.iloc[25:])
     expected = []
     for _, group in trials.groupby("group"):
-        people, whole = group.participant.unique(), as_the_manual_says(group)
-        without = np.array([as_the_manual_says(group[group.participant != name]) for name in people])
+        group = group.assign(afresh=answered_afresh(group))
+        ridge = noise_of(group) / 2**2 if kinds == CROSSED else 0.001
+        people, whole = group.participant.unique(), as_the_manual_says(group, ridge)
+        without = np.array([as_the_manual_says(group[group.participant != name], ridge) for name in people])
         expected += list(len(people) * whole - (len(people) - 1) * without)
     assert estimates(found, "adjusted", "A")["estimate"].tolist() == pytest.approx(expected, abs=1e-6)
     alpha = trials.groupby("participant").apply(own_rates)["x"]
@@ -146,7 +167,7 @@ def test_with_neutral_events_alone_the_finding_is_about_direction(tmp_path):
         .findings[0]
         .startswith("Participants moved further after lower rates than after higher ones (mean 0.0")
     )
-    assert told(found).findings[1].startswith("Every event was neutral")
+    assert told(found).findings[1].endswith("stands here for a lower rate, and “bad news” for a higher one.")
 
 
 @pytest.mark.parametrize(("rule", "asymmetry", "claimed"), [("paper", 0.2, True), ("part_pull", 0, False)])
@@ -163,14 +184,41 @@ def test_the_plain_update_can_lead_and_the_adjusted_model_guards_it(tmp_path, ru
     assert told(found).findings[-1].startswith("The primary outcome was the mean update after good news minus that")
 
 
-def test_without_ebr_the_plain_update_is_guarded_against_private_knowledge(tmp_path):
-    study = create_study(tmp_path / "study", primary={"belief_model": "update"}).root
-    found = fitted(tmp_path, believers(np.random.default_rng(1), "paper", 200, classic="true"), study=study)
+@pytest.mark.parametrize("model", ["adjusted", "update"])
+def test_without_ebr_a_small_p_is_told_as_that_and_no_asymmetry_is_claimed_or_ruled_out(tmp_path, model):
+    study = create_study(tmp_path / "study", primary={"belief_model": model, "belief_smallest_effect": 50.0}).root
+    trials = believers(np.random.default_rng(1), "paper", 24, classic="invented", asymmetry=(0.4, 0))
+    found = fitted(tmp_path, trials, study=study)
     (row,) = found.tables["belief_primary"].to_dict("records")
-    assert row["p"] < 0.001 and not row["claimed"]
-    raised = believers(np.random.default_rng(1), "paper", 200, classic="true", asymmetry=(0.15, 0))
-    (row,) = fitted(tmp_path, raised, study=study).tables["belief_primary"].to_dict("records")
-    assert not row["claimed"] and "private knowledge" in row["doubt"]
+    assert row["p"] < 0.001 and row["p_equivalence"] < 0.001
+    assert (row["claimed"], row["ruled_out"], row["conclusion"]) == (False, False, "undecided")
+    said = told(found).findings[0]
+    says(
+        said,
+        "As measured, participants moved further after lower rates than after higher ones (mean #",
+        row["estimate"],
+    )
+    assert "so it is not claimed as an effect: without eBR, learners who ignore valence" in said
+
+
+def test_without_ebr_groups_can_be_claimed_to_differ_in_their_learning_rate_but_not_in_asymmetry():
+    rng = np.random.default_rng(1)
+    kinds = {"a": {"asymmetry": (0.4, 0)}, "b": {"gain": 0.5}}
+    groups = [believers(rng, "paper", 20, classic="invented", **how).assign(group=name) for name, how in kinds.items()]
+    trials = pd.concat(one.assign(participant=one["group"] + one["participant"]) for one in groups)
+    rows = fit_belief(trials)["contrasts"].query("contrast == 'group'").set_index("outcome")
+    assert (rows["p"] < 0.01).all()
+    assert rows["claimed"].to_dict() == {"A in adjusted": False, "alpha in adjusted": True, "Raw asymmetry": False}
+
+
+def test_power_says_that_no_sample_gives_a_claim_without_ebr(tmp_path):
+    study = create_study(tmp_path / "study", seed=1, belief={"protocol": "classic"}).root
+    planned = power("belief", study, tmp_path / "out", 0.5, people=[12], trials=[80], studies=3, workers=1)
+    (topic,) = planned.summary.topics
+    assert set(planned.tables["power"]["power"]) == {0} and not topic.cautions
+    assert [finding.partition(":")[0] for finding in topic.findings] == [
+        "This design gives no claim about A in adjusted, however many people take part"
+    ]
 
 
 def test_power_for_the_plain_update_takes_its_effect_in_points(tmp_path):

@@ -25,9 +25,9 @@ def test_conditions_in_one_order_are_headlined_with_the_estimate_and_the_doubt(t
     found = fit(tmp_path / "a.csv", tmp_path / "out")
     row = found.tables["judgement_primary"].query("contrast == 'condition'").iloc[0]
     assert row["p"] < 0.001 and row["estimate"] == pytest.approx(1, abs=0.3) and not row["claimed"]
-    says(told(found).findings[0], "This study could not show whether")
-    says(told(found).findings[0], "between drug and placebo (drug - placebo: # [", row["estimate"])
-    says(told(found).findings[0], "what is compared came at different visits")
+    says(told(found).findings[0], "As measured, the readiness to gamble on an unclear tilt was higher in drug than in")
+    says(told(found).findings[0], "placebo (drug - placebo: # [", row["estimate"])
+    says(told(found).findings[0], "it is not claimed as an effect: what is compared came at different visits")
     assert not found.tables["judgement_contrasts"].query("contrast != 'mean'")["claimed"].any()
 
 

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pingouin
 import pytest
-from pages import told
+from pages import Page, says, told
 from scipy import stats
 from statsmodels.formula.api import ols
 from statsmodels.stats.multitest import multipletests
-from strangers import observers
+from strangers import believers, observers
 
 from valencelab.analysis import UserError, fit, fit_belief, simulate
+from valencelab.analysis.belief.adjusted import relative_asymmetry
 from valencelab.analysis.inference.claims import Measure, decide_claim
 from valencelab.analysis.inference.questions import Question
 from valencelab.analysis.report import terminal
@@ -148,7 +149,9 @@ def test_a_pair_that_a_guard_refuses_is_told_with_the_reason(tmp_path):
     trials = pd.concat(one.assign(participant=one["group"] + one["participant"]) for one in groups)
     trials.to_csv(tmp_path / "a.csv", index=False)
     sentences = told(fit(tmp_path / "a.csv", tmp_path / "out", contrast="group")).findings
-    assert any("between dull and sharp" in sentence and "only that noise" in sentence for sentence in sentences[1:])
+    assert any(
+        "lower in dull than in sharp" in sentence and "only that noise" in sentence for sentence in sentences[1:]
+    )
 
 
 def test_a_crossovers_effect_is_not_doubled_and_is_free_of_the_period():
@@ -218,3 +221,68 @@ def test_each_counterbalanced_side_has_equal_weight_in_the_mean_however_many_peo
     measure = Measure(parameter="x", meaning="x", values=np.empty(0), null=0, balance=("side",))
     (found,) = decide_claim(rows, measure, Question("mean"))
     assert found.result.estimate == pytest.approx((of("a").mean() + of("c").mean()) / 2)
+
+
+def test_a_group_that_only_updates_less_is_not_called_less_asymmetric_and_the_report_says_that_it_learns_less(tmp_path):
+    """Both groups take in 1.8 times as much of good news as of bad."""
+    rng = np.random.default_rng(2)
+    groups = [
+        believers(rng, "paper", 20, asymmetry=(0.2, 0.02), gain=gain).assign(group=name)
+        for name, gain in (("full", 1), ("half", 0.5))
+    ]
+    pd.concat(one.assign(participant=one["group"] + one["participant"]) for one in groups).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    found = fit(tmp_path / "a.csv", tmp_path / "out")
+    rows = found.tables["belief_contrasts"].query("contrast == 'group'").set_index("outcome")
+    of_a = rows.loc[["A in adjusted", "A in m2_alpha+A", "Raw asymmetry"]]
+    assert (of_a["p"][:2] < 0.01).all() and not of_a["claimed"].any()
+    assert rows.loc["A in adjusted", "estimate"] == pytest.approx(0.1, abs=0.04)
+    said = " ".join(told(found).findings)
+    says(said, "was higher in full than in half (full - half: # [", rows.loc["A in adjusted", "estimate"])
+    says(said, "not claimed as an effect: participants who update less have a smaller asymmetry for that reason")
+    learning = rows.loc["alpha in adjusted", "estimate"]
+    says(said, "overall learning, the learning rate was higher in full than in half (full - half: # [", learning)
+    assert learning == pytest.approx(0.35, abs=0.08) and "no clear evidence" not in said
+    assert said.count("holds for the events that were shown") == 1
+
+
+def test_the_pseudo_values_of_a_over_alpha_are_those_of_leaving_out_each_person():
+    rng = np.random.default_rng(1)
+    groups = np.repeat(["a", "b"], 200)
+    alpha = rng.normal(np.repeat([0.7, 0.3], 200), 0.1)
+    a = rng.normal(0.3 * alpha, 0.1)
+    expected = []
+    for members in (groups == "a", groups == "b"):
+        without = (a[members].sum() - a[members]) / (alpha[members].sum() - alpha[members])
+        expected += list(200 * a[members].sum() / alpha[members].sum() - 199 * without)
+    assert relative_asymmetry(a, alpha, groups) == pytest.approx(expected, abs=0.01)
+    assert np.isfinite(relative_asymmetry(a, np.r_[np.nan, alpha[1:]], groups)).all()
+
+
+@pytest.mark.parametrize("contrast", ["group:visit", "group"])
+def test_groups_are_compared_at_the_visits_that_they_share_and_the_report_says_so(trial, tmp_path, contrast):
+    trial.query("visit < 3 or group == 'a'").to_csv(tmp_path / "a.csv", index=False)
+    found = fit(tmp_path / "a.csv", tmp_path / "out", contrast=contrast)
+    a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'")
+    wide = a.pivot(index=["group", "participant"], columns="visit", values="estimate")
+    values = wide[2] - wide[1] if contrast == "group:visit" else (wide[2] + wide[1]) / 2
+    expected = stats.ttest_ind(values["a"], values["b"], equal_var=False)
+    (row,) = found.tables["belief_primary"].to_dict("records")
+    assert [row["statistic"], row["p"], row["n"]] == pytest.approx([expected.statistic, expected.pvalue, 16])
+    assert row["claimed"]
+    for page in ("report.html", "manuscript.html"):
+        text = Page(tmp_path / "out" / page).text
+        assert "That leaves out visit 3, for which a group had too few" in text and "over all levels" not in text
+
+
+def test_a_pair_does_not_wait_for_a_test_over_all_levels_that_could_not_be_run():
+    """Everyone has the first visit, and one of the other two."""
+    change = np.random.default_rng(1).normal(2, 1, 36)
+    later = PEOPLE.assign(visit=2 + PEOPLE.index % 2, value=PEOPLE["first"] + change)
+    rows = pd.concat([PEOPLE.assign(visit=1, value=PEOPLE["first"]), later]).assign(condition="", group="")
+    measure = Measure(parameter="x", meaning="x", values=np.empty(0), null=0)
+    omnibus, second, *_ = decide_claim(rows.rename(columns={"value": " value"}), measure, Question("visit"))
+    assert np.isnan(omnibus.result.p) and (second.claimed, second.doubt) == (True, "")
+    p = [stats.ttest_1samp(change[first::2], 0).pvalue for first in (0, 1)]
+    assert second.p_corrected == pytest.approx(multipletests(p, method="holm")[1][0])

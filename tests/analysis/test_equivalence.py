@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.stats.weightstats import DescrStatsW, ttost_ind
 
 from valencelab.analysis import UserError, fit, fit_belief, power, simulate
-from valencelab.analysis.inference.claims import Measure, NullRange, decide_claim
+from valencelab.analysis.inference.claims import Measure, decide_claim
 from valencelab.analysis.inference.contrasts import compare
 from valencelab.analysis.inference.contrasts import tested_values as values_as_tested
 from valencelab.analysis.inference.questions import Question
@@ -21,9 +21,9 @@ RNG = np.random.default_rng(3)
 A, B, C = RNG.normal(0.25, 1, 40), RNG.normal(0, 0.6, 25), RNG.normal(0.8, 1, 30)
 
 
-def findings(question, *groups, null=0, null_range=None, **columns):
+def findings(question, *groups, null=0, doubt="", **columns):
     values = np.concatenate(groups)
-    measure = Measure(parameter="x", meaning="x", values=values, null=null, null_range=null_range)
+    measure = Measure(parameter="x", meaning="x", values=values, null=null, doubt=doubt)
     labels = np.repeat(list("abc")[: len(groups)], list(map(len, groups)))
     people = {"participant": [f"p{n}" for n in range(len(values))], "visit": 1, "condition": "", "group": labels}
     return decide_claim(pd.DataFrame(people | measure.columns | columns), measure, question)
@@ -70,10 +70,15 @@ def test_a_slope_is_judged_over_one_sd_of_its_score_whatever_the_unit():
     assert found == pytest.approx([expected, expected])
 
 
-def test_an_effect_that_private_knowledge_could_hide_is_not_ruled_out():
-    hidden = NullRange(np.full(len(B), -0.4), np.zeros(len(B)), "belief.private_knowledge")
-    (found,) = findings(Question(smallest=0.5), B, null_range=hidden)
-    assert found.p_equivalence == pytest.approx(stats.ttest_1samp(B, 0.1, alternative="less").pvalue)
+@pytest.mark.parametrize(
+    ("hindrance", "ruled_out"),
+    [({}, True), ({"doubt": "belief.private_knowledge"}, False), ({"visit": [1] * len(A) + [2] * len(B)}, False)],
+    ids=["none", "of the design", "each group at its own visit"],
+)
+def test_an_effect_that_something_else_could_hide_is_not_ruled_out(hindrance, ruled_out):
+    (found,) = findings(Question("group", smallest=2), A, B, **hindrance)
+    assert found.p_equivalence < 0.001 and found.ruled_out == ruled_out
+    assert found.conclusion == ("none that matters" if ruled_out else "undecided")
 
 
 @pytest.mark.parametrize(
@@ -181,3 +186,16 @@ def test_a_simulated_effect_goes_the_way_that_the_study_predicts(tmp_path, direc
     estimates = fit_belief(simulate("belief", 12, study=study, effect=effect))["parameters"]
     means = estimates.query("model == 'm2_alpha+A' and parameter == 'A'").groupby("group")["estimate"].mean()
     assert means["patient"] - means["control"] == pytest.approx(sign * 0.5, abs=0.2)
+
+
+def test_a_small_mean_is_ruled_out_although_the_groups_are_the_main_question(tmp_path):
+    study = create_study(tmp_path / "study", seed=1, groups=["a", "b"], primary={"belief_smallest_effect": 0.1}).root
+    simulate("belief", 30, 1, study, set={"A": 0, "sd_A": 0.03}).to_csv(tmp_path / "a.csv", index=False)
+    found = fit(tmp_path / "a.csv", tmp_path / "out", study=study)
+    a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'")["estimate"]
+    for table in ("belief_primary", "belief_contrasts"):
+        (row,) = found.tables[table].query("contrast == 'mean' and outcome == 'A in adjusted'").to_dict("records")
+        assert row["p_equivalence"] == pytest.approx(DescrStatsW(a).ttost_mean(-0.1, 0.1)[0])
+        assert row["conclusion"] == "none that matters"
+    says(told(found).findings[1], "were ruled out (equivalence test, p < 0.001). So there was no effect that matters.")
+    assert "(mean " in told(found).findings[1]

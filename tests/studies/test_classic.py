@@ -124,8 +124,8 @@ def test_the_slope_on_the_score_is_the_same_in_the_table_the_sentence_and_the_fi
 def test_the_range_of_blind_learners_is_told_as_the_table_has_it(study):
     row = study.table("belief_blind").set_index("measure").loc["A in adjusted"]
     assert row["blind_lower"] < 0 < row["blind_upper"]
-    for text in (study.terminal, study.report.text, study.manuscript.text):
-        says(text, "would give an A of # to #.", row["blind_lower"], row["blind_upper"])
+    (shown,) = [one for one in study.report.table("Learners who ignore valence") if one["Measure"] == row.name]
+    says(shown["Learners who ignore valence"], "# to #", row["blind_lower"], row["blind_upper"])
 
 
 def test_the_methods_describe_this_protocol(study):
