@@ -1,5 +1,6 @@
 """What a task brings to `simulate`, `recover` and `power`: a population of people, and how they answer."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from ..stimuli.assignment import Cell
 from ..stimuli.basics import Array, generator
@@ -20,6 +22,7 @@ from .plan import AnalysisPlan, Model
 from .task import OwnCohort
 
 RETEST = 0.7  # the share of a simulated person's trait that is the same on every occasion
+_CONFIDENCE_IN_SD = 0.8  # one-sided
 OwnModel = TypeVar("OwnModel", bound=Model)
 MeanAndSD = tuple[float, float]
 Limits = tuple[float, float]
@@ -148,6 +151,14 @@ class Recovered:
     winners: list[str]  # the model with most evidence: for each person, or for the study
 
 
+@dataclass(frozen=True)
+class Piloted:
+    """What a pilot study says about the population."""
+
+    values: dict[str, float]  # by their names for --set; NaN where it cannot give one
+    trials: dict[str, pd.DataFrame] = field(default_factory=dict)  # to draw from, by the population's field for them
+
+
 class TiedPair(NamedTuple):
     """Two parameters of a model that cannot be told apart."""
 
@@ -211,23 +222,35 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
         """Fit the cohort that these people made, and set its estimates beside their true values."""
 
     @abstractmethod
-    def pilot_values(self, folder: Path, plan: AnalysisPlan) -> dict[str, float]:
-        """The population's values, by their names for --set, from what `fit` wrote. NaN where it cannot give one."""
+    def piloted(self, folder: Path, plan: AnalysisPlan) -> Piloted:
+        """What `fit` wrote for a pilot study says about the population."""
 
     def limits(self, setup: SimulationSetup, population: OwnPopulation) -> DesignLimits:
         """What the design itself can tell apart."""
         return DesignLimits()
 
 
-def fitted_table(path: Path, numbers: list[str], **labels: str) -> pd.DataFrame:
-    """These numbers of a table that `fit` wrote, with `parameter`: the first visit's rows that have these labels."""
+def cautious_sd(variance: float, error_variance: float, people: int) -> float:
+    """The upper confidence limit of an SD between people, or NaN if a pilot study's estimates leave none.
+
+    `variance` is that of the estimates, which holds their errors too. A pilot study's own SD is too small more often
+    than not, and a study that is planned with it then lacks power.
+    """
+    upper = variance * (people - 1) / chdtri(people - 1, _CONFIDENCE_IN_SD) - error_variance
+    return math.sqrt(upper) if upper > 0 else math.nan
+
+
+def fitted_table(path: Path, numbers: list[str], texts: Sequence[str] = ("parameter",), **labels: str) -> pd.DataFrame:
+    """These columns of a table that `fit` wrote: the first visit's rows that have these labels."""
     if not path.is_file():
         raise UserError(
-            f"--pilot-fit: {path} does not exist. Give the folder that `valencelab fit` wrote for this task."
+            f"--pilot-fit: {path} does not exist. Fit the pilot study with this release, and give the folder "
+            "that `valencelab fit` wrote for this task."
         )
-    table = read_table(path, [*numbers, *labels, "visit"])
+    table = read_table(path, [*numbers, *texts, *labels, "visit"])
     table.require([*numbers, *labels, "visit"], "Fit the pilot again.")
     rows = table.numbers("visit") == table.numbers("visit").min()
     for column, label in labels.items():
         rows &= table.words(column) == label.lower()
-    return pd.DataFrame({"parameter": table.text("parameter")} | {name: table.numbers(name) for name in numbers})[rows]
+    columns = {name: table.text(name) for name in texts} | {name: table.numbers(name) for name in numbers}
+    return pd.DataFrame(columns)[rows]

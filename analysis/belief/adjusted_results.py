@@ -176,6 +176,8 @@ class AdjustedResults(CohortResult):
 
     def tables(self) -> Tables:
         tables = {"parameters": self.parameters, "populations": self.populations, "means": self.means}
+        first = self.cohort.rows[["participant", "valence", "ebr", "e1"]]
+        tables["first_answers"] = first.assign(ebr=np.nan) if self.cohort.classic else first
         directions = [self.directions.drop(columns="kind")] if len(self.directions) else []
         return tables | {"tests": pd.concat([self.tests, *directions], ignore_index=True)}
 

@@ -35,6 +35,8 @@ class BeliefPopulation(Population[BeliefModel]):
         noise_growth: Further SD for each point of the expected update.
         rounding: The share of answers that go to the nearest multiple of 5.
         repeats: The share of trials on which a typical person simply gives E1 again.
+        first_answers: A table like belief_first_answers.csv. Each simulated person then draws eBR and E1 from the
+            trials of one of its people, for each kind of event that it has.
     """
 
     source: ClassVar[str] = "belief.the_paper"
@@ -46,6 +48,7 @@ class BeliefPopulation(Population[BeliefModel]):
     noise_growth: float | None = None
     rounding: float | None = None
     repeats: float | None = None
+    first_answers: pd.DataFrame | None = field(default=None, repr=False, compare=False)
 
     def completed(self, setup: SimulationSetup) -> Self:
         usual = _UNTIDY if setup.study.belief.protocol == "classic" else _TIDY
@@ -108,12 +111,13 @@ class Believers:
 
         # E1 lies below eBR on most trials, above it on some, and on the rest it is the same.
         low, high = self.design.answer_range
-        self.ebr = self._answer(100 * ndtr(-0.12 + 0.39 * level + 0.95 * spread), self._rounds[0])
+        real_ebr, real_e1 = self._real_answers(population.first_answers, ndtr(level), ndtr(spread))
+        self.ebr = _or_else(real_ebr, self._answer(100 * ndtr(-0.12 + 0.39 * level + 0.95 * spread), self._rounds[0]))
         leaning = np.where(self.desirable, 0.9 - direction, direction) + 0.5 * outlook + (self.ebr - 46) / 80
         below = self.ebr - 0.8 * ndtr(distance) * (self.ebr - low)
         above = self.ebr + 0.7 * ndtr(distance) ** 2 * (high - self.ebr)
         own = np.select([leaning < 0.3, leaning > 0.6], [below, above], self.ebr)
-        self.e1 = self._answer(own, self._rounds[1] & (own != self.ebr))
+        self.e1 = _or_else(real_e1, self._answer(own, self._rounds[1] & (own != self.ebr)))
         if self.design.protocol == "classic":  # where they compare the rate with their own risk
             self.ebr = self.e1
         self.e2_rt = 2.75 * np.exp(0.3 * pace + 0.45 * hesitation)
@@ -132,9 +136,29 @@ class Believers:
         moved = self._answer(shown.e1 - shown.direction * (expected + noise), self._rounds[2])
         return np.where(expit(self._repeats - 0.06 * (shown.error - 13.5)) > 0.5, shown.e1, moved)
 
+    def _real_answers(self, given: pd.DataFrame | None, who: Array, which: Array) -> Array:
+        """eBR and E1 from `given`, or NaN. `who` and `which` lie between 0 and 1, and pick a person and their trials.
+
+        Where eBR was not asked, E1 is taken for it, and gives only the level of the answers.
+        """
+        answers = np.full((*which.shape, 2), np.nan)
+        for valence, rows in () if given is None else given.groupby("valence"):
+            rows = rows.sort_values("participant", kind="stable")
+            pairs = np.column_stack([rows["ebr"].fillna(rows["e1"]), rows["e1"].where(rows["ebr"].notna())])
+            _, first, count = np.unique(rows["participant"], return_index=True, return_counts=True)
+            person = (who * len(first)).astype(int)
+            alike = self.valences == valence
+            answers[alike] = pairs[first[person] + (which * count[person]).astype(int)][alike]
+        low, high = self.design.answer_range
+        return answers.clip(low, high).round().transpose(2, 0, 1)
+
     def _answer(self, value: Array, to_five: Array) -> Array:
         low, high = self.design.answer_range
         return np.clip(np.where(to_five, 5 * np.round(value / 5), np.round(value)), low, high).astype(int)
+
+
+def _or_else(real: Array, invented: Array) -> Array:
+    return np.where(np.isnan(real), invented, real).astype(int)
 
 
 def news(believers: Believers, people: SimulatedPeople, session: str, events: Sequence[Event]) -> tuple[Array, Array]:

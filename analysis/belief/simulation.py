@@ -8,7 +8,16 @@ import pandas as pd
 
 from ...stimuli.errors import UserError
 from ..plan import AnalysisPlan
-from ..simulation import Recovered, SessionLength, SimulatedPeople, SimulationSetup, TaskSimulation, fitted_table
+from ..simulation import (
+    Piloted,
+    Recovered,
+    SessionLength,
+    SimulatedPeople,
+    SimulationSetup,
+    TaskSimulation,
+    cautious_sd,
+    fitted_table,
+)
 from . import simulated
 from .adjusted import FEWEST_IN_STUDY
 from .adjusted_results import estimates_of
@@ -56,23 +65,31 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
         ]
         return Recovered(estimates, winners)
 
-    def pilot_values(self, folder: Path, plan: AnalysisPlan) -> dict[str, float]:
-        """The adjusted model's estimates stand for the plain update too. m2 tells how noisy the answers were."""
+    def piloted(self, folder: Path, plan: AnalysisPlan) -> Piloted:
+        """The adjusted model's means stand for the plain update's too.
+
+        Its simulated people follow m2, so m2 tells how they differ and how noisy they are, if the pilot had eBR.
+        Pseudo-values from a few people scatter far too much for that.
+        """
         model = ADJUSTED.name if plan.primary.belief_model == UPDATE.name else plan.primary.belief_model
-        fits = fitted_table(folder / "belief_parameters.csv", ["estimate", "sd"], model=model).dropna()
-        if fits.empty or fits["parameter"].value_counts().min() < FEWEST_IN_STUDY:
-            raise UserError(
-                f"{folder} holds fits of fewer than {FEWEST_IN_STUDY} people, too few to describe a population."
-            )
-        means = fits.groupby("parameter")["estimate"].mean()
-        values = {}
-        for name, rows in fits[fits["parameter"].isin(PRIORS)].groupby("parameter"):
-            # The spread of the estimates holds their errors too, so those are taken out.
-            variance = rows["estimate"].to_numpy().var(ddof=1) - (rows["sd"] ** 2).mean()
-            values[str(name)] = float(means[str(name)])
-            values[f"sd_{name}"] = math.sqrt(variance) if variance > 0 else math.nan
         evidence = folder / "belief_evidence.csv"
-        if evidence.is_file():  # it is not in the classic protocol. The paper's models count every habit as noise.
-            noise = fitted_table(evidence, ["noise_sd"], model=M2 if model == ADJUSTED.name else model)["noise_sd"]
+        of_people = M2 if model == ADJUSTED.name and evidence.is_file() else model
+        values = {name: rows["estimate"].mean() for name, rows in _estimates(folder, model).items()}
+        for name, rows in _estimates(folder, of_people).items():
+            variance = rows["estimate"].to_numpy().var(ddof=1)
+            values[f"sd_{name}"] = cautious_sd(variance, (rows["sd"] ** 2).mean(), len(rows))
+        if evidence.is_file():  # the paper's models count every habit as noise
+            noise = fitted_table(evidence, ["noise_sd"], model=of_people)["noise_sd"]
             values |= {"noise_sd": math.sqrt((noise**2).mean()), "noise_growth": 0, "rounding": 0, "repeats": 0}
-        return values
+        first = fitted_table(folder / "belief_first_answers.csv", ["ebr", "e1"], ["participant", "valence"])
+        return Piloted(values, {"first_answers": first})
+
+
+def _estimates(folder: Path, model: str) -> dict[str, pd.DataFrame]:
+    """A pilot study's estimates of each of a model's parameters, with their standard errors."""
+    fits = fitted_table(folder / "belief_parameters.csv", ["estimate", "sd"], model=model).dropna()
+    if fits.empty or fits["parameter"].value_counts().min() < FEWEST_IN_STUDY:
+        raise UserError(
+            f"{folder} holds fits of fewer than {FEWEST_IN_STUDY} people, too few to describe a population."
+        )
+    return {str(name): rows for name, rows in fits[fits["parameter"].isin(PRIORS)].groupby("parameter")}

@@ -14,12 +14,14 @@ from ..formats.trials import completed
 from ..plan import AnalysisPlan
 from ..simulation import (
     DesignLimits,
+    Piloted,
     Recovered,
     SessionLength,
     SimulatedPeople,
     SimulationSetup,
     TaskSimulation,
     TiedPair,
+    cautious_sd,
     fitted_table,
 )
 from . import simulated
@@ -100,7 +102,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
         tied = [TiedPair(model, "delta", "c_loss") for model in ("no_lapse", "lapse")]
         return DesignLimits(tied, findings, [on_the_ridge(ridge, with_remedy=True)])
 
-    def pilot_values(self, folder: Path, plan: AnalysisPlan) -> dict[str, float]:
+    def piloted(self, folder: Path, plan: AnalysisPlan) -> Piloted:
         session = plan.primary.judgement_session
         labels = {"model": plan.primary.judgement_model, "session": session, "group": "all"}
         rows = fitted_table(folder / "judgement_population.csv", ["mean", "sd", "collapsed"], **labels)
@@ -110,12 +112,14 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
                 f"{FEWEST_FOR_HIERARCHY} people or more."
             )
         values = dict(zip(rows["parameter"], rows["mean"], strict=True))
-        values |= dict(zip("sd_" + rows["parameter"], rows["sd"].mask(rows["collapsed"] > 0), strict=True))
+        people = fitted_table(folder / "judgement_evidence.csv", ["people"], (), **labels)["people"].iloc[0]
+        for name, sd in zip(rows["parameter"], rows["sd"].mask(rows["collapsed"] > 0), strict=True):
+            values[f"sd_{name}"] = cautious_sd(sd**2, 0, people)  # the estimated prior holds no errors
         if "log_sigma_low" in values:
             values["sigma_ratio"] = math.exp(values["log_sigma_low"] - values["log_sigma"])
         if "vertical" not in values:  # the pilot study's spread of the bias holds it already
             values["sd_vertical"] = 0
-        return {name: value for name, value in values.items() if not name.endswith("_low")}
+        return Piloted({name: value for name, value in values.items() if not name.endswith("_low")})
 
 
 def _fit_a_crowd(setup: SimulationSetup, population: JudgementPopulation, swap_sides: bool) -> tuple[Fits, float]:

@@ -62,7 +62,7 @@ def simulate(
         model: The model that answers: the name of one of ours, or a model of your own.
         set: Values of the population, as {"sd_A": 0.15} or ["sd_A=0.15"]. A parameter's name stands for its mean.
         contrast: The question that `effect` bears on, as in `fit`. By default it is the study's.
-        effect: A true effect of this size, in the primary outcome's parameter.
+        effect: A true effect of this size, in the units of the primary outcome, as in `power`.
         dropout: The share of people who are lost after each visit.
         extra_models: Your own models, so that `model` can name one of them.
 
@@ -89,8 +89,9 @@ def simulate(
     if effect is not None:
         simulation.check_design(definition, setup, scenario.question)
         of_model = _with_outcome(definition, setup, population.generating(setup), None)
-        effect = scenario.question.as_predicted(effect)
-        scenario = PowerDesign(definition, of_model, population, scenario).with_effect(effect).scenario
+        # As in `power`, the effect is in the study's own outcome unless a model is named.
+        design = PowerDesign(definition, of_model if model else setup, population, scenario)
+        scenario = design.with_effect(scenario.question.as_predicted(effect)).scenario
     ids = [f"sim{number:03}" for number in range(1, participants + 1)]
     people = simulation.make_people(setup, scenario, ids, seed)
     sessions = [name for name, length in lengths.items() if length]

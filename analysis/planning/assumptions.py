@@ -9,7 +9,7 @@ from ...stimuli.errors import UserError
 from ..cautions import Caution
 from ..formats.options import pairs
 from ..plan import Model
-from ..simulation import Limits, Population, SimulationSetup
+from ..simulation import Limits, Piloted, Population, SimulationSetup
 from ..task import TaskDefinition
 
 # Values by name, or written as on the command line: "sd_A=0.15".
@@ -50,20 +50,25 @@ def assume(
     sources = {name: start.source if name.removeprefix("sd_") in defaults else "planning.assumed" for name in values}
     _check_stated(stated, list(values), limits, models[0].name)
 
-    piloted = task.simulation().pilot_values(Path(pilot_fit), setup.plan) if pilot_fit else {}
-    piloted = {name: value for name, value in piloted.items() if name in values}
+    pilot = task.simulation().piloted(Path(pilot_fit), setup.plan) if pilot_fit else Piloted({})
+    piloted = {name: value for name, value in pilot.values.items() if name in values}
     # That a small pilot shows no differences between people does not mean that there are none.
     collapsed = [name for name, value in piloted.items() if math.isnan(value)]
     usable = {name: value for name, value in piloted.items() if name not in collapsed}
     values |= usable | stated
-    sources |= dict.fromkeys(usable, "planning.piloted") | dict.fromkeys(stated, "planning.stated")
+    for name, value in usable.items():
+        sources[name] = "planning.piloted_sd" if name.startswith("sd_") and value else "planning.piloted"
+    sources |= dict.fromkeys(stated, "planning.stated")
 
     population = replace(
         start,
         means={name: values[name] for name in spread},
         sds={name: values[f"sd_{name}"] for name in spread},
         **{name: values[name] for name in limits},
+        **pilot.trials,
     )
+    values |= {name: len(trials) for name, trials in pilot.trials.items()}
+    sources |= dict.fromkeys(pilot.trials, "planning.piloted_trials")
     cautions = [
         Caution("planning.small_pilot", name=name, value=values[name], source=sources[name]) for name in collapsed
     ]

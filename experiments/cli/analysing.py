@@ -115,7 +115,7 @@ def simulate(
     study: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this study's design.")] = None,
     model: Annotated[str | None, typer.Option(help="The model that answers: by default m2_alpha+A, or lapse.")] = None,
     stated: Stated = None,
-    effect: Annotated[float | None, typer.Option(help="A true effect of this size on the contrast.")] = None,
+    effect: Annotated[float | None, typer.Option(help="A true effect, in the units of the primary outcome.")] = None,
     contrast: Contrast = None,
     dropout: Dropout = 0,
 ) -> None:

@@ -281,9 +281,38 @@ def test_a_pilot_study_of_the_papers_model_counts_every_habit_as_noise(tmp_path)
     noise = fitted["belief_evidence"].query("model == 'm2_alpha+A'")["noise_sd"]
     alpha = fitted["belief_parameters"].query("model == 'm2_alpha+A' and parameter == 'alpha'")
     expected = {"noise_sd": np.sqrt((noise**2).mean()), "noise_growth": 0, "rounding": 0, "repeats": 0}
-    expected["sd_alpha"] = np.sqrt(alpha["estimate"].var() - (alpha["sd"] ** 2).mean())
+    expected["sd_alpha"] = np.sqrt(alpha["estimate"].var() * 5 / stats.chi2.ppf(0.2, 5) - (alpha["sd"] ** 2).mean())
     planned = power(
         "belief", study, tmp_path / "out", people=[8], trials=[20], studies=1, pilot_fit=tmp_path / "fit", workers=1
     )
     values = planned.tables["assumptions"].set_index("name")["value"]
     assert values[list(expected)].to_dict() == pytest.approx(expected, rel=1e-4)
+
+
+def test_simulated_people_draw_their_first_answers_from_one_of_the_pilots_people_for_each_kind_of_event(tmp_path):
+    study = create_study(tmp_path, seed=1, belief={"events": ["mixed"]}).root
+    given = pd.DataFrame({"participant": ["x", "x", "y", "y"], "ebr": [11, 12, 31, 32], "e1": [5, 6, 35, 36]})
+    population = BeliefPopulation(first_answers=given.assign(valence="negative"))
+    trials = simulate("belief", 20, 1, study, population).query("session == 'main'")
+    adverse = trials.query("valence == 'negative'")
+    theirs = adverse.groupby("participant")[["ebr", "e1"]].apply(lambda rows: frozenset(map(tuple, rows.to_numpy())))
+    assert set(theirs) == {frozenset({(11, 5), (12, 6)}), frozenset({(31, 35), (32, 36)})}
+    usual = simulate("belief", 20, 1, study).query("session == 'main' and valence == 'positive'")
+    assert trials.query("valence == 'positive'")["ebr"].tolist() == usual["ebr"].tolist()
+
+
+def test_a_pilots_sd_of_the_bias_is_taken_at_its_upper_confidence_limit(study, tmp_path):
+    simulate("judgement", 10, 1).query("session == '3'").to_csv(tmp_path / "pilot.csv", index=False)
+    prior = fit(tmp_path / "pilot.csv", tmp_path / "fit").tables["judgement_population"]
+    sd = prior.query("model == 'stake_weight' and parameter == 'net_bias' and group == 'all'")["sd"].item()
+    asked = {"people": [8], "trials": [20], "studies": 1, "workers": 1, "pilot_fit": tmp_path / "fit"}
+    values = power("judgement", study, tmp_path / "out", **asked).tables["assumptions"].set_index("name")["value"]
+    assert values["sd_net_bias"] == pytest.approx(sd * np.sqrt(9 / stats.chi2.ppf(0.2, 9)))
+
+
+def test_simulate_takes_an_effect_on_the_plain_update_in_points_as_power_does(tmp_path):
+    study = create_study(tmp_path, seed=1, groups=["a", "b"], primary={"belief_model": "update"}).root
+    trials = simulate("belief", 400, 1, study, effect=4).query("session == 'main'")
+    towards = np.sign(trials["ebr"] - trials["br"])
+    means = (towards * (trials["e1"] - trials["e2"])).groupby([trials["group"], towards]).mean()
+    assert (means["a", 1] - means["a", -1]) - (means["b", 1] - means["b", -1]) == pytest.approx(4, abs=0.6)
