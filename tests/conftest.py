@@ -23,6 +23,12 @@ def pytest_addoption(parser):
     parser.addoption("--pin", action="store_true", help="Write tests/pinned/numbers again.")
 
 
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
 @pytest.fixture
 def pin(request):
     """pin(name, tables) holds the tables' numbers to what they were."""
