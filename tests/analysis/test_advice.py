@@ -285,3 +285,16 @@ def test_a_covariates_code_is_missing_once_it_is_named_and_a_zero_never_is(tmp_p
 def test_a_files_text_stays_text_in_an_offered_option(text):
     assert shlex.split(option("--missing", text)) == ["--missing", text]
     assert "$" not in text or option("--missing", text).endswith("'")
+
+
+@pytest.mark.parametrize("code", ["-999", "0.01", "0", "skipped"])
+@pytest.mark.parametrize("name", ["e2", "second"])
+def test_a_missing_code_and_a_recoded_value_are_what_stands_in_the_file_before_any_factor(name, code):
+    """The file has proportions, so a code of 0.01 could pass for an answer of 1%."""
+    lost = BELIEF.index % 7 == 0
+    clean = BELIEF.assign(e2=BELIEF["e2"].clip(2).mask(lost))
+    theirs = (clean["e2"] / 100).astype(str).mask(lost, code).replace(str(clean["e2"][1] / 100), "usual")
+    options = {"column": [f"e2={name}"], "factor": ["e2=100"], "value": [f"{name}:usual={clean['e2'][1] / 100}"]}
+    found = fit_belief(BELIEF.drop(columns="e2").assign(**{name: theirs}), missing=[code], **options)
+    for table, expected in fit_belief(clean).items():
+        pd.testing.assert_frame_equal(found[table], expected, check_dtype=False)

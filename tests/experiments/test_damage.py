@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -92,6 +93,18 @@ def test_any_damage_gives_the_same_result_or_a_refusal(original, size):
             assert valencelab("status", "--study", root).returncode == 0
 
     check()
+
+
+@pytest.mark.parametrize(
+    "lost",
+    ["data/p3_belief_*", "data/p3_judgement_*", "data/p3_*", "data/p3_*.json", "*/p3*.json", "*/p3*", "data/*"],
+)
+def test_files_that_vanish_together_stop_a_fit_and_are_named_by_status(folder, lost):
+    for path in folder.root.glob(lost):
+        path.unlink()
+    with pytest.raises(UserError, match="007" if lost == "data/*" else "p3"):
+        what_a_fit_gets(folder.root)
+    assert re.search(r"! [^!]*p3[\w.]* is missing", valencelab("status", "--study", folder.root).stdout)
 
 
 def test_files_saved_again_by_a_spreadsheet_give_the_same_result(folder, original):

@@ -9,6 +9,7 @@ from fakes import Crash, FakeLab, calibrated, quit_at, rows, short_study, sit
 
 from valencelab.analysis import UserError
 from valencelab.analysis.store.records import Details
+from valencelab.analysis.study.export import payments
 from valencelab.analysis.study.status import status_of
 from valencelab.experiments.sitting.closing import debrief_apart
 from valencelab.experiments.study import enrolment, withdrawal
@@ -208,3 +209,17 @@ def test_the_demo_says_what_it_is_and_one_key_in_its_menu_leaves_it(folder):
     record, screen = sit(folder, "belief", pilot=True, demo=True, react=quit_at("e1", ["e"]))
     assert record.status != "complete" and "E: leave the demo" in screen.texts() and "pause" not in screen.texts()
     assert "This is a demo of valencelab. It takes about three minutes." in screen.film[0][1].elements[0].text
+
+
+@pytest.mark.parametrize("paid_after", [(), (1,), (2,), (1, 2), (1, 3)])
+def test_each_visit_is_listed_as_paid_only_with_money_that_was_handed_over_for_it(tmp_path, paid_after):
+    calibrated()
+    folder = short_study(tmp_path, tasks=["judgement"], visits=3, **TINY)
+    earned = []
+    for visit in (1, 2, 3):
+        earned.append(sit(folder, "judgement", visit=visit)[0].payment.total)
+        if visit in paid_after:
+            valencelab("payments", "--study", folder.root, "--paid", "p1")
+    last = max(paid_after, default=0)
+    listed = payments(folder.root)
+    assert listed["total"].tolist() == earned and listed["paid"].tolist() == earned[:last] + [0] * (3 - last)

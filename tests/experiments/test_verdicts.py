@@ -1,10 +1,12 @@
 """A session's verdict: where it went wrong, what follows from it, and that everything tells the same."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from command import valencelab
-from fakes import short_study, sit
+from fakes import calibrated, quit_at, short_study, sit
 from pages import Page, says, told
 from scipy import stats
 from spoilers import spoiled, verdicts, with_times
@@ -12,8 +14,9 @@ from strangers import believers, observers
 from studies import Volunteer
 
 from valencelab.analysis import fit, fit_belief
-from valencelab.analysis.quality import Sign, worst_stretch
+from valencelab.analysis.quality import Inspection, Place, Sign, habit, judge, worst_stretch
 from valencelab.analysis.rendering.templates import worded
+from valencelab.analysis.study.loading import LoadOptions, load
 from valencelab.analysis.study.status import overview
 from valencelab.experiments.launcher import words
 from valencelab.experiments.study import enrolment
@@ -70,6 +73,28 @@ def test_the_reason_says_what_went_wrong_and_where(task, how, start, grade, reas
 def test_the_thresholds_are_the_studys(rules, grade):
     (verdict,) = verdicts("belief", one_session("belief", "fast", 31), QualityRules(**rules)).values()
     assert verdict.grade == grade
+
+
+@pytest.mark.parametrize("lengths", list(product([0, 12, 60], repeat=3)))
+def test_the_worst_stretch_decides_the_grade_whichever_sign_shows_it(lengths):
+    places = [Place("", trial) for trial in range(1, 101)]
+    signs = [habit("belief.hasty", np.arange(100) >= 100 - n, np.ones(100, bool), places, 0.1, 0.97) for n in lengths]
+    verdict = judge(Inspection(signs, [], 100, 100, []), QualityRules(), [], 1)
+    assert verdict.grade == {0: "usable", 12: "doubtful", 60: "unusable"}[max(lengths)]
+    assert [one.end - one.start for one in verdict.stretches] == [n for n in lengths if n]
+
+
+@pytest.mark.parametrize("stopped", [("p1", "belief", 2), ("p2", "judgement", 2)])
+def test_a_verdict_goes_by_the_record_of_that_persons_task_and_visit(tmp_path, stopped):
+    calibrated()
+    folder = short_study(tmp_path, visits=2, belief={"funnel": False})
+    sessions = [(name, task, visit) for name in ("p1", "p2") for visit in (1, 2) for task in ("belief", "judgement")]
+    for name, task, visit in sessions:
+        pause = quit_at("e1" if task == "belief" else "stakes", session="main" if task == "belief" else "3", trial=4)
+        sit(folder, task, name, visit=visit, **{"react": pause} if (name, task, visit) == stopped else {})
+    found = load([folder.root], LoadOptions()).verdicts(QualityRules())
+    unfinished = {one for one, verdict in found.items() if "study.unfinished" in [why.code for why in verdict.reasons]}
+    assert set(found) == set(sessions) and unfinished == {stopped}
 
 
 def test_a_belief_verdict_is_the_same_if_good_and_bad_news_change_places():

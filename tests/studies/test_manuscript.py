@@ -1,6 +1,8 @@
 """The manuscript's sentences against what really happened, in studies with a seeded spread of settings and mishaps."""
 
+import base64
 import hashlib
+import html
 import json
 import re
 from collections import Counter
@@ -14,6 +16,7 @@ import statsmodels.formula.api as smf
 from command import valencelab
 from fakes import FakeLab, calibrated, quit_at, short_study, sit
 from pages import Page, plain, save_values
+from PIL import Image
 from studies import Volunteer
 
 from valencelab.analysis import fit, fit_belief, preregister, simulate
@@ -161,7 +164,13 @@ def test_a_preregistration_is_in_the_future_and_the_manuscript_lists_each_depart
     )
 
 
-def test_the_word_document_holds_what_the_page_holds(tmp_path):
+def test_the_word_document_holds_what_the_page_holds(tmp_path, monkeypatch):
+    def save_a_picture_of_its_own(figure, file, format, **_):
+        if format == "png":
+            Image.new("L", (4, 3), next(shades)).save(file, "png")
+
+    shades = iter(range(256))
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_a_picture_of_its_own)
     study = create_study(tmp_path / "study", seed=1, groups=["<b>a", "b"], judgement={"session3_trials": 40}).root
     simulate("judgement", 16, study=study).to_csv(tmp_path / "trials.csv", index=False)
     done = fit(tmp_path / "trials.csv", tmp_path / "out", study=study, separate_priors=True)
@@ -174,7 +183,14 @@ def test_the_word_document_holds_what_the_page_holds(tmp_path):
     marked = [run.text for one in word.paragraphs for run in one.runs if run.font.highlight_color]
     assert marked == [plain(one) for one in re.findall("<mark>.*?</mark>", page.markup)]
     assert {run.text for one in word.paragraphs for run in one.runs if run.italic} == {"t", "p", "d", "F"}
-    assert len(word.inline_shapes) == 2
+    cells = [
+        [plain(cell) for cell in re.findall(r"<t[hd][ >].*?</t[hd]>", table, re.DOTALL)]
+        for table in page.markup.split("<table")[1:]
+    ]
+    assert [[plain(html.escape(cell.text)) for row in one.rows for cell in row.cells] for one in word.tables] == cells
+    on_the_page = [base64.b64decode(source) for source in re.findall(r'base64,([^"]*)', page.markup)]
+    pictures = [word.part.related_parts[embed].blob for embed in word.element.xpath("//a:blip/@r:embed")]
+    assert pictures == on_the_page and len(set(pictures)) == 2
 
     numbers = re.findall(r'class="caption[^>]*>(Table \d|Figure \d)', Page(done.report).markup)
     assert numbers == ["Table 1", "Table 2", *(f"Figure {number}" for number in (3, 4, 5, 5, 6, 7, 7, 8))]

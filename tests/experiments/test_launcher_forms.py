@@ -1,0 +1,54 @@
+"""Each choice in one of the launcher's forms does what the command's option of the same meaning does."""
+
+from itertools import product
+from unittest import mock
+
+import pytest
+from command import valencelab
+
+from valencelab.analysis.store.folder import StudyFolder
+
+study_actions = pytest.importorskip("valencelab.experiments.launcher.study_actions")
+TASKS = {"Both": "belief,judgement", "Only belief": "belief", "Only judgement": "judgement"}
+GROUPS = {"People are dealt into them at random": "random", "People belong to them already": "given"}
+
+
+def submitted(action, *answers, folder=""):
+    """The launcher's session, after the form was filled in with these answers."""
+
+    def ask(parent, title, text, fields, submit, ok):
+        assert all(
+            isinstance(field, str) or answer in field for field, answer in zip(fields.values(), answers, strict=True)
+        )
+        submit(dict(zip(fields, answers, strict=True)))
+
+    session = mock.MagicMock(options=[])
+    with mock.patch.object(study_actions.forms, "ask", ask), mock.patch.object(study_actions, "QFileDialog") as files:
+        files.getSaveFileName.return_value = files.getOpenFileName.return_value = str(folder), ""
+        action(session)
+    return session
+
+
+def test_a_new_study_is_the_one_that_init_makes(tmp_path):
+    for number, (tasks, preset, language, how) in enumerate(
+        product(TASKS, ["paper", "classic", "crossed"], ["en", "de"], GROUPS)
+    ):
+        clicked, typed = tmp_path / f"clicked{number}", tmp_path / f"typed{number}"
+        submitted(study_actions.new_study, tasks, preset, language, "patient, control", how, folder=clicked)
+        options = ["--tasks", TASKS[tasks], "--preset", preset, "--language", language, "--assignment", GROUPS[how]]
+        valencelab("init", typed, "--groups", "patient,control", *options)
+        made, expected = (StudyFolder(root).settings().model_dump(exclude={"seed"}) for root in (clicked, typed))
+        assert made == expected and made["assignment"] == GROUPS[how]
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ("Measure it now", []),
+        ("A CSV file of photometer readings", ["--readings=chosen.csv"]),
+        ("PsychoPy's Monitor Center", ["--psychopy-monitor=lab"]),
+    ],
+)
+def test_a_calibration_takes_its_luminance_from_the_chosen_source(source, options):
+    session = submitted(study_actions.calibrate, "booth-1", source, "lab", folder="chosen.csv")
+    assert session.command.call_args.args[1] == ["calibrate", "--name=booth-1", *options]
