@@ -59,7 +59,18 @@ def shared_terms(trials: BeliefTrials, kinds: Array, afresh: Array) -> list[Arra
     of_a_kind = np.concatenate([heed, _shifts(trials) * (down * afresh)[:, None]], axis=1)
     by_direction = [either * (down == way)[:, None] for way in (1, -1)]
     by_kind = [of_a_kind * np.where(trials.kind == kind, 1, -1)[:, None] for kind in kinds[1:]]
-    return [*by_direction, _named_rules(trials), *by_kind]
+    return [*by_direction, _trends(trials), _named_rules(trials), *by_kind]
+
+
+def _trends(trials: BeliefTrials) -> Array:
+    """The surface's broad trends with the size of the news, in units so small that the prior hardly shrinks them.
+
+    The kinds of event differ in level and gap, so what the prior left of these trends would pass for an asymmetry.
+    """
+    gap = trials.e1 - trials.ebr
+    trends = np.stack([np.ones_like(gap), (trials.e1 - 50) / 25, gap / 12, np.sign(gap), 3 * trials.personal], axis=1)
+    sloping = trends * trials.error[:, None]
+    return np.concatenate([sloping, sloping * trials.direction[:, None]], axis=1)
 
 
 def _shifts(trials: BeliefTrials) -> Array:

@@ -62,6 +62,8 @@ def as_the_manual_says(trials, ridge):
         shifts = hats(level, [-49, -25, 0, 25, 49]) + hats(gap, [-35, -12, 0, 12, 35])
         shifts += [*hats(trials.ebr, [1, 3, 12, 21, 26, 35, 50, 65, 70, 88, 99]), 1 - trials.rp]
         shared += [term * (d == way) for way in (1, -1) for term in surface(level, gap, ee) + ends]
+        trends = 1, level / 25, gap / 12, np.sign(gap), 3 * trials.rp
+        shared += [trend * ee * way for trend in trends for way in (1, d)]
         shared += [k, k * x / 13, *(k * d * trials.afresh * shift for shift in shifts)]
     else:
         shared += surface(d * level, d * gap, ee) + ends + [ee * level / 300, ee * gap / 150, level / 25, gap / 12]

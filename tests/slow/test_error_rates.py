@@ -71,14 +71,14 @@ def combinations(*choices, short_every):
 def rate(request, size):
     """Measures a share of claims, and holds it to its limits.
 
-    `foreseen` works it out in the full check too, from 200 studies. `counted` has the suite count it, in 40.
+    `foreseen` works it out in the full check too, from 12,000 people. `counted` has the suite count it, in 40.
     """
     seed = list(request.node.name.encode())
 
     def check(task, groups, people, most=1.0, least=0.0, foreseen=False, counted=False, **question):
         with threadpool_limits(1):
             if size(not counted, foreseen):
-                studies = size(max(60, 1500 // people), 200)
+                studies = size(max(60, 1500 // people), 12_000 // people)
                 found, low, high = share_foreseen(task, groups, people, studies, seed, **question)
             else:
                 studies = size(40, 1000)
