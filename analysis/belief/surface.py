@@ -1,6 +1,7 @@
 """The terms of the adjusted model that ignore valence. Each is people x terms x trials."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from ...stimuli.basics import Array
 from .models import BeliefTrials
@@ -10,6 +11,7 @@ _LEVEL_KNOTS = (-49, -25, 0, 25, 49)
 # Close together where the range of the rates begins to rule out large news, or one direction.
 _GUESS_KNOTS = (1, 3, 12, 21, 26, 35, 50, 65, 70, 88, 99)
 _TYPICAL_ERROR = 13
+_TYPICAL_RATE = 0.7
 _ROUNDED_TO = 5
 
 
@@ -47,7 +49,7 @@ def shared_terms(trials: BeliefTrials, kinds: Array, afresh: Array) -> list[Arra
     """Rules of the numbers: with one kind of event, only those that mirror up and down.
 
     With several `kinds`, each kind can also have its own learning rate, and its own shift of E2. A shift shows only
-    in the share of answers that were given `afresh`.
+    in the share of answers that were given `afresh`, and that no end of the scale stopped.
     """
     down = trials.direction
     level = trials.e1 - 50
@@ -56,7 +58,8 @@ def shared_terms(trials: BeliefTrials, kinds: Array, afresh: Array) -> list[Arra
         return [_surface(down * level, down * gap, trials.error), _ends(trials), _named_rules(trials), _gains(trials)]
     either = np.concatenate([_surface(level, gap, trials.error), _ends(trials)], axis=1)
     heed = np.stack([np.ones_like(down), trials.surprise / _TYPICAL_ERROR], axis=1)
-    of_a_kind = np.concatenate([heed, _shifts(trials) * (down * afresh)[:, None]], axis=1)
+    shown = afresh * _chance_within_scale(trials)
+    of_a_kind = np.concatenate([heed, _shifts(trials) * (down * shown)[:, None]], axis=1)
     by_direction = [either * (down == way)[:, None] for way in (1, -1)]
     by_kind = [of_a_kind * np.where(trials.kind == kind, 1, -1)[:, None] for kind in kinds[1:]]
     return [*by_direction, _trends(trials), _named_rules(trials), *by_kind]
@@ -71,6 +74,12 @@ def _trends(trials: BeliefTrials) -> Array:
     trends = np.stack([np.ones_like(gap), (trials.e1 - 50) / 25, gap / 12, np.sign(gap), 3 * trials.personal], axis=1)
     sloping = trends * trials.error[:, None]
     return np.concatenate([sloping, sloping * trials.direction[:, None]], axis=1)
+
+
+def _chance_within_scale(trials: BeliefTrials) -> Array:
+    """That a typical person's E2 is not stopped by an end of the scale."""
+    e2 = trials.e1 - trials.direction * _TYPICAL_RATE * trials.surprise
+    return ndtr(np.minimum(e2 - trials.scale[0], trials.scale[1] - e2) / (3 + 0.15 * trials.surprise))
 
 
 def _shifts(trials: BeliefTrials) -> Array:

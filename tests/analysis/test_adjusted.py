@@ -64,7 +64,9 @@ def as_the_manual_says(trials, ridge):
         shared += [term * (d == way) for way in (1, -1) for term in surface(level, gap, ee) + ends]
         trends = 1, level / 25, gap / 12, np.sign(gap), 3 * trials.rp
         shared += [trend * ee * way for trend in trends for way in (1, d)]
-        shared += [k, k * x / 13, *(k * d * trials.afresh * shift for shift in shifts)]
+        typical = trials.e1 - 0.7 * d * x
+        within = stats.norm.cdf(np.minimum(typical - 1, 99 - typical) / (3 + 0.15 * x))
+        shared += [k, k * x / 13, *(k * d * trials.afresh * within * shift for shift in shifts)]
     else:
         shared += surface(d * level, d * gap, ee) + ends + [ee * level / 300, ee * gap / 150, level / 25, gap / 12]
     weight = (1 / (4 + 0.2 * x)).to_numpy()
