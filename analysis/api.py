@@ -104,74 +104,54 @@ def read_trials(
     return by_task[task].drop(columns=["file", "row"])
 
 
-@checked
-def fit_belief(
-    trials: pd.DataFrame,
-    extra_models: Sequence[Model] = (),
-    *,
-    covariates: Covariates = None,
-    contrast: str | None = None,
-    adjust: Sequence[str] = (),
-    separate_priors: bool = False,
-    column: Sequence[str] = (),
-    where: Sequence[str] = (),
-    value: Sequence[str] = (),
-    missing: Sequence[str | int | float] = (),
-    ignore: Sequence[str] = (),
-    scale: Sequence[int] = (),
-    constant: Sequence[str] = (),
-    factor: Sequence[str] = (),
-    steps: str = "",
-) -> Tables:
-    """Fit the belief task's models and test the study's question. Nothing is written.
+def _fit_of_a_table(task: Task):  # noqa: ANN202 (so that an editor sees the function's own arguments)
+    """`fit_belief` or `fit_judgement`."""
 
-    Args:
-        trials: A row for each trial, as `read_trials` or `simulate` gives them.
-        extra_models: Your own `BeliefModel`s, to be fitted beside ours.
-        covariates, contrast, adjust, separate_priors: The question, as in `fit`.
-        column, where, value, missing, ignore, scale, constant, factor, steps: How to read the table, as in `fit`.
+    def fit_table(
+        trials: pd.DataFrame,
+        extra_models: Sequence[Model] = (),
+        *,
+        covariates: Covariates = None,
+        contrast: str | None = None,
+        adjust: Sequence[str] = (),
+        separate_priors: bool = False,
+        column: Sequence[str] = (),
+        where: Sequence[str] = (),
+        value: Sequence[str] = (),
+        missing: Sequence[str | int | float] = (),
+        ignore: Sequence[str] = (),
+        scale: Sequence[int] = (),
+        constant: Sequence[str] = (),
+        factor: Sequence[str] = (),
+        steps: str = "",
+    ) -> Tables:
+        """Fit this task's models and test the study's question. Nothing is written.
 
-    Returns:
-        The tables that `fit` writes for this task, by the last part of their names, as "primary" or "parameters".
-    """
-    options = Options.among(locals())
-    plan = AnalysisPlan.of(None, extra_models).with_options(contrast, adjust, separate_priors)
-    return _tables("belief", trials, options, plan, covariates)
+        Args:
+            trials: A row for each trial, as `read_trials` or `simulate` gives them.
+            extra_models: Your own `BeliefModel`s or `JudgementModel`s of this task, to be fitted beside ours.
+            covariates, contrast, adjust, separate_priors: The question, as in `fit`.
+            column, where, value, missing, ignore, scale, constant, factor, steps: How to read the table, as in `fit`.
+
+        Returns:
+            The tables that `fit` writes for this task, by the last part of their names, as "primary" or "parameters".
+        """
+        options = Options.among(locals())
+        plan = AnalysisPlan.of(None, extra_models).with_options(contrast, adjust, separate_priors)
+        kind = TASKS[task].analysis().model_type
+        if not all(isinstance(model, kind) for model in plan.added):
+            raise UserError(f"extra_models must be a list of {kind.__name__}, for the {task} task.")
+        dataset = of_table(trials, task, options)
+        with _processes_for(dataset, plan):
+            result = analyse(dataset, plan, covariates)
+        return {name.removeprefix(f"{task}_"): table for name, table in result.tables.items()}
+
+    fit_table.__name__ = fit_table.__qualname__ = f"fit_{task}"
+    return checked(fit_table)
 
 
-@checked
-def fit_judgement(
-    trials: pd.DataFrame,
-    extra_models: Sequence[Model] = (),
-    *,
-    covariates: Covariates = None,
-    contrast: str | None = None,
-    adjust: Sequence[str] = (),
-    separate_priors: bool = False,
-    column: Sequence[str] = (),
-    where: Sequence[str] = (),
-    value: Sequence[str] = (),
-    missing: Sequence[str | int | float] = (),
-    ignore: Sequence[str] = (),
-    scale: Sequence[int] = (),
-    constant: Sequence[str] = (),
-    factor: Sequence[str] = (),
-    steps: str = "",
-) -> Tables:
-    """Fit the judgement task's models and test the study's question. Nothing is written.
-
-    Args:
-        trials: A row for each trial, as `read_trials` or `simulate` gives them.
-        extra_models: Your own `JudgementModel`s, to be fitted beside ours.
-        covariates, contrast, adjust, separate_priors: The question, as in `fit`.
-        column, where, value, missing, ignore, scale, constant, factor, steps: How to read the table, as in `fit`.
-
-    Returns:
-        The tables that `fit` writes for this task, by the last part of their names, as "primary" or "evidence".
-    """
-    options = Options.among(locals())
-    plan = AnalysisPlan.of(None, extra_models).with_options(contrast, adjust, separate_priors)
-    return _tables("judgement", trials, options, plan, covariates)
+fit_belief = _fit_of_a_table("belief")
+fit_judgement = _fit_of_a_table("judgement")
 
 
 @checked
@@ -253,16 +233,6 @@ def fit(
             result = replace(result, cautions=(*result.cautions, Caution("study.read_only")))
         write(result, folder, progress)
     return Fitted(folder.root / "report.html", result)
-
-
-def _tables(task: Task, trials: pd.DataFrame, options: Options, plan: AnalysisPlan, covariates: Covariates) -> Tables:
-    kind = TASKS[task].analysis().model_type
-    if not all(isinstance(model, kind) for model in plan.added):
-        raise UserError(f"extra_models must be a list of {kind.__name__}, for the {task} task.")
-    dataset = of_table(trials, task, options)
-    with _processes_for(dataset, plan):
-        result = analyse(dataset, plan, covariates)
-    return {name.removeprefix(f"{task}_"): table for name, table in result.tables.items()}
 
 
 def _processes_for(dataset: Dataset, plan: AnalysisPlan) -> AbstractContextManager[None]:
