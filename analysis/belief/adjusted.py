@@ -46,7 +46,6 @@ class Estimates:
 class Asymmetry(Estimates):
     """Pseudo-values of A. Their mean is the group's estimate, and one alone says little about its person."""
 
-    weights: Array  # people x trials: the mean over people of the sum of weights x updates is A
     blind: Array  # people x trials: the fitted update without A's part
     inseparable: Array  # who is in a group whose trials cannot tell A from the other terms
 
@@ -59,8 +58,7 @@ def asymmetry(updates: Updates, groups: Array, news: Array, counted: Array, furt
         further: More terms for the surface, each as people x trials.
     """
     by_person = [np.full(len(news), np.nan) for _ in range(3)]
-    by_trial = [np.full(news.shape, np.nan) for _ in range(2)]
-    everyone = Asymmetry(*by_person, *by_trial, inseparable=np.zeros(len(news), bool))
+    everyone = Asymmetry(*by_person, blind=np.full(news.shape, np.nan), inseparable=np.zeros(len(news), bool))
     able = has_enough_trials(news, counted)
     for group in dict.fromkeys(groups[able]):
         members = np.flatnonzero(able & (groups == group))
@@ -147,7 +145,6 @@ class _Regression:
             pull = count * (to_a @ terms)
             residuals = update - coefficients @ terms
             trials = (weight > 0).sum(axis=1)
-            everyone.weights[people] = pull * weight
             everyone.freedom[people] = trials - _OWN_TERMS
             unforeseen = update - np.einsum("pk,pkt->pt", without, terms)
             everyone.errors[people] = _error(pull, _without_part(unforeseen, pull), trials)

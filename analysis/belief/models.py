@@ -74,11 +74,7 @@ class BeliefTrials:
 
     @cached_property
     def bayes_e2(self) -> Array:
-        return self.bayesian(1)
-
-    def bayesian(self, share: Array | float) -> Array:
-        """The second estimate of someone who moves their log odds by this share of the news."""
-        odds = _odds(self.e1) * (_odds(self.br) / _odds(self.ebr)) ** share
+        odds = _odds(self.e1) * (_odds(self.br) / _odds(self.ebr))
         return 100 * odds / (1 + odds)
 
     @cached_property

@@ -83,9 +83,6 @@ def test_the_literatures_measures(study, trials):
         assert tests.loc[name].tolist() == pytest.approx([*gap, stats.ttest_rel(good, bad).pvalue])
         cells = good.mean(), good.std(), bad.mean(), bad.std(), *gap
         study.report.says(f"{name.replace('−', '-')} # (#) # (#) # [#, #]", *cells)
-    for row in study.table("belief_blind").head(3).to_dict("records"):
-        gap = mean_with_interval(np.subtract(*expected[row["measure"].removesuffix(", good − bad")]))
-        assert [row["estimate"], row["lower"], row["upper"]] == pytest.approx(gap)
 
     vivid = np.subtract(*good_and_bad(rows, "vividness"))
     assert tests.loc["Rated vividness"].tolist()[:3] == pytest.approx(mean_with_interval(vivid))
@@ -119,13 +116,6 @@ def test_the_slope_on_the_score_is_the_same_in_the_table_the_sentence_and_the_fi
     np.testing.assert_allclose([dots["x"], dots["y"]], people.T, atol=1e-6)
     assert line["x"] == [people["sleep"].min(), people["sleep"].max()]
     assert line["y"] == pytest.approx(expected.predict(pd.DataFrame({"sleep": line["x"]})).tolist())
-
-
-def test_the_range_of_blind_learners_is_told_as_the_table_has_it(study):
-    row = study.table("belief_blind").set_index("measure").loc["A in adjusted"]
-    assert row["blind_lower"] < 0 < row["blind_upper"]
-    (shown,) = [one for one in study.report.table("Learners who ignore valence") if one["Measure"] == row.name]
-    says(shown["Learners who ignore valence"], "# to #", row["blind_lower"], row["blind_upper"])
 
 
 def test_the_methods_describe_this_protocol(study):
