@@ -93,18 +93,18 @@ class Volunteer:
         z = trial["ambiguity"] / 0.4 + self.bias + 0.6 * ndtri(win / (win + loss))
         return "REW" if self.rng.random() < ndtr(z) else "SAFE"
 
-    def sit(self, folder, task, participant, visit=1):
+    def sit(self, folder, task, participant, visit=1, **request):
         self.study = folder.settings()
-        record_file = folder.data / f"{participant}_{task}_visit{visit}.json"
+        record_file = folder.data / f"{participant}_{task}_visit{visit}{'_pilot' * request.get('pilot', 0)}.json"
 
         def watch(scene):
-            if scene.kind == "stakes" and not self.schedule:
+            if scene.kind == "stakes" and (scene.facts["session"], scene.facts["trial"]) not in self.schedule:
                 stored = json.loads(record_file.read_text(encoding="utf-8"))["schedule"]
                 self.schedule = {(trial["session"], trial["number"]): trial for trial in stored}
             self.watch(scene)
 
         self.lab = FakeLab(self.study, self.react, watcher=watch)
-        sit(folder, task, participant, lab=self.lab, visit=visit)
+        sit(folder, task, participant, lab=self.lab, visit=visit, **request)
         return [row | {"participant": participant, "visit": visit} for row in self.seen]
 
 

@@ -1,0 +1,176 @@
+"""What must hold of any study. The suite draws a few, and `./run check` a hundred."""
+
+import random
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from drawn import SEEDS, any_legal, draw, pairs
+from pages import NUMBER, plain
+from studies import read
+from whole_study import WholeStudy
+
+IN_THE_SUITE = (0, 1, 2)
+# Faults that are known, by the check that they fail: the studies that show each, and what it is.
+KNOWN_FAULTS = {
+    "test_honest_people_are_kept": [
+        (
+            lambda study: study["swap_sides"] and study["source"] != "simulate",
+            "The verdict takes a sense of vertical for giving up at the swap.",
+        )
+    ],
+    "test_no_caution_is_about_something_that_we_wrote_ourselves": [
+        (
+            lambda study: study["source"] == "simulate" and "judgement" in study["tasks"] and study["visits"] == 3,
+            "The columns of simulated mood are taken for conditions.",
+        )
+    ],
+    "test_no_label_leaves_its_figure": [
+        (
+            lambda study: study["long_names"] and (study["groups"] != "none" or study["conditions"]),
+            "Legends with long names are cut off.",
+        )
+    ],
+}
+A_TEST = re.compile(rf"\b([tF])\((?:{NUMBER}, )?({NUMBER})\) = ({NUMBER}), (?:one-tailed )?p ([=<]) ({NUMBER})")
+
+
+def of_any_study(check):
+    cases = []
+    for seed in SEEDS:
+        marks = [] if seed in IN_THE_SUITE else [pytest.mark.full]
+        for shows, fault in KNOWN_FAULTS.get(check.__name__, []):
+            if shows(draw(seed)):
+                marks.append(pytest.mark.xfail(reason=fault, strict=True, raises=AssertionError))
+        cases.append(pytest.param(seed, marks=marks))
+    return pytest.mark.parametrize("study", cases, indirect=True, scope="module")(check)
+
+
+@pytest.fixture(scope="module")
+def study(request, tmp_path_factory):
+    return WholeStudy(request.param, draw(request.param), tmp_path_factory)
+
+
+def test_the_seeds_cover_every_pair_of_choices_that_a_legal_study_can_have():
+    rng = random.Random(0)
+    possible = set().union(*(pairs(any_legal(rng)) for _ in range(10_000)))
+    assert possible - set().union(*(pairs(draw(seed)) for seed in SEEDS)) == set()
+
+
+@of_any_study
+def test_honest_people_are_kept(study):
+    """Chance makes an honest session doubtful now and then, but never unusable."""
+    for task in study.tasks:
+        sessions = study.table(f"{task}_quality").drop_duplicates(["participant", "visit"])
+        doubted = sessions[sessions["verdict"] != "usable"]
+        assert len(doubted) <= 2 and "unusable" not in set(doubted["verdict"]), doubted[
+            ["participant", "flags"]
+        ].to_numpy()
+
+
+@of_any_study
+def test_the_estimate_lies_near_the_truth(study):
+    for task in study.tasks:
+        rows = study.table(f"{task}_primary")
+        first_pair = rows[(rows["contrast"] == study.contrast) & (rows["test"] == "t")].iloc[0]
+        assert first_pair["estimate"] == pytest.approx(study.effect(task), rel=0.5), task
+        if task == "belief" and study.choices["preset"] == "classic":
+            assert not rows["claimed"].any()
+
+
+@of_any_study
+def test_every_person_is_accounted_for_once(study):
+    mishap, report = study.choices["mishap"], study.page("report")
+    gone = {study.unlucky} if mishap in ("withdrawal", "exclusion", "no-show") else set()
+    stayed = set(study.people) - gone
+    assert set(study.table("outcomes")["participant"]) == stayed
+    assert not study.table("outcomes").duplicated(["participant", "visit"]).any()
+    assert {path.stem for path in (study.home / "first" / "people").glob("*.html")} == {f"report_{p}" for p in stayed}
+    assert (study.unlucky in report.text) == (mishap not in ("withdrawal", "no-show"))
+
+    counts = study.table("participants").set_index("People")["All"]
+    if study.choices["source"] != "simulate":
+        lost = {label: int(counts[label]) for label in ("Withdrew", "Excluded", "Did not come") if label in counts}
+        expected = {"withdrawal": "Withdrew", "exclusion": "Excluded", "no-show": "Did not come"}.get(mishap)
+        assert int(counts["Enrolled"]) == len(study.people) and lost == ({expected: 1} if expected else {})
+
+    account = study.table("account")
+    for task in study.tasks:
+        files = study.folder.root.glob(
+            f"data/*_{task}_*.csv" if study.choices["source"] == "lab" else f"files/{task}*.csv"
+        )
+        rows = pd.concat(map(read, files)).groupby("participant").size()
+        assert account[account["task"] == task].groupby("participant")["rows"].sum().to_dict() == rows.to_dict()
+
+        quality = study.table(f"{task}_quality")
+        fitted = set(quality["participant"][quality["verdict"] != "unusable"])
+        tested = study.table(f"{task}_primary").query("contrast == @study.contrast")["n"].iloc[0]
+        findings = report.text.partition("People and data quality")[0].split(f"{task.capitalize()} task")[1]
+        notes = re.findall(r"Left out of [^:]*: ([^.]*)\.", findings.split("Judgement task")[0])
+        named = re.findall(r"sim\d+", " ".join(notes))
+        more = sum(map(int, re.findall(r"(\d+) more", " ".join(notes))))
+        assert set(quality["participant"]) == stayed and len(set(named)) == len(named)
+        assert tested + len(named) + more == len(fitted), notes
+
+
+def rows_of(match, tables):
+    """Those that have the statistic, the degrees of freedom and the p that are printed here."""
+    _, df, statistic, relation, p = match.groups()
+    same = (np.abs(tables["statistic"] - float(statistic)) < 0.0051) & (np.abs(tables["df"] - float(df)) < 0.051)
+    shown_p = tables["p_corrected"].fillna(tables["p"])
+    return tables[same & (shown_p < 0.001 if relation == "<" else np.abs(shown_p - float(p)) < 0.00051)]
+
+
+@of_any_study
+def test_every_sentence_about_a_test_has_its_row_and_follows_it(study):
+    written = [read(path).assign(table=path.stem) for path in (study.home / "first").glob("*.csv")]
+    renamed = [table.rename(columns={"F": "statistic", "df2": "df"}) for table in written]
+    tables = pd.concat(table for table in renamed if {"statistic", "df", "p"} <= set(table))
+    planned = tables[tables["table"].str.endswith("_primary") & tables["p"].notna()]
+    leading = planned.drop_duplicates(["table", "contrast"])
+    texts = {name: study.page(name).text for name in ("report", "manuscript")}
+    for name, text in (texts | {"terminal": plain(study.noted["terminal"].replace("<", "&lt;"))}).items():
+        told = set()
+        for sentence in re.split(r"(?<=[.:]) (?:- )?(?=[A-Z])", text):
+            for match in A_TEST.finditer(sentence):
+                rows = rows_of(match, tables)
+                assert len(rows), (name, sentence)
+                own = rows[rows["table"].str.endswith("_primary")]
+                if len(own) and not re.search("the conclusion was|^Exploratory|led to different", sentence):
+                    row = own.iloc[0]
+                    told.add((row["table"], row["contrast"]))
+                    hedged = re.search("no clear evidence|could not show", sentence)
+                    assert bool(hedged) == (row["p_corrected"] >= 0.05), (name, sentence)
+                    assert ("As measured" in sentence) == (not hedged and not row["claimed"]), (name, sentence)
+        assert told == set(zip(leading["table"], leading["contrast"], strict=True)), name
+        assert "over all levels" not in text.partition("People and data quality")[0] or "F" in set(planned["test"]), (
+            name
+        )
+        assert text.count("were ruled out") == leading["ruled_out"].sum(), name
+
+
+@of_any_study
+def test_no_caution_is_about_something_that_we_wrote_ourselves(study):
+    of_ours = (
+        r"column|Passed over|--[a-z]|protocol differs|has IDs|not those of the study's plan|cautions? about the data"
+    )
+    for text in (study.noted["terminal"], study.page("manuscript").text):
+        said = re.sub("Pilot runs left out: 1. Add --include-pilots", "", text)
+        assert not re.findall(rf"[^.]*(?:{of_ours})[^.]*", said)
+    assert ("plan changed" in study.page("manuscript").text) <= (study.choices["mishap"] == "exclusion")
+    assert not re.findall(r"! [^!]*(?:damaged|changed|missing|differs)[^!]*", study.noted["status"])
+
+
+@of_any_study
+def test_no_label_leaves_its_figure(study):
+    assert study.noted["outside_their_figures"] == []
+
+
+@of_any_study
+def test_the_result_is_the_same_after_status_in_a_moved_folder_and_with_the_arguments_reversed(study):
+    first, again = (
+        {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.suffix in (".csv", ".html")}
+        for folder in (study.home / "first", study.home / "again")
+    )
+    assert sorted(first) == sorted(again) and [str(name) for name in first if first[name] != again[name]] == []
