@@ -230,13 +230,13 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
         return DesignLimits()
 
 
-def cautious_sd(variance: float, error_variance: float, people: int) -> float:
+def cautious_sd(variance: float, error_variance: float, freedom: int) -> float:
     """The upper confidence limit of an SD between people, or NaN if a pilot study's estimates leave none.
 
-    `variance` is that of the estimates, which holds their errors too. A pilot study's own SD is too small more often
-    than not, and a study that is planned with it then lacks power.
+    `variance` is that of the estimates, with its degrees of `freedom`, and holds their errors too. A pilot study's own
+    SD is too small more often than not, and a study that is planned with it then lacks power.
     """
-    upper = variance * (people - 1) / chdtri(people - 1, _CONFIDENCE_IN_SD) - error_variance
+    upper = variance * freedom / chdtri(freedom, _CONFIDENCE_IN_SD) - error_variance
     return math.sqrt(upper) if upper > 0 else math.nan
 
 

@@ -139,12 +139,13 @@ class Believers:
     def _real_answers(self, given: pd.DataFrame | None, who: Array, which: Array) -> Array:
         """eBR and E1 from `given`, or NaN. `who` and `which` lie between 0 and 1, and pick a person and their trials.
 
-        Where eBR was not asked, E1 is taken for it, and gives only the level of the answers.
+        Where this design asks for eBR and `given` lacks it, E1 is taken for it, and gives only the answers' level.
         """
         answers = np.full((*which.shape, 2), np.nan)
         for valence, rows in () if given is None else given.groupby("valence"):
             rows = rows.sort_values("participant", kind="stable")
-            pairs = np.column_stack([rows["ebr"].fillna(rows["e1"]), rows["e1"].where(rows["ebr"].notna())])
+            e1 = rows["e1"].where(rows["ebr"].notna() | (self.design.protocol == "classic"))
+            pairs = np.column_stack([rows["ebr"].fillna(rows["e1"]), e1])
             _, first, count = np.unique(rows["participant"], return_index=True, return_counts=True)
             person = (who * len(first)).astype(int)
             alike = self.valences == valence

@@ -76,8 +76,10 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
         of_people = M2 if model == ADJUSTED.name and evidence.is_file() else model
         values = {name: rows["estimate"].mean() for name, rows in _estimates(folder, model).items()}
         for name, rows in _estimates(folder, of_people).items():
-            variance = rows["estimate"].to_numpy().var(ddof=1)
-            values[f"sd_{name}"] = cautious_sd(variance, (rows["sd"] ** 2).mean(), len(rows))
+            alike = rows.groupby(["group", "condition"])["estimate"]  # an effect is no spread between people
+            freedom = len(rows) - alike.ngroups
+            variance = ((rows["estimate"] - alike.transform("mean")) ** 2).sum() / max(freedom, 1)
+            values[f"sd_{name}"] = cautious_sd(variance, (rows["sd"] ** 2).mean(), freedom)
         if evidence.is_file():  # the paper's models count every habit as noise
             noise = fitted_table(evidence, ["noise_sd"], model=of_people)["noise_sd"]
             values |= {"noise_sd": math.sqrt((noise**2).mean()), "noise_growth": 0, "rounding": 0, "repeats": 0}
@@ -87,7 +89,8 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
 
 def _estimates(folder: Path, model: str) -> dict[str, pd.DataFrame]:
     """A pilot study's estimates of each of a model's parameters, with their standard errors."""
-    fits = fitted_table(folder / "belief_parameters.csv", ["estimate", "sd"], model=model).dropna()
+    labels = ["parameter", "group", "condition"]
+    fits = fitted_table(folder / "belief_parameters.csv", ["estimate", "sd"], labels, model=model).dropna()
     if fits.empty or fits["parameter"].value_counts().min() < FEWEST_IN_STUDY:
         raise UserError(
             f"{folder} holds fits of fewer than {FEWEST_IN_STUDY} people, too few to describe a population."

@@ -7,6 +7,7 @@ covariates. One factor may be compared `between` people, and one `within` them; 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -88,24 +89,38 @@ def usable_rows(estimates: pd.DataFrame, columns: Sequence[str], question: Quest
     return rows
 
 
-def at_shared_occasions(rows: pd.DataFrame, between: str, within: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """The rows of the visits and conditions in which every compared level has enough people, and the others' names.
+def on_common_ground(rows: pd.DataFrame, between: str, within: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The rows on which levels can be compared, and the names of the visits or conditions that must be left out.
 
-    Otherwise a difference between occasions would be mixed with that between people. If too few are shared to answer
-    the question, all rows stay.
+    Where a level has too few people on some occasion, a difference between occasions would be mixed with that between
+    levels. So either the occasion goes or the level does, whichever keeps more rows. If neither leaves enough to answer
+    the question, all stay.
     """
-    if not has_levels(rows, between) or rows["participant"].is_unique:
+    if not has_levels(rows, between) or rows["participant"].is_unique or changes_within_people(rows, between):
         return rows, ()
-    unshared = []
-    for factor in [within] if within else OCCASION:
-        people = Counter(case[1:] for case in set(zip(rows["participant"], rows[between], rows[factor], strict=True)))
-        occasions = sorted(set(rows[factor]))
-        levels = set(rows[between])
-        shared = [one for one in occasions if all(people[level, one] >= FEWEST for level in levels)]
-        if factor != between and len(shared) >= (2 if within else 1):
-            unshared += [level_name(factor, one) for one in occasions if one not in shared]
-            rows = _where(rows, rows[factor].isin(shared).to_numpy())
-    return rows, tuple(unshared)
+    for factor in [within] if within else [name for name in OCCASION if name != between]:
+        enough = rows.groupby([between, factor])["participant"].nunique().unstack(fill_value=0) >= FEWEST
+        shared = enough.all(axis=0)
+        complete = enough.all(axis=1)
+        if shared.all():
+            continue
+        at_shared = rows[factor].isin(enough.columns[shared]) & (shared.sum() >= (2 if within else 1))
+        of_complete = rows[between].isin(enough.index[complete]) & (complete.sum() >= 2)
+        if of_complete.sum() > at_shared.sum():
+            return rows[of_complete], ()
+        if at_shared.any():
+            return rows, tuple(level_name(factor, level) for level in enough.columns[~shared])
+    return rows, ()
+
+
+def without_occasions(rows: pd.DataFrame, names: Sequence[str], question: Question) -> tuple[pd.DataFrame, Question]:
+    """Without these visits or conditions. If the first visit goes, no later one stands in for it as the baseline."""
+    if not names:
+        return rows, question
+    if level_name("visit", rows["visit"].min()) in names:
+        question = replace(question, adjust=tuple(name for name in question.adjust if name != BASELINE))
+    visits = rows["visit"].map(partial(level_name, "visit"))
+    return rows[~visits.isin(names) & ~rows["condition"].isin(names)], question
 
 
 def level_name(factor: str, level: Level) -> str:

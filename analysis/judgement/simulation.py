@@ -114,7 +114,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
         values = dict(zip(rows["parameter"], rows["mean"], strict=True))
         people = fitted_table(folder / "judgement_evidence.csv", ["people"], (), **labels)["people"].iloc[0]
         for name, sd in zip(rows["parameter"], rows["sd"].mask(rows["collapsed"] > 0), strict=True):
-            values[f"sd_{name}"] = cautious_sd(sd**2, 0, people)  # the estimated prior holds no errors
+            values[f"sd_{name}"] = cautious_sd(sd**2, 0, people - 1)  # the estimated prior holds no errors
         if "log_sigma_low" in values:
             values["sigma_ratio"] = math.exp(values["log_sigma_low"] - values["log_sigma"])
         if "vertical" not in values:  # the pilot study's spread of the bias holds it already

@@ -89,8 +89,9 @@ def simulate(
     if effect is not None:
         simulation.check_design(definition, setup, scenario.question)
         of_model = _with_outcome(definition, setup, population.generating(setup), None)
-        # As in `power`, the effect is in the study's own outcome unless a model is named.
-        design = PowerDesign(definition, of_model if model else setup, population, scenario)
+        design = PowerDesign(definition, of_model, population, scenario)
+        if not design.measure.label:  # as in `power`, the effect is in the outcome's units, whichever model answers
+            design = replace(design, setup=setup)
         scenario = design.with_effect(scenario.question.as_predicted(effect)).scenario
     ids = [f"sim{number:03}" for number in range(1, participants + 1)]
     people = simulation.make_people(setup, scenario, ids, seed)

@@ -1,13 +1,12 @@
 """Who is missing from a test, and where a contrast must not be taken at face value."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import pandas as pd
 
 from ..cautions import Caution, without_repeats
 from ..inference.claims import VALUE, Finding
-from ..inference.people import OCCASION, level_name
+from ..inference.people import OCCASION
 from .contrasts import Contrasts
 from .result import first_of_each_question
 
@@ -42,16 +41,10 @@ def _lacks(estimates: pd.DataFrame, finding: Finding) -> Iterator[tuple[str, str
     for name in (question.between, *question.adjust):
         if name in estimates:
             yield "value", name, estimates[name].isna() | (estimates[name] == "")
-    for factor in OCCASION:
-        names = estimates[factor].map(partial(level_name, factor))
-        yield (
-            "level",
-            factor,
-            names.isin(finding.comparison.unshared).groupby(estimates["participant"]).transform("all"),
-        )
-    if question.within:
-        levels = estimates.groupby("participant")[question.within].transform("nunique")
-        yield "level", question.within, levels < estimates[question.within].nunique()
+    for factor in [question.within] if question.within else OCCASION:
+        levels = estimates.groupby("participant")[factor].transform("nunique")
+        if factor != question.between:
+            yield "level", factor, levels < estimates[factor].nunique()
     yield "company", question.between, pd.Series(True, estimates.index)
 
 

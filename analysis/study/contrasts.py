@@ -164,7 +164,7 @@ class Contrasts:
         # Where there was no test, nothing is allowed for.
         question = self.main.question if np.isfinite(self.main.result.p) else Question(self.main.question.contrast)
         theirs = self.estimates[self.estimates["participant"].isin(self.main.comparison.people)]
-        return tested_values(theirs, VALUE, question)
+        return tested_values(theirs, VALUE, question, self.main.comparison.unshared)
 
     def tested_means(self) -> pd.DataFrame:
         """The means of those values, whose difference is the test's estimate."""

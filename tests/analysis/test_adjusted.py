@@ -171,7 +171,7 @@ def test_with_neutral_events_alone_the_finding_is_about_direction(tmp_path):
         .findings[0]
         .startswith("Participants moved further after lower rates than after higher ones (mean 0.0")
     )
-    assert told(found).findings[1].endswith("stands here for a lower rate, and “bad news” for a higher one.")
+    assert told(found).findings[2].startswith("Every event was neutral")
 
 
 @pytest.mark.parametrize(("rule", "asymmetry", "claimed"), [("paper", 0.2, True), ("part_pull", 0, False)])

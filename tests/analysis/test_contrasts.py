@@ -240,7 +240,7 @@ def test_a_group_that_only_updates_less_is_not_called_less_asymmetric_and_the_re
     assert rows.loc["A in adjusted", "estimate"] == pytest.approx(0.1, abs=0.04)
     said = " ".join(told(found).findings)
     says(said, "was higher in full than in half (full - half: # [", rows.loc["A in adjusted", "estimate"])
-    says(said, "not claimed as an effect: participants who update less have a smaller asymmetry for that reason")
+    says(said, "not claimed as an effect: it does not hold once the asymmetry is divided by the learning rate")
     learning = rows.loc["alpha in adjusted", "estimate"]
     says(said, "overall learning, the learning rate was higher in full than in half (full - half: # [", learning)
     assert learning == pytest.approx(0.35, abs=0.08) and "no clear evidence" not in said
@@ -286,3 +286,42 @@ def test_a_pair_does_not_wait_for_a_test_over_all_levels_that_could_not_be_run()
     assert np.isnan(omnibus.result.p) and (second.claimed, second.doubt) == (True, "")
     p = [stats.ttest_1samp(change[first::2], 0).pvalue for first in (0, 1)]
     assert second.p_corrected == pytest.approx(multipletests(p, method="holm")[1][0])
+
+
+def at_three_visits(lacking, contrast, adjust=()):
+    """The findings, and the values by person and visit. `lacking` is a query for the rows that are missing."""
+    rows = PEOPLE.merge(pd.DataFrame({"visit": [1, 2, 3]}), how="cross").assign(condition="")
+    rows["value"] = np.random.default_rng(4).normal(rows["visit"] * (rows["group"] == "a"))
+    rows = rows.query(f"not ({lacking})").assign(
+        state=lambda rows: np.where(rows["age"] > 20 * rows["visit"], "ill", "well")
+    )
+    measure = Measure(parameter="x", meaning="x", values=np.empty(0), null=0)
+    found = decide_claim(rows.rename(columns={"value": " value"}), measure, Question(contrast, adjust))
+    return found, rows.pivot(index=["group", "participant"], columns="visit", values="value")
+
+
+@pytest.mark.parametrize("contrast", ["group", "group:visit"])
+def test_a_small_group_that_lacks_a_visit_is_left_out_of_the_test_and_its_label_so_that_the_others_keep_it(contrast):
+    (first, *others), wide = at_three_visits("group == 'c' and visit == 3", contrast)
+    assert (first.comparison.between, first.comparison.unshared, first.result.n) == (("a", "b"), (), 28)
+    pair, values = (others[1], wide[3] - wide[1]) if others else (first, wide.mean(axis=1))
+    assert pair.result.statistic == pytest.approx(stats.ttest_ind(values["a"], values["b"], equal_var=False).statistic)
+
+
+def test_a_group_in_which_nobody_has_every_visit_is_in_no_label():
+    (first, *_), _ = at_three_visits(
+        "group == 'c' and visit == participant.str[-1].astype('int') % 3 + 1", "group:visit"
+    )
+    assert (first.comparison.between, first.result.n) == (("a", "b"), 28)
+
+
+def test_a_later_visit_never_stands_in_for_a_baseline_that_a_group_lacks():
+    (found,), wide = at_three_visits("group == 'b' or (group == 'c' and visit == 1)", "group:visit", ("baseline",))
+    change = wide[3] - wide[2]
+    assert (found.comparison.unshared, found.comparison.allowed_for) == (("visit 1",), ())
+    assert found.result.statistic == pytest.approx(stats.ttest_ind(change["a"], change["c"], equal_var=False).statistic)
+
+
+def test_a_state_that_changes_between_visits_keeps_them_all():
+    (found,), _ = at_three_visits("visit > 3", "state")
+    assert (found.comparison.unshared, found.result.n) == ((), 36)

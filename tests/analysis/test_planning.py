@@ -310,9 +310,19 @@ def test_a_pilots_sd_of_the_bias_is_taken_at_its_upper_confidence_limit(study, t
     assert values["sd_net_bias"] == pytest.approx(sd * np.sqrt(9 / stats.chi2.ppf(0.2, 9)))
 
 
-def test_simulate_takes_an_effect_on_the_plain_update_in_points_as_power_does(tmp_path):
-    study = create_study(tmp_path, seed=1, groups=["a", "b"], primary={"belief_model": "update"}).root
-    trials = simulate("belief", 400, 1, study, effect=4).query("session == 'main'")
+def test_a_difference_between_a_pilots_groups_is_no_spread_between_people(tmp_path):
+    study = create_study(tmp_path / "study", seed=1, groups=["a", "b"]).root
+    simulate("belief", 40, 1, study, effect=0.4).to_csv(tmp_path / "pilot.csv", index=False)
+    fit(tmp_path / "pilot.csv", tmp_path / "fit")
+    asked = {"people": [8], "trials": [20], "studies": 1, "workers": 1, "pilot_fit": tmp_path / "fit"}
+    values = power("belief", study, tmp_path / "out", **asked).tables["assumptions"].set_index("name")["value"]
+    assert values[["sd_A", "first_answers"]].tolist() == [pytest.approx(0.11, abs=0.03), 40 * 80]
+
+
+@pytest.mark.parametrize(("planned", "model"), [("update", None), ("update", "m2_alpha+A"), ("adjusted", "update")])
+def test_simulate_takes_an_effect_on_the_plain_update_in_points_as_power_does(tmp_path, planned, model):
+    study = create_study(tmp_path, seed=1, groups=["a", "b"], primary={"belief_model": planned}).root
+    trials = simulate("belief", 400, 1, study, effect=4, model=model).query("session == 'main'")
     towards = np.sign(trials["ebr"] - trials["br"])
     means = (towards * (trials["e1"] - trials["e2"])).groupby([trials["group"], towards]).mean()
     assert (means["a", 1] - means["a", -1]) - (means["b", 1] - means["b", -1]) == pytest.approx(4, abs=0.6)

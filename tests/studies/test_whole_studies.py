@@ -105,7 +105,7 @@ def test_every_person_is_accounted_for_once(study):
 
         quality = study.table(f"{task}_quality")
         fitted = set(quality["participant"][quality["verdict"] != "unusable"])
-        tested = study.table(f"{task}_primary").query("contrast == @study.contrast")["n"].iloc[0]
+        tested = study.table(f"{task}_primary").drop_duplicates("contrast")["n"].min()
         findings = report.text.partition("People and data quality")[0].split(f"{task.capitalize()} task")[1]
         notes = re.findall(r"Left out of [^:]*: ([^.]*)\.", findings.split("Judgement task")[0])
         named = re.findall(r"sim\d+", " ".join(notes))
