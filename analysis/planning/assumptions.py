@@ -67,7 +67,7 @@ def assume(
         **{name: values[name] for name in limits},
         **pilot.trials,
     )
-    values |= {name: len(trials) for name, trials in pilot.trials.items()}
+    values |= dict.fromkeys(pilot.trials, math.nan)
     sources |= dict.fromkeys(pilot.trials, "planning.piloted_trials")
     cautions = [
         Caution("planning.small_pilot", name=name, value=values[name], source=sources[name]) for name in collapsed

@@ -220,6 +220,7 @@ def test_power_says_that_no_sample_gives_a_claim_without_ebr(tmp_path):
     planned = power("belief", study, tmp_path / "out", 0.5, people=[12], trials=[80], studies=3, workers=1)
     (topic,) = planned.summary.topics
     assert set(planned.tables["power"]["power"]) == {0} and not topic.cautions
+    assert set(planned.tables["sample_size"]["people"]) == {np.inf}
     assert [finding.partition(":")[0] for finding in topic.findings] == [
         "This design gives no claim about A in adjusted, however many people take part"
     ]

@@ -188,14 +188,16 @@ def test_a_simulated_effect_goes_the_way_that_the_study_predicts(tmp_path, direc
     assert means["patient"] - means["control"] == pytest.approx(sign * 0.5, abs=0.2)
 
 
-def test_a_small_mean_is_ruled_out_although_the_groups_are_the_main_question(tmp_path):
-    study = create_study(tmp_path / "study", seed=1, groups=["a", "b"], primary={"belief_smallest_effect": 0.1}).root
-    simulate("belief", 30, 1, study, set={"A": 0, "sd_A": 0.03}).to_csv(tmp_path / "a.csv", index=False)
+def test_a_small_mean_or_effect_of_condition_is_ruled_out_although_the_groups_are_the_main_question(tmp_path):
+    design = {"groups": ["a", "b"], "conditions": ["x", "y"], "visits": 2}
+    study = create_study(tmp_path / "study", seed=1, **design, primary={"belief_smallest_effect": 0.1}).root
+    simulate("belief", 32, 1, study, set={"A": 0, "sd_A": 0.03}).to_csv(tmp_path / "a.csv", index=False)
     found = fit(tmp_path / "a.csv", tmp_path / "out", study=study)
-    a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'")["estimate"]
+    a = found.tables["belief_parameters"].query("model == 'adjusted' and parameter == 'A'")
+    a = a.groupby("participant")["estimate"].mean()
     for table in ("belief_primary", "belief_contrasts"):
         (row,) = found.tables[table].query("contrast == 'mean' and outcome == 'A in adjusted'").to_dict("records")
         assert row["p_equivalence"] == pytest.approx(DescrStatsW(a).ttost_mean(-0.1, 0.1)[0])
         assert row["conclusion"] == "none that matters"
-    says(told(found).findings[1], "were ruled out (equivalence test, p < 0.001). So there was no effect that matters.")
-    assert "(mean " in told(found).findings[1]
+    for finding, subject in zip(told(found).findings, ["(a − b: ", "(x − y: ", "(mean "], strict=False):
+        assert subject in finding and finding.endswith("So there was no effect that matters.")

@@ -316,7 +316,7 @@ def test_a_difference_between_a_pilots_groups_is_no_spread_between_people(tmp_pa
     fit(tmp_path / "pilot.csv", tmp_path / "fit")
     asked = {"people": [8], "trials": [20], "studies": 1, "workers": 1, "pilot_fit": tmp_path / "fit"}
     values = power("belief", study, tmp_path / "out", **asked).tables["assumptions"].set_index("name")["value"]
-    assert values[["sd_A", "first_answers"]].tolist() == [pytest.approx(0.11, abs=0.03), 40 * 80]
+    assert values["sd_A"] == pytest.approx(0.11, abs=0.03)
 
 
 @pytest.mark.parametrize(("planned", "model"), [("update", None), ("update", "m2_alpha+A"), ("adjusted", "update")])

@@ -25,7 +25,7 @@ from valencelab.analysis.rendering.templates import sentences
 from valencelab.analysis.study.registration import settings_of
 from valencelab.experiments.study import enrolment
 from valencelab.experiments.study.creation import create_study
-from valencelab.stimuli.study import Study
+from valencelab.stimuli.study import PRESETS, Study
 
 CITATION = re.compile(r"([A-Z][A-Za-z]+)(?: et al\.| (?:and|&) [A-Z][a-z]+)?(?:, | \()((?:19|20)\d\d)\b(?!-)")
 
@@ -244,3 +244,12 @@ def test_a_question_that_the_design_cannot_answer_is_not_preregistered(tmp_path)
     done = valencelab("preregister", "--study", folder.root, "--out", tmp_path / "plan")
     assert done.returncode == 2 and "'visit' could not be tested" in done.stderr
     assert not folder.history_file.exists() and not (tmp_path / "plan" / "preregistration.docx").exists()
+
+
+def test_the_methods_give_the_two_sizes_and_promise_no_conclusion_without_ebr(tmp_path):
+    belief = PRESETS["classic"]["belief"] | {"news_sizes": "two", "error_range": [2, 21]}
+    study = create_study(tmp_path / "study", tasks=["belief"], belief=belief, primary={"belief_smallest_effect": 0.1})
+    page = Page(preregister(study.root, tmp_path / "plan").with_suffix(".html"))
+    page.says("(errors of 2 to 3 or 20 to 21 points, aiming at equal shares; rates of 10 to 70%)")
+    page.says("So the test will be reported, but will not be taken as evidence about the use of good and bad news.")
+    assert "The conclusion will be" not in page.text
