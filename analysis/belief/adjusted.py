@@ -128,17 +128,19 @@ class _Regression:
             products += np.einsum("pkt,pt->k", terms, update)
             information += ((weight * tested) ** 2).sum()
             noise += (update**2).sum() / self._trials
-        ridge = _RIDGE if len(self._kinds) == 1 else max(noise / _PRIOR_SD**2, _RIDGE)
-        squares += np.diag([1e-9] + [ridge] * (size - 1))
+        count = len(self._members)
+        prior = np.diag([0.0] + [noise / _PRIOR_SD**2] * (size - 1)) * (len(self._kinds) > 1)
+        squares += prior + np.diag([1e-9] + [_RIDGE] * (size - 1))
         coefficients, to_a = np.linalg.solve(squares, np.column_stack([products, np.eye(size)[0]])).T
         if 1 / to_a[0] <= _LEAST_SHARE * information + 1e-6:
             everyone.inseparable[self._members] = True
             return
 
-        count = len(self._members)
         a = coefficients[0]
         for people, weight, tested, update, terms in self._blocks():
-            of_others = squares - terms @ terms.transpose(0, 2, 1)
+            # Each person takes their share of the prior with them. Otherwise the pseudo-values would undo part of its
+            # shrinking, and their mean would vary more than their spread says.
+            of_others = squares - prior / count - terms @ terms.transpose(0, 2, 1)
             without = np.linalg.solve(of_others, products[:, None] - terms @ update[..., None])[..., 0]
             everyone.values[people] = count * a - (count - 1) * without[:, 0]
 

@@ -49,7 +49,7 @@ def noise_of(trials):
     ).fit().ssr / len(trials)
 
 
-def as_the_manual_says(trials, ridge):
+def as_the_manual_says(trials, ridge_for_each):
     """A from one regression, with every person's own terms written out."""
     d, ee, level, gap = np.sign(trials.ebr - trials.br), trials.ee, trials.e1 - 50, trials.e1 - trials.ebr
     x, room = ee * (1 - trials.rp), np.where(d > 0, trials.e1 - 1, 99 - trials.e1)
@@ -71,7 +71,9 @@ def as_the_manual_says(trials, ridge):
         shared += surface(d * level, d * gap, ee) + ends + [ee * level / 300, ee * gap / 150, level / 25, gap / 12]
     weight = (1 / (4 + 0.2 * x)).to_numpy()
     design = np.column_stack([trials.news * x, *shared, *own_terms(trials)]) * weight[:, None]
-    penalty = np.sqrt(ridge) * np.eye(design.shape[1])[1 : 1 + len(shared)]
+    penalty = (
+        np.sqrt(0.001 + ridge_for_each * trials.participant.nunique()) * np.eye(design.shape[1])[1 : 1 + len(shared)]
+    )
     updates = np.r_[trials["update"] * weight, np.zeros(len(shared))]
     return np.linalg.lstsq(np.vstack([design, penalty]), updates)[0][0]
 
@@ -87,9 +89,9 @@ def test_each_pseudo_value_is_what_the_manuals_equations_give_with_trials_missin
     expected = []
     for _, group in trials.groupby("group"):
         group = group.assign(afresh=answered_afresh(group))
-        ridge = noise_of(group) / 2**2 if kinds == CROSSED else 0.001
-        people, whole = group.participant.unique(), as_the_manual_says(group, ridge)
-        without = np.array([as_the_manual_says(group[group.participant != name], ridge) for name in people])
+        each = noise_of(group) / 2**2 / group.participant.nunique() if kinds == CROSSED else 0
+        people, whole = group.participant.unique(), as_the_manual_says(group, each)
+        without = np.array([as_the_manual_says(group[group.participant != name], each) for name in people])
         expected += list(len(people) * whole - (len(people) - 1) * without)
     assert estimates(found, "adjusted", "A")["estimate"].tolist() == pytest.approx(expected, abs=1e-6)
     alpha = trials.groupby("participant").apply(own_rates)["x"]
