@@ -61,7 +61,7 @@ def load(paths: Sequence[Path], wanted: LoadOptions, study: Path | None = None) 
     loader = _Loader(named, wanted)
     for one in named.studies:
         loader.add_study(one)
-    for path, by_itself in named.files.items():
+    for path, by_itself in sorted(named.files.items()):  # so that the order of the arguments changes nothing
         loader.add_file(path, by_itself)
     return loader.dataset(", ".join(map(str, paths)))
 

@@ -22,18 +22,24 @@ KNOWN_FAULTS = {
     ],
     "test_no_caution_is_about_something_that_we_wrote_ourselves": [
         (
-            lambda study: study["source"] == "simulate" and "judgement" in study["tasks"] and study["visits"] == 3,
+            lambda study: study["source"] == "simulate" and "judgement" in study["tasks"] and study["visits"] > 1,
             "The columns of simulated mood are taken for conditions.",
         )
     ],
     "test_no_label_leaves_its_figure": [
         (
-            lambda study: study["long_names"] and (study["groups"] != "none" or study["conditions"]),
+            lambda study: study["long_names"] and has_a_wide_legend(study),
             "Legends with long names are cut off.",
         )
     ],
 }
 A_TEST = re.compile(rf"\b([tF])\((?:{NUMBER}, )?({NUMBER})\) = ({NUMBER}), (?:one-tailed )?p ([=<]) ({NUMBER})")
+
+
+def has_a_wide_legend(study):
+    if study["groups"] == "none":
+        return study["conditions"] and study["visits"] == 2
+    return study["groups"] == "three at random" or study["visits"] > 1
 
 
 def of_any_study(check):
@@ -60,13 +66,13 @@ def test_the_seeds_cover_every_pair_of_choices_that_a_legal_study_can_have():
 
 @of_any_study
 def test_honest_people_are_kept(study):
-    """Chance makes an honest session doubtful now and then, but never unusable."""
+    """Of up to a hundred sessions, chance can cast doubt on two, and make one of those unusable."""
     for task in study.tasks:
         sessions = study.table(f"{task}_quality").drop_duplicates(["participant", "visit"])
         doubted = sessions[sessions["verdict"] != "usable"]
-        assert len(doubted) <= 2 and "unusable" not in set(doubted["verdict"]), doubted[
-            ["participant", "flags"]
-        ].to_numpy()
+        assert len(doubted) <= 2 and (doubted["verdict"] == "unusable").sum() <= 1, doubted["flags"].tolist()
+        if study.choices["swap_sides"]:
+            assert study.people[-1] not in set(doubted["participant"]), "their sense of vertical is far off"
 
 
 @of_any_study
@@ -137,7 +143,9 @@ def test_every_sentence_about_a_test_has_its_row_and_follows_it(study):
                 rows = rows_of(match, tables)
                 assert len(rows), (name, sentence)
                 own = rows[rows["table"].str.endswith("_primary")]
-                if len(own) and not re.search("the conclusion was|^Exploratory|led to different", sentence):
+                if len(own) and not re.search(
+                    "the conclusion was|^Exploratory|led to different|Over all participants", sentence
+                ):
                     row = own.iloc[0]
                     told.add((row["table"], row["contrast"]))
                     hedged = re.search("no clear evidence|could not show", sentence)

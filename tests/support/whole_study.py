@@ -31,6 +31,7 @@ CONDITIONS = [
     ["citalopram, 20 mg by mouth", "matched placebo capsule", "no tablet at all"],
 ]
 SCORES = ["score", "beck_depression_inventory_total"]
+TIDY = ["noise_sd=0.4", "noise_growth=0.1", "rounding=0.3", "repeats=0"]
 BLANK = np.zeros((8, 8), np.uint8)
 SHORTER = {
     "belief": {"trials": 48, "practice_trials": 2, "base_rate_s": 0.02, "interval_s": [0.0, 0.0]},
@@ -234,7 +235,7 @@ class WholeStudy:
     def _simulate(self):
         """A file for each task and group."""
         alike = {
-            "belief": ["alpha=0.6", "A=0", "sd_A=0.02", "sd_alpha=0.05", "noise_growth=0.1"],
+            "belief": ["alpha=0.6", "A=0", "sd_A=0.02", "sd_alpha=0.05", *TIDY],
             "judgement": [
                 "net_bias=0",
                 "sd_net_bias=0.1",
