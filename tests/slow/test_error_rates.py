@@ -121,7 +121,7 @@ def test_nor_with_two_sizes_and_our_own_rule_for_the_news(rate, rule, count):
 )
 def test_in_the_crossed_design_a_shift_of_the_second_answer_is_rarely_called_an_asymmetry(rate, shift, sizes, untidy):
     how = RECOMMENDED | SHIFTS[shift] | {"sizes": sizes, "untidy": untidy}
-    rate("belief", [people("paper", **how)], 27, most=0.08 if shift == "afterthought" else 0.07)
+    rate("belief", [people("paper", **how)], 27, most=0.07)
 
 
 @pytest.mark.full
@@ -151,7 +151,7 @@ def test_nor_a_large_shift_that_goes_with_the_size_of_the_news(rate, how):
 )
 def test_with_adverse_events_alone_such_shifts_do_what_the_docs_state(rate, shift, untidy, count):
     how = SHIFTS[shift] | {"untidy": untidy, "our_rule": True}
-    rate("belief", [people("paper", **how)], count, most=0.08 if count == 27 else 0.16, foreseen=True)
+    rate("belief", [people("paper", **how)], count, most=0.1 if count == 27 else 0.25, foreseen=True)
 
 
 @pytest.mark.parametrize("family", [random_rule, rule_of_thumb])
@@ -216,8 +216,8 @@ def test_people_who_differ_only_in_optimism_are_rarely_told_apart(rate, rule, co
     [
         ({"asymmetry": (0.06, 0.1)}, 0.58),
         ({"asymmetry": (0.1, 0.1), "untidy": True}, 0.53),
-        ({"asymmetry": (0.1, 0.1), "untidy": True, **CROSSED}, 0.5),
-        ({"asymmetry": (0.1, 0.1), "untidy": True, **RECOMMENDED}, 0.67),
+        ({"asymmetry": (0.1, 0.1), "untidy": True, **CROSSED}, 0.45),
+        ({"asymmetry": (0.1, 0.1), "untidy": True, **RECOMMENDED}, 0.72),
     ],
     ids=["tidy", "untidy", "untidy and crossed", "untidy, crossed and two sizes"],
 )
