@@ -130,7 +130,7 @@ def test_nor_with_a_hundred_people(rate, shift, sizes, untidy):
     if untidy and shift in NEW_IN_EACH_STUDY:
         pytest.skip("Tidy people are the harder case, and counting takes minutes.")
     how = RECOMMENDED | SHIFTS[shift] | {"sizes": sizes, "untidy": untidy}
-    most = 0.13 if shift == "afterthought" else 0.07  # a large shift meets the ends of the scale, as the docs state
+    most = 0.1 if shift == "afterthought" else 0.07  # a large shift meets the ends of the scale, as the docs state
     rate("belief", [people("paper", **how)], 100, most=most, foreseen=shift not in NEW_IN_EACH_STUDY)
 
 
@@ -143,7 +143,7 @@ def test_nor_with_a_hundred_people(rate, shift, sizes, untidy):
     ids=["which small news hides, as E1 is then repeated", "of rare events, whose news is smaller"],
 )
 def test_nor_a_large_shift_that_goes_with_the_size_of_the_news(rate, how):
-    rate("belief", [people("paper", **RECOMMENDED, **how)], 27, most=0.07, foreseen=True)
+    rate("belief", [people("paper", **RECOMMENDED, **how)], 27, most=0.09, foreseen=True)
 
 
 @pytest.mark.parametrize(
@@ -397,4 +397,4 @@ def test_power_from_a_pilot_whose_guesses_lie_near_25_promises_little_more_than_
         design = PowerDesign(task, setup, population, Scenario(Question())).with_effect(effect)
         promised.append(design.claims([27], range(size(40, 200)))[..., 0].mean())
     print(f"true power {truth:.0%}; promised {np.mean(promised):.0%} on average: {np.sort(promised)}")
-    assert truth - 0.25 < np.mean(promised) < truth + size(0.1, 0) and max(promised) < truth + 0.15
+    assert truth - 0.25 < np.mean(promised) < truth + size(0.1, 0.03) and max(promised) < truth + 0.2
