@@ -84,7 +84,7 @@ def test_without_ebr_learners_who_ignore_valence_are_fitted_and_not_called_asymm
     )
     copied = tables("ebr_copied_from_e1.csv")
     assert copied.keys() == found.keys()
-    for name in ("primary", "blind"):
+    for name in ("primary", "tests"):
         pd.testing.assert_frame_equal(found[name], copied[name])
 
 

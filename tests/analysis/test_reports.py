@@ -34,7 +34,8 @@ def fitted(tmp_path, trials, **options):
 def test_the_first_sentence_says_what_the_events_can_show_and_no_more(tmp_path, kinds, sign, finding, scope):
     trials = believers(np.random.default_rng(1), "paper", 12, asymmetry=(0.35 * sign, 0.02), kinds=kinds)
     found = fitted(tmp_path, trials)
-    assert told(found).findings[0].startswith(f"Participants {finding}") and scope in told(found).findings[1]
+    first, second, third, *_ = told(found).findings
+    assert first.startswith(f"Participants {finding}") and "for the events that were shown" in second and scope in third
     page = Page(tmp_path / "out" / "people" / "report_p0000.html").text
     assert "cannot show whether good and bad" in page and not re.search("optimis|pessimis", page, re.IGNORECASE)
     assert found.tables["belief_artefact"]["verdict"].iloc[0] == ("above both" if sign > 0 else "below both")
