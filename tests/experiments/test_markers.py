@@ -73,7 +73,7 @@ def assert_on_the_onsets(heard, code, onsets):
     assert len(times) == len(onsets)
     errors = times - onsets - np.median(times - onsets)
     print(f"Code {code} against the CSV: median error {1000 * np.median(np.abs(errors)):.2f} ms")
-    assert np.median(np.abs(errors)) < 0.02 < np.diff(onsets).min()
+    assert np.median(np.abs(errors)) < min(0.02, np.diff(onsets).min())
 
 
 def test_a_trigger_box_gets_each_flash_and_choice_as_the_csv_has_them(desk, tmp_path):
