@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated, Any
 
 import pandas as pd
 
@@ -55,6 +56,7 @@ __all__ = [
 _TRIALS_WORTH_A_HELPER = 10_000
 Paths = str | Path | list[str | Path] | Iterable[str | Path]
 Covariates = str | Path | pd.DataFrame | None
+ImportOptions = Annotated[Any, Options]
 
 
 @dataclass(frozen=True)
@@ -77,18 +79,8 @@ def read_trials(
     include_pilots: bool = False,
     columns: Mapping[str, str] | None = None,
     *,
-    column: Sequence[str] = (),
-    where: Sequence[str] = (),
-    value: Sequence[str] = (),
-    missing: Sequence[str | int | float] = (),
-    ignore: Sequence[str] = (),
-    scale: Sequence[int] = (),
-    constant: Sequence[str] = (),
-    centre: Sequence[str] = (),
-    factor: Sequence[str] = (),
-    from_name: str = "",
-    steps: str = "",
     unblind: bool = False,
+    **reading: ImportOptions,
 ) -> pd.DataFrame:
     """Read and check trials, without those of excluded people. A blind study's groups and conditions are left empty.
 
@@ -102,17 +94,15 @@ def read_trials(
     Returns:
         A row for each trial, with the columns of docs/columns.md and any other columns of numbers.
     """
-    column = _renames(columns, column)
-    options = Options.among(locals())
-    wanted = LoadOptions(include_pilots, options=options, every_column=True)
-    dataset = load(_listed(paths), wanted)
+    options = _options(reading, columns)
+    dataset = load(_listed(paths), LoadOptions(include_pilots, options=options, every_column=True))
     by_task = (with_look(dataset, "notebook") if unblind else dataset).trials
     if task is None and len(by_task) == 1:
         (task,) = by_task
     if task is None or task not in by_task:
         raise UserError(f"These files hold trials of: {', '.join(by_task)}. Pass one of those as task.")
     trials = by_task[task].assign(group="", condition="") if dataset.blind and not unblind else by_task[task]
-    unwanted = {*trials.select_dtypes(exclude=["number", "bool"]).columns, *map(plain_name, ignore), "row"}
+    unwanted = {*trials.select_dtypes(exclude=["number", "bool"]).columns, *map(plain_name, options.ignore), "row"}
     return trials.drop(columns=list(unwanted - set(names(TASKS[task].columns))), errors="ignore")
 
 
@@ -127,16 +117,7 @@ def _fit_of_a_table(task: Task):  # noqa: ANN202 (so that an editor sees the fun
         contrast: str | None = None,
         adjust: Sequence[str] = (),
         separate_priors: bool = False,
-        column: Sequence[str] = (),
-        where: Sequence[str] = (),
-        value: Sequence[str] = (),
-        missing: Sequence[str | int | float] = (),
-        ignore: Sequence[str] = (),
-        scale: Sequence[int] = (),
-        constant: Sequence[str] = (),
-        centre: Sequence[str] = (),
-        factor: Sequence[str] = (),
-        steps: str = "",
+        **reading: ImportOptions,
     ) -> Tables:
         """Fit this task's models and test the study's question. Nothing is written.
 
@@ -144,16 +125,15 @@ def _fit_of_a_table(task: Task):  # noqa: ANN202 (so that an editor sees the fun
             trials: A row for each trial, as `read_trials` or `simulate` gives them.
             extra_models: Your own `BeliefModel`s or `JudgementModel`s of this task, to be fitted beside ours.
             covariates, contrast, adjust, separate_priors: The question, as in `fit`.
-            column, where, value, missing, ignore, scale, constant, centre, factor, steps: As in `fit`.
+            column, where, value, missing, ignore, scale, constant, centre, factor, from_name, steps: As in `fit`.
 
         Returns:
             The tables that `fit` writes for this task, by the last part of their names, as "primary" or "parameters".
         """
-        options = Options.among(locals())
         plan = with_models(AnalysisPlan.of(None), extra_models).with_options(contrast, adjust, separate_priors)
         if any(model.task != task for model in plan.added):
             raise UserError(f"extra_models must be a list of {task.capitalize()}Model, for the {task} task.")
-        dataset = of_table(trials, task, options, every_column=bool(plan.added))
+        dataset = of_table(trials, task, _options(reading), every_column=bool(plan.added))
         with _processes_for(dataset, plan):
             result = analyse(dataset, plan, covariates)
         return {name.removeprefix(f"{task}_"): table for name, table in result.tables.items()}
@@ -180,21 +160,11 @@ def fit(
     contrast: str | None = None,
     adjust: Sequence[str] = (),
     separate_priors: bool = False,
-    column: Sequence[str] = (),
-    where: Sequence[str] = (),
-    value: Sequence[str] = (),
-    missing: Sequence[str | int | float] = (),
-    ignore: Sequence[str] = (),
-    scale: Sequence[int] = (),
-    constant: Sequence[str] = (),
-    centre: Sequence[str] = (),
-    factor: Sequence[str] = (),
-    from_name: str = "",
-    steps: str = "",
     keep_excluded: bool = False,
     leave_out_unusable: bool | None = None,
     unblind: bool = False,
     progress: Progress = silent,
+    **reading: ImportOptions,
 ) -> Fitted:
     """Fit every task in the data, and write the report, the manuscript, the figures and the tables.
 
@@ -234,8 +204,7 @@ def fit(
     folder = OutputFolder(Path(out), "fit")
     progress("Reading", 0, 1)
     paths = list(_listed(paths))
-    column = _renames(columns, column)
-    options = Options.among(locals())
+    options = _options(reading, columns)
     wanted = LoadOptions(include_pilots, keep_excluded, options, every_column=bool(extra_models or models))
     dataset = load(_listed(paths), wanted, Path(study) if study else None)
     if not study:
@@ -286,5 +255,6 @@ def _listed(paths: Paths) -> list[Path]:
     return [Path(path) for path in paths]
 
 
-def _renames(columns: Mapping[str, str] | None, column: Sequence[str]) -> list[str]:
-    return [*(f"{ours}={theirs}" for ours, theirs in (columns or {}).items()), *column]
+def _options(reading: dict[str, Any], columns: Mapping[str, str] | None = None) -> Options:
+    renames = [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
+    return Options.model_validate(reading | {"column": [*renames, *reading.get("column", ())]})

@@ -4,9 +4,8 @@ import math
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ...stimuli.basics import Many, Settings
 from ...stimuli.errors import UserError
@@ -32,11 +31,6 @@ class Options(Settings):
     factor: Many[str] = ()
     from_name: str = ""
     steps: str = ""
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "Options":
-        """From those of a function's arguments that have the names above."""
-        return cls.model_validate({name: arguments[name] for name in cls.model_fields if name in arguments})._checked()
 
     @property
     def rename_entries(self) -> list[tuple[str, str]]:
@@ -115,9 +109,9 @@ class Options(Settings):
         joined = kept.model_dump()
         for name, given in self.model_dump().items():
             joined[name] = (given or joined[name]) if name in _ONCE else (*joined[name], *given)
-        return Options.among(joined)
+        return Options.model_validate(joined)
 
-    def _checked(self) -> "Options":
+    def model_post_init(self, _: object) -> None:
         if self.scale and not (len(self.scale) == 2 and 0 <= self.scale[0] < self.scale[1] <= 100):
             raise UserError(
                 "--scale needs the lowest and the highest answer, in percent from 0 to 100, as in --scale 0,100. Bring "
@@ -127,7 +121,6 @@ class Options(Settings):
             raise UserError(
                 "--steps needs the column that names each estimate and the one that holds it: question:answer"
             )
-        return self
 
 
 def option(name: str, text: str) -> str:

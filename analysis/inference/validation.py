@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_args
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -15,8 +15,11 @@ Returned = TypeVar("Returned")
 
 
 def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Refuse a call whose arguments do not fit the function's annotations."""
-    signature = inspect.signature(function)
+    """Refuse a call whose arguments do not fit the function's annotations.
+
+    `**options: Annotated[Any, SomeSettings]` stands for a keyword for each field of those settings.
+    """
+    signature = _with_settings_as_keywords(inspect.signature(function))
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
@@ -36,7 +39,19 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
                 raise UserError(f"{name} cannot be {value!r:.60}: {error.errors()[0]['msg'].lower()}.") from None
         return function(*bound.args, **bound.kwargs)
 
+    vars(call)["__signature__"] = signature  # for a notebook's help and completion
     return call
+
+
+def _with_settings_as_keywords(signature: inspect.Signature) -> inspect.Signature:
+    *parameters, last = signature.parameters.values()
+    if last.kind is not last.VAR_KEYWORD:
+        return signature
+    _, settings = get_args(last.annotation)
+    for name, field in settings.model_fields.items():
+        keyword = inspect.Parameter(name, last.KEYWORD_ONLY, default=field.default, annotation=field.annotation)
+        parameters.append(keyword)
+    return signature.replace(parameters=parameters)
 
 
 def _conform(value: object, annotation: Any) -> object:

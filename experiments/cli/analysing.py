@@ -1,7 +1,7 @@
 """The commands that fit, simulate, plan and export."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,8 +17,6 @@ PilotFit = Annotated[Path | None, typer.Option(metavar="DIR", help="Take the pop
 Models = Annotated[Path | None, typer.Option(metavar="FILE.py", help="Run this file, and add the models in it.")]
 Seed = Annotated[int, typer.Option(min=0)]
 Workers = Annotated[int | None, typer.Option(min=1, max=256, help="By default one for each core.")]
-
-
 Contrast = Annotated[
     str | None,
     typer.Option(
@@ -34,6 +32,7 @@ def _repeatable(metavar: str, meaning: str) -> object:
 
 @app.command()
 def fit(
+    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Study folders, or CSV or .xlsx files.")],
     out: OutDir,
     include_pilots: Pilots = False,
@@ -83,31 +82,7 @@ def fit(
         from ...analysis.api import fit
         from ...analysis.report.terminal import summary
 
-        fitted = fit(
-            paths,
-            out,
-            include_pilots,
-            models=models,
-            study=study,
-            covariates=covariates,
-            contrast=contrast,
-            adjust=adjust or (),
-            separate_priors=separate_priors,
-            leave_out_unusable=leave_out_unusable,
-            unblind=unblind,
-            column=column or (),
-            where=where or (),
-            value=value or (),
-            missing=missing or (),
-            ignore=ignore or (),
-            scale=_counts("--scale", scale),
-            constant=constant or (),
-            centre=centre or (),
-            factor=factor or (),
-            from_name=from_name,
-            steps=steps,
-            progress=advance,
-        )
+        fitted = fit(**_arguments(context), progress=advance)
     shared.summarise(summary(fitted.result), fitted.report)
     if len(fitted.result.people) == 1:
         print("Only one person was fitted, so this is their page. A study's report and manuscript need two or more.")
@@ -115,6 +90,7 @@ def fit(
 
 @app.command()
 def simulate(
+    context: typer.Context,
     task: TaskName,
     participants: Annotated[int, typer.Option(metavar="N")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv")],
@@ -124,7 +100,7 @@ def simulate(
         str | None, typer.Option(help="The model that answers: by default m2_alpha+A, lapse, or your own primary one.")
     ] = None,
     models: Models = None,
-    stated: Stated = None,
+    set: Stated = None,
     effect: Annotated[float | None, typer.Option(help="A true effect, in the units of the primary outcome.")] = None,
     contrast: Contrast = None,
     dropout: Dropout = 0,
@@ -133,24 +109,14 @@ def simulate(
     from ...analysis.planning.api import simulate
     from ...analysis.planning.simulation import save
 
-    trials = simulate(
-        task,
-        participants,
-        seed,
-        study,
-        model=model,
-        models=models,
-        set=stated or (),
-        contrast=contrast,
-        effect=effect,
-        dropout=dropout,
-    )
+    trials = simulate(**_arguments(context, without="out"))
     save(trials, out)
     print(f"Wrote {len(trials):,} trials: {out}")
 
 
 @app.command()
 def recover(
+    context: typer.Context,
     task: TaskName,
     out: OutDir,
     study: StudyDir = HERE,
@@ -159,7 +125,7 @@ def recover(
     ] = None,
     studies: Annotated[int, typer.Option(help="Simulated for each model.")] = 20,
     seed: Seed = 1,
-    stated: Stated = None,
+    set: Stated = None,
     pilot_fit: PilotFit = None,
     models: Models = None,
     workers: Workers = None,
@@ -170,24 +136,13 @@ def recover(
     with processes(workers), shared.progress() as advance:
         from ...analysis.planning.api import recover
 
-        planned = recover(
-            task,
-            study,
-            out,
-            people=people,
-            studies=studies,
-            seed=seed,
-            set=stated or (),
-            pilot_fit=pilot_fit,
-            models=models,
-            workers=workers,
-            progress=advance,
-        )
+        planned = recover(**_arguments(context), progress=advance)
     shared.summarise(planned.summary, planned.report)
 
 
 @app.command()
 def power(
+    context: typer.Context,
     task: TaskName,
     out: OutDir,
     study: StudyDir = HERE,
@@ -198,7 +153,7 @@ def power(
     trials: Annotated[str, typer.Option(metavar="N,N,...", help="By default half, once and twice the study's.")] = "",
     studies: Annotated[int | None, typer.Option(min=1, help="Simulated for each point: by default 200.")] = None,
     seed: Seed = 1,
-    stated: Stated = None,
+    set: Stated = None,
     pilot_fit: PilotFit = None,
     models: Models = None,
     workers: Workers = None,
@@ -209,23 +164,7 @@ def power(
     with processes(workers), shared.progress() as advance:
         from ...analysis.planning.api import power
 
-        planned = power(
-            task,
-            study,
-            out,
-            effect,
-            contrast=contrast,
-            dropout=dropout,
-            people=_counts("--people", people),
-            trials=_counts("--trials", trials),
-            studies=studies,
-            seed=seed,
-            set=stated or (),
-            pilot_fit=pilot_fit,
-            models=models,
-            workers=workers,
-            progress=advance,
-        )
+        planned = power(**_arguments(context), progress=advance)
     shared.summarise(planned.summary, planned.report)
 
 
@@ -256,8 +195,13 @@ def export(
     print(f"Exported to {out}")
 
 
-def _counts(option: str, given: str) -> list[int]:
-    try:
-        return [int(count) for count in given.replace(",", " ").split()]
-    except ValueError:
-        raise UserError(f"{option} needs whole numbers with commas between them.") from None
+def _arguments(context: typer.Context, without: str = "") -> dict[str, Any]:
+    """The command's options as the arguments of the notebook's function, which have the same names."""
+    given = {name: value for name, value in context.params.items() if value is not None and name != without}
+    for name in ("scale", "people", "trials"):
+        if isinstance(given.get(name), str):
+            try:
+                given[name] = [int(count) for count in given[name].replace(",", " ").split()]
+            except ValueError:
+                raise UserError(f"--{name} needs whole numbers with commas between them.") from None
+    return given
