@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
@@ -55,9 +56,14 @@ class SimulatedPeople:
 
     def traits(self, count: int, condition: str = "", of: str = "traits") -> Array:
         """People x count, standard normal, and much the same on each occasion. Each `of` gives independent ones."""
-        lasting = [generator(seed, of).standard_normal(count) for seed in self.first_seeds]
-        passing = [generator(seed, of, condition).standard_normal(count) for seed in self.seeds]
+        lasting = [_normals(count, seed, of) for seed in self.first_seeds]
+        passing = [_normals(count, seed, of, condition) for seed in self.seeds]
         return np.sqrt(RETEST) * np.array(lasting) + np.sqrt(1 - RETEST) * np.array(passing)
+
+
+@lru_cache(maxsize=10_000)  # `power` meets the same people under each of its conditions
+def _normals(count: int, *stream: object) -> Array:
+    return generator(*stream).standard_normal(count)
 
 
 @dataclass(frozen=True)

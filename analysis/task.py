@@ -321,6 +321,7 @@ class TaskMethods(ABC, Generic[OwnResult]):
     results: Sequence[OwnResult]
     studies: Sequence[Study]  # the settings of each run; none if they are not known
     runs: Sequence[RunRecord]
+    of_one_person: bool = False  # so nothing is said of the others in the results
 
     def designs_of(self, task: str) -> list[Any]:
         """Each design that a run had."""
@@ -332,7 +333,8 @@ class TaskMethods(ABC, Generic[OwnResult]):
 
     def changed_settings(self, task: str, from_the_paper: bool) -> list[tuple[str, object, object]]:
         """Each with its value and its default: either those whose default is the paper's, or the rest."""
-        changed = [(name, *pair) for study in self.studies for name, pair in study.changed_settings(task).items()]
+        different = {study.model_dump_json(): study for study in self.studies}.values()
+        changed = [(name, *pair) for study in different for name, pair in study.changed_settings(task).items()]
         return [one for one in dict.fromkeys(changed) if self.is_the_papers(one[0]) == from_the_paper]
 
     @abstractmethod

@@ -128,7 +128,8 @@ def _settle(result: Future[Done], job: Callable[[], Done]) -> None:
 def _get_ready() -> None:
     gc.set_threshold(50_000)  # as the command does
     _keep_memory()
-    import_module(".api", __package__)
+    for module in (".api", "matplotlib.backends.backend_pdf"):
+        import_module(module, __package__)
     threadpool_limits(1, "blas")  # many small matrices: threads only cost
 
 

@@ -83,6 +83,7 @@ class _Block(NamedTuple):
     tested: Array  # people x trials: v x itself
     update: Array  # people x trials
     terms: Array  # people x terms x trials: v x, then the surface
+    squares: Array  # people x terms x terms: their sums of squares and products
 
 
 class _Regression:
@@ -116,7 +117,8 @@ class _Regression:
         terms *= weight[:, None]
         own = _orthonormal(surface.own_terms(trials) * weight[:, None])
         terms -= terms @ own.transpose(0, 2, 1) @ own
-        return _Block(people, weight, tested, terms[:, 0], terms[:, 1:])
+        update, terms = terms[:, 0], terms[:, 1:]
+        return _Block(people, weight, tested, update, terms, terms @ terms.transpose(0, 2, 1))
 
     def fill_in(self, everyone: Asymmetry) -> None:
         """Fit the group, and put its members' values in their places in `everyone`."""
@@ -125,8 +127,8 @@ class _Regression:
         products = np.zeros(size)
         information = 0.0  # about A, if nothing else had to be allowed for
         noise = 0.0  # the mean square that people's own terms leave
-        for _, weight, tested, update, terms in self._blocks():
-            squares += np.tensordot(terms, terms, axes=([0, 2], [0, 2]))
+        for _, weight, tested, update, terms, own_squares in self._blocks():
+            squares += own_squares.sum(axis=0)
             products += np.einsum("pkt,pt->k", terms, update)
             information += ((weight * tested) ** 2).sum()
             noise += (update**2).sum() / self._trials
@@ -139,10 +141,10 @@ class _Regression:
             return
 
         a = coefficients[0]
-        for people, weight, tested, update, terms in self._blocks():
+        for people, weight, tested, update, terms, own_squares in self._blocks():
             # Each person takes their share of the prior with them. Otherwise the pseudo-values would undo part of its
             # shrinking, and their mean would vary more than their spread says.
-            of_others = squares - prior / count - terms @ terms.transpose(0, 2, 1)
+            of_others = squares - prior / count - own_squares
             without = np.linalg.solve(of_others, products[:, None] - terms @ update[..., None])[..., 0]
             everyone.values[people] = count * a - (count - 1) * without[:, 0]
 
@@ -168,7 +170,7 @@ def learning_rates(updates: Updates, who: Array) -> tuple[Estimates, Array]:
     weight = counted * surface.weight(trials)
     terms = surface.terms_of_alpha(trials, trials.valence) * weight[:, None]
     update = updates.update * weight
-    solver = np.linalg.pinv(terms.transpose(0, 2, 1), rcond=1e-8)
+    solver = np.linalg.pinv(terms @ terms.transpose(0, 2, 1), rcond=1e-12, hermitian=True) @ terms
     coefficients = np.einsum("pkt,pt->pk", solver, update)
     residuals = update - np.einsum("pk,pkt->pt", coefficients, terms)
     identified = np.einsum("pt,pt->p", solver[:, 0], terms[:, 0]) > 0.999

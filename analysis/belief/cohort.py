@@ -100,7 +100,7 @@ class BeliefCohort(Cohort):
         """For each person, the tuple of the events in their trials. It is empty where events have no names."""
         named = self.rows[self.rows["event"] != ""]
         texts = named["event"].to_numpy(object)
-        theirs = {name: tuple(sorted(texts[own])) for name, own in named.groupby("participant").indices.items()}
+        theirs = {name: tuple(texts[own]) for name, own in named.groupby("participant").indices.items()}
         return pd.Series([theirs.get(name, ()) for name in self.people]).to_numpy()
 
     @property

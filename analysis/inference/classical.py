@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 from scipy.optimize import brentq
-from scipy.special import nctdtr, stdtr, stdtrit
+from scipy.special import nctdtr, ndtri, stdtr, stdtrit
 
 from ...stimuli.basics import Array
 
@@ -120,6 +120,14 @@ def sign_test(values: Array, null: float = 0) -> Result:
     low, high = test.proportion_ci()
     result = Result("sign", n, estimate=above / n, lower=low, upper=high, statistic=above, p=float(test.pvalue))
     return _with_effect(result, "g", above / n - 0.5, (low - 0.5, high - 0.5))
+
+
+def wilson_interval(successes: Array, trials: Array | int) -> tuple[Array, Array]:
+    """The lower and the upper end of Wilson's 95% interval for each share."""
+    z = ndtri(0.975)
+    half = z * np.sqrt(successes * (1 - successes / trials) + z**2 / 4)
+    lower, upper = np.clip((successes + z**2 / 2 + np.array([-half, half])) / (trials + z**2), 0, 1)
+    return lower, upper
 
 
 def correlation(first: Array, second: Array) -> Result:

@@ -54,7 +54,7 @@ def log_marginals(likelihood: Likelihood, fit: Fit, draws: Draws, lent: bool) ->
 
 
 def _draw(likelihood: Likelihood, fit: Fit, who: Array, round_: int) -> Draws:
-    standard, standard_density = _t_draws(len(fit.prior_mean))[round_]
+    standard, standard_density = _t_draws(len(fit.prior_mean), round_)
     roots = np.linalg.cholesky(fit.covariance[who])
     at = fit.mode[who, None] + standard[who % _SETS] @ roots.transpose(0, 2, 1)
     log_density = standard_density[who % _SETS] - np.linalg.slogdet(roots)[1][:, None]
@@ -87,9 +87,9 @@ def _shares(log_weights: Array) -> tuple[Array, Array]:
 
 
 @cache
-def _t_draws(size: int) -> list[tuple[Array, Array]]:
-    """For each round: sets x draws x parameters, and the log density of each draw."""
-    sobol = stats.qmc.Sobol(size, rng=np.random.default_rng(0))
-    uniform = [sobol.random(_SETS * more).reshape(_SETS, more, size) for more in np.diff([0, *_ROUNDS])]
-    standard = [stats.t.ppf(some.clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM) for some in uniform]
-    return [(some, stats.t.logpdf(some, _TAIL_FREEDOM).sum(axis=2)) for some in standard]
+def _t_draws(size: int, round_: int) -> tuple[Array, Array]:
+    """One round's draws as sets x draws x parameters, and the log density of each draw."""
+    earlier, total = (0, *_ROUNDS)[round_ : round_ + 2]
+    uniform = stats.qmc.Sobol(size, rng=np.random.default_rng(0)).random(_SETS * total)[_SETS * earlier :]
+    standard = stats.t.ppf(uniform.reshape(_SETS, -1, size).clip(1e-9, 1 - 1e-9), _TAIL_FREEDOM)
+    return standard, stats.t.logpdf(standard, _TAIL_FREEDOM).sum(axis=2)

@@ -1,7 +1,6 @@
 """The second paper's Figures 3 to 7, the leading model against the data, and one person's fit."""
 
 from collections.abc import Sequence
-from functools import cache
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -9,11 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import stats
 
 from ...stimuli.basics import Array
 from ...stimuli.study import MOST_GROUPS
 from ..inference.arrays import bin_means
+from ..inference.classical import wilson_interval
 from ..inference.paper_tests import group_names
 from ..rendering import plots
 from ..rendering.plots import BLUE, GREY, LIGHT, for_print, panels, svg
@@ -169,16 +168,10 @@ def _panel(title: str, label: str, marks: list[Mark]) -> Panel:
 
 def _choices_and_model(bins: Array, x: Array, rew: Array, predicted: Array) -> list[Mark]:
     member = np.unique(bins, return_inverse=True)[1]
-    counts = zip(np.bincount(member, rew), np.bincount(member), strict=True)
-    ends = np.array([_wilson(int(gambles), int(trials)) for gambles, trials in counts])
+    ends = np.column_stack(wilson_interval(np.bincount(member, rew), np.bincount(member)))
     centres = bin_means(bins, x)
     return [
         Mark("bars", centres.repeat(2), ends.ravel(), LIGHT),
         Mark("dots", centres, bin_means(bins, rew), GREY, "Choices"),
         Mark("line", centres, bin_means(bins, predicted), BLUE, "Model"),
     ]
-
-
-@cache
-def _wilson(successes: int, trials: int) -> tuple[float, ...]:
-    return tuple(stats.binomtest(successes, trials).proportion_ci(method="wilson"))

@@ -40,14 +40,12 @@ _STYLE: Any = {
     "errorbar.capsize": 2,
     "text.parse_math": False,
     "svg.fonttype": "none",
-    "pdf.fonttype": 42,
     "svg.hashsalt": "valencelab",
 }
-# a page, and a journal's column
 _LEGEND_LETTERS = 24  # in a line within a panel
 _TICK_LETTERS = 12
-_WIDTH_IN = 10.0
-COLUMN_IN = 85 / 25.4
+_WIDTH_IN = 10.0  # of a page
+COLUMN_IN = 85 / 25.4  # of a journal
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -84,6 +82,7 @@ def for_print(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Printa
             undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
             if figure.get_figwidth() == COLUMN_IN:
                 undated["png"] = {}
+                mpl.rcParams["pdf.fonttype"] = 42  # publishers ask for TrueType, which doubles the time to draw
             for kind, metadata in undated.items():
                 content = io.BytesIO()
                 figure.savefig(content, format=kind, dpi=300, metadata=metadata)

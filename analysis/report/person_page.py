@@ -82,7 +82,7 @@ class PersonPart:
     @property
     def methods(self) -> object:
         settings = [run.settings for run in self.runs]
-        return self.task.analysis().methods_type([self.sessions[-1].result], settings, self.runs)
+        return self.task.analysis().methods_type([self.sessions[-1].result], settings, self.runs, of_one_person=True)
 
     @cached_property
     def figure(self) -> str:

@@ -63,6 +63,9 @@ class BaseRates:
         kinds = {name: number for number, name in enumerate(set((valences + conditions).flat))}
         self._kind = np.vectorize(kinds.get, [int])(valences + conditions)
         self._people = np.arange(people)
+        low, high = design.base_rate_range
+        rates = np.arange(101)[:, None, None] + np.stack([-self._sizes, self._sizes])
+        self._possible = ((rates >= low) & (rates <= high)).any(axis=2)  # by eBR: a lower rate, and a higher one
 
         # By person, kind of event, and whether the rate was lower or higher.
         self._count = np.zeros((people, len(kinds), 2))
@@ -81,13 +84,11 @@ class BaseRates:
 
         kind = self._people, self._kind[:, index]
         left = (self._kind[:, index:] == self._kind[:, [index]]).sum(axis=1)
-        rates = ebr[:, None, None] + np.stack([-self._sizes, self._sizes])
-        allowed = (rates >= low) & (rates <= high)
-        possible: Array = np.asarray(allowed.any(axis=2))
+        possible = self._possible[ebr]
         p_lower = np.where(possible.all(axis=1), self._coin(kind, ebr, e1, left), possible[:, LOWER])
         side = np.where(coin < p_lower, LOWER, HIGHER)
-        rates = rates[self._people, side]
-        allowed = allowed[self._people, side]
+        rates = ebr[:, None] + np.where(side == LOWER, -1, 1)[:, None] * self._sizes
+        allowed = (rates >= low) & (rates <= high)
         pool = (*kind, side)
 
         off_course = _weight(_STEERING_WEIGHT, left) * self._excess[pool]
@@ -130,7 +131,7 @@ class BaseRates:
         lowest, highest = self._believable[:, index].T[..., None]
         outside = np.maximum(np.maximum(lowest - rates, rates - highest), 0)
         far = (rates >= 3 * ebr[:, None]) | (3 * rates <= ebr[:, None])
-        return np.nan_to_num(_OUTSIDE_WEIGHT * outside + _FAR_WEIGHT * far)
+        return np.where(np.isnan(lowest), 0, _OUTSIDE_WEIGHT * outside + _FAR_WEIGHT * far)
 
 
 def _drawn(weights: Array, luck: Array) -> Array:

@@ -13,12 +13,19 @@ from valencelab.analysis.inference.classical import (
     sign_test,
     spread_test,
     t_test,
+    wilson_interval,
 )
 
 rng = np.random.default_rng(0)
 A, B = rng.normal(0.6, 1, 9), rng.normal(0, 3, 7)
 GROUPS = np.repeat(["a", "b"], 12)
 MOOD = rng.normal(size=(24, 3)) * [1, 1, 3] + np.outer(GROUPS == "a", [0, 1, 2])
+
+
+def test_wilsons_interval_agrees_with_scipy():
+    counts = [(0, 5), (3, 7), (199, 200), (200, 200)]
+    expected = [stats.binomtest(*count).proportion_ci(method="wilson") for count in counts]
+    assert np.column_stack(wilson_interval(*np.transpose(counts))) == pytest.approx(np.array(expected))
 
 
 def test_the_mixed_anova_agrees_with_pingouin():

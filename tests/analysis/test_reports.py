@@ -89,7 +89,9 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
     figure = tmp_path / "out" / "figures" / "belief_primary.svg"
     width_pt = float(re.search(r'width="([\d.]+)pt', figure.read_text("utf-8"))[1])
     assert width_pt == pytest.approx(85 / 25.4 * 72, abs=0.01), "a journal's column is 85 mm wide"
-    assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+    assert b"/CIDFontType2" in figure.with_suffix(".pdf").read_bytes(), "publishers ask for TrueType fonts"
+    own_page = Page(tmp_path / "out" / "people" / "report_p0.html").text
+    assert not re.findall(r"24 fitted flashes|for \d participants?", own_page), "those are facts about everyone"
 
 
 def test_swapped_columns_put_a_caution_beside_the_finding(tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 from timing import valencelab
 
 from valencelab import analysis
+from valencelab.experiments.study.creation import create_study
 
 HERE = Path(__file__).parent
 SIZES = 15, 150
@@ -32,15 +33,18 @@ COMMANDS = [
     "preregister --study study --out plan",
     "fit study/data/p001_judgement_visit1.csv --out one",
     "fit study --out results",
+    "fit study --models own.py --out added",
     "export --study study --out export",
     "export --bids --study study --out bids",
+    "reassign study/data/p004_belief_visit1.csv --discard --reason slip",
     "withdraw p003 --yes --study study",
     "simulate belief --participants {people} --study study --out belief.csv",
     "simulate judgement --participants {people} --study study --out judgement.csv",
     "fit theirs --from-name {{participant}} --steps step:answer --out imported",
     "power belief --effect 0.1 --people {people} --trials 80 --study study --out power1",
     "power judgement --effect 0.4 --people {people} --trials 250 --study study --out power2",
-    "recover belief --people {people} --studies 2 --study study --out recovery1",
+    "power judgement --models own.py --people {people} --trials 250 --studies 20 --study own --out power3",
+    "recover belief --models own.py --people {people} --studies 2 --study study --out recovery1",
     "recover judgement --people {people} --studies 2 --study study --out recovery2",
 ]
 
@@ -63,6 +67,8 @@ def timed(label, function, *arguments):
 
 def time_everything(folder, people):
     write_another_programs_files(folder / "theirs", people)
+    shutil.copy(HERE.parent / "support" / "own_models.py", folder / "own.py")
+    create_study(folder / "own", primary={"judgement_model": "own"})
     for line in COMMANDS:
         cost = valencelab(line.format(people=people), folder)
         print(

@@ -1,4 +1,4 @@
-"""Record a crossed study of three groups through the fake lab. Usage: record_study.py DIR PEOPLE"""
+"""Record a crossed study of three groups and two passes through the fake lab. Usage: record_study.py DIR PEOPLE"""
 
 import os
 import sys
@@ -14,7 +14,10 @@ from valencelab.stimuli.study import PRESETS
 root, people = Path(sys.argv[1]), int(sys.argv[2])
 os.environ["VALENCELAB_HOME"] = f"{root}-home"
 calibrated()
-folder = creation.create_study(root, seed=people, groups=["a", "b", "c"], **PRESETS["crossed"])
+belief = PRESETS["crossed"]["belief"] | {"passes": [["ebr", "e1", "br", "relief"], ["e2"]]}
+questions = {"relief": {"text": "How relieved are you?", "ends": ["Not at all", "Very"]}}
+settings = PRESETS["crossed"] | {"belief": belief, "questions": questions}
+folder = creation.create_study(root, seed=people, groups=["a", "b", "c"], **settings)
 study = folder.settings()
 
 # A run that is saved only at its two ends gives the same files, many times sooner.
