@@ -38,6 +38,7 @@ class AnalysisPlan:
     quality: QualityRules = field(default_factory=QualityRules)
     listed: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the groups and conditions, in the user's order
     model_file: ModelFile | None = None  # which some of the added models came from
+    labels: Mapping[str, str] = field(default_factory=dict)  # of the covariates, by their names in our tables
 
     @classmethod
     def of(cls, study: Study | None, groups_chosen: bool = False) -> Self:
@@ -93,7 +94,7 @@ class AnalysisPlan:
         adjust = [plain_name(name) for name in self.primary.adjust]
         if self.randomised and contrast == "group:visit":
             adjust.append(BASELINE)
-        return Question(contrast, tuple(dict.fromkeys(adjust)), alpha=self.primary.alpha)
+        return Question(contrast, tuple(dict.fromkeys(adjust)), alpha=self.primary.alpha, labels=self.labels)
 
     def questions(self, varying: Collection[str]) -> list[Question]:
         """The stated contrast. Without one: the mean, and whichever of group and condition are `varying`."""

@@ -1,7 +1,7 @@
 """What a study can ask of an outcome."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from ...stimuli.errors import UserError, did_you_mean, nearest
 
@@ -22,6 +22,11 @@ class Question:
     alpha: float = 0.05
     sign: int = 0  # that the estimate is predicted to have, which makes the test one-tailed
     smallest: float = 0  # the smallest effect that matters, if there is one; for a slope, over one SD of the score
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False)  # of covariates, as their user wrote them
+
+    def label(self, name: str) -> str:
+        """What a document calls a contrast, a factor or a covariate."""
+        return self.labels.get(name, name.replace(":", " × ")).replace("_", " ")
 
     @property
     def tail(self) -> float:

@@ -12,6 +12,7 @@ from ...stimuli.ids import Id
 from ..cautions import Caution
 from ..formats.columns import names
 from ..formats.files import without_conflict
+from ..formats.rows import plain_name
 from ..formats.tables import Table, read_table
 from ..formats.values import value_of
 from ..inference.questions import BASELINE, CONTRASTS
@@ -32,6 +33,7 @@ class Covariates:
     table: pd.DataFrame  # a row for each person and visit that has trials
     cautions: list[Caution]
     unreadable: dict[str, UserError]  # columns of trial files, which are refused only if they are asked for
+    labels: dict[str, str]  # each column's heading as it was typed, or a score's description
 
 
 def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
@@ -46,7 +48,9 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
         for person in dataset.people.values()
     ]
     sources = [pd.DataFrame(details, columns=["participant", "age", "sex", "handedness"]).astype({"age": float})]
-    sources.append(as_covariates(scores(dataset.runs), taken={*Details.model_fields, *_RESERVED, *KEY}))
+    scored, labels = as_covariates(scores(dataset.runs), taken={*Details.model_fields, *_RESERVED, *KEY})
+    sources.append(scored)
+    headings = [heading for table in dataset.covariates for heading in table.header]
     unreadable: dict[str, UserError] = {}
     for table in _of_trial_files(dataset):
         values, faults = _values(table, dataset.missing_codes)
@@ -56,9 +60,12 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
     for table, namesakes in _tables(dataset, given):
         values = _matched(table, people, dataset, namesakes)
         sources.append(values.dropna(subset="participant"))
+        headings += table.header
         unreadable = {name: fault for name, fault in unreadable.items() if name not in values}
         cautions += _unknown_ids(table, values["participant"], set(people["participant"]))
-    return Covariates(_merged(people[KEY], sources), cautions, unreadable)
+    merged = _merged(people[KEY], sources)
+    labels |= {plain_name(heading): heading for heading in headings if plain_name(heading) in merged.columns.drop(KEY)}
+    return Covariates(merged, cautions, unreadable, labels)
 
 
 def _of_trial_files(dataset: Dataset) -> list[Table]:

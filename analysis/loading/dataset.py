@@ -40,6 +40,7 @@ class Dataset:
     runs: Sequence[RunRecord]
     sources: Sequence[Source]  # the first one's plan is followed
     excluded: Mapping[str, str]  # the reason, by person
+    unenrolled: Sequence[tuple[str, str, str]]  # the ID, group and reason of each who was excluded from plain files
     covariates: Sequence[Table]  # from trial files
     covariate_files: Sequence[Path]  # that lie in a folder of trial files
     missing_codes: Collection[str]
@@ -72,16 +73,17 @@ class Dataset:
 
     @property
     def enrolment(self) -> pd.DataFrame:
-        """The `participant`, `group` and `state` of everyone who was ever enrolled.
+        """The `participant`, `group`, `state` and any `reason` of everyone who was ever enrolled, or was excluded.
 
         The ID is empty where another study's person is analysed under it.
         """
-        rows = [
-            ("" if name in source.namesakes else person.participant, person.group, source.snapshot.state(name))
-            for source in self._with_people
-            for name, person in source.snapshot.people.items()
-        ]
-        return pd.DataFrame(rows, columns=["participant", "group", "state"])
+        rows = [(name, group, "excluded", reason) for name, group, reason in self.unenrolled]
+        for source in self._with_people:
+            snapshot = source.snapshot
+            for name, person in snapshot.people.items():
+                shown = "" if name in source.namesakes else person.participant
+                rows.append((shown, person.group, snapshot.state(name), snapshot.study.exclusion(name)))
+        return pd.DataFrame(rows, columns=["participant", "group", "state", "reason"])
 
     @property
     def withdrawn(self) -> list[Id]:

@@ -108,7 +108,8 @@ def _constant_columns(table: Table, candidates: list[str], trials: pd.DataFrame)
     first = np.unique(occasion, return_index=True)[1]
     cells = table.cells[candidates].to_numpy()
     constant = table.cells[candidates].iloc[first, (cells == cells[first][occasion]).all(axis=0)]
-    return Table(table.name, constant.assign(participant=trials["participant"], visit=trials["visit"].astype(str)))
+    constant = constant.assign(participant=trials["participant"], visit=trials["visit"].astype(str))
+    return replace(table, cells=constant)
 
 
 def _task_of(table: Table, options: Options) -> TaskDefinition:

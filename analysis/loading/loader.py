@@ -101,6 +101,7 @@ class _Loader:
         self.rows_in_files = Counter[str]()
         self.set_aside = Counter[tuple[str, str, str]]()
         self.excluded: dict[str, str] = {}
+        self.unenrolled: dict[str, tuple[str, str, str]] = {}
 
     def add_study(self, study: NamedStudy) -> None:
         snapshot = study.snapshot
@@ -210,6 +211,7 @@ class _Loader:
             runs=records,
             sources=sources,
             excluded=self.excluded,
+            unenrolled=list(self.unenrolled.values()),
             covariates=[one.covariates for one in self.imported],
             covariate_files=self.covariate_files,
             missing_codes=self.missing_codes,
@@ -305,6 +307,8 @@ class _Loader:
             if reason:
                 self.set_aside[task, label, reason] += len(rows)
                 counts[rows] = False
+                if reason == _EXCLUDED and not any(Id(str(name)) in one.people for one in self.named.snapshots):
+                    self.unenrolled[label] = str(name), str(group), self.excluded[label]
             elif not pilot and (now := self._group_now(str(name), str(group), None)) != group:
                 trials.loc[rows, "group"] = now
         return trials[counts]

@@ -21,6 +21,12 @@ def number(value: float, decimals: int = 2) -> str:
     return minus(f"{round(float(value), decimals) + 0.0:.{decimals}f}")
 
 
+def figures(value: float, count: int) -> str:
+    """With so many significant figures, and at least all before the decimal point."""
+    before_the_point = math.floor(math.log10(abs(value))) + 1 if value and math.isfinite(value) else 1
+    return number(value, min(max(count - before_the_point, 0), 6))
+
+
 def minus(text: str) -> str:
     """With true minus signs in place of hyphens."""
     return text.replace("-", "−")

@@ -1,7 +1,6 @@
 """How a study was really run, from its records. The manuscript states these, and never what a setting intended."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,14 +56,6 @@ class Conduct:
             if name != MOOD:
                 points[name].append(point)
         return dict(points)
-
-    @property
-    def exclusions(self) -> Counter[str]:
-        """How many were excluded for each reason. Any ID in a reason is taken out."""
-        dataset = self.result.dataset
-        ids = sorted({*dataset.people, *dataset.withdrawn, *dataset.excluded}, key=len, reverse=True)
-        anyone = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, ids))})(?!\w)", re.IGNORECASE)
-        return Counter(anyone.sub("a participant", reason) for reason in dataset.excluded.values())
 
     @property
     def kept_unusable(self) -> bool:

@@ -29,7 +29,7 @@ def outcome_figure(task: TaskResult) -> Figure:
         tested = tested.assign(between="")
     if task.is_slope:
         _scatter(axes, tested)
-        axes.set_xlabel(task.main.question.between.replace("_", " "))
+        axes.set_xlabel(textwrap.fill(task.main.question.label(task.main.question.between), 40))
     elif len(tested):
         _columns(axes, tested)
     if task.measure.null is not None:

@@ -25,6 +25,7 @@ def left_out(contrasts: Contrasts) -> tuple[Caution, ...]:
         missing = set(estimates["participant"]) - tested
         for lack, name, rows in _lacks(estimates, finding):
             if people := sorted(missing.intersection(estimates["participant"][rows])):
+                name = finding.question.label(name)
                 cautions.append(Caution("study.left_out", people=people, lack=lack, name=name, omnibus=over_all_levels))
                 missing -= set(people)
         needed = [name for name in (VALUE, finding.question.between) if name in estimates]

@@ -1,5 +1,6 @@
 """The table of who took part: a row for each count and characteristic, and a column for each group."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -15,20 +16,18 @@ from ..rendering.formatting import capital, number
 from .result import TaskResult
 
 _MOST_LEVELS = 6  # of a factor, for a column or a count of each
-_MOST_CHARACTERISTICS = 8
+_MOST_CHARACTERISTICS = 12
 _STATES = {"no-show": "Did not come", "withdrawn": "Withdrew", "excluded": "Excluded"}
 
 
 def who_took_part(
     dataset: Dataset, plan: AnalysisPlan, tasks: Sequence[TaskResult], covariates: pd.DataFrame
 ) -> pd.DataFrame:
-    """Counts of people, then their characteristics as at their first visit."""
+    """Counts of people, then the characteristics of those who were analysed."""
     with_trials = pd.concat(trials[["participant", "group"]] for trials in dataset.trials.values())
-    at_first_visit = covariates.sort_values("visit").drop_duplicates("participant")
     analysed = {name for task in tasks for name in task.people_in_a_test}
-    people = with_trials[with_trials["participant"].isin(analysed)].drop_duplicates("participant").merge(at_first_visit)
-    enrolled = dataset.enrolment
-    groups = sorted({*with_trials["group"], *enrolled["group"]})
+    people = with_trials[with_trials["participant"].isin(analysed)].drop_duplicates("participant")
+    groups = sorted({*with_trials["group"], *dataset.enrolment["group"]})
     columns = {"All": groups}
     if 1 < len(groups) <= _MOST_LEVELS:
         columns = {group or "No group": [group] for group in groups} | columns
@@ -39,24 +38,37 @@ def who_took_part(
     def counts(rows: pd.DataFrame) -> list[str]:
         return [str(len(members)) for members in by_column(rows)]
 
-    counted = {"Enrolled": enrolled} | _flow(dataset, tasks, analysed) | dict(_by_task(tasks))
+    counted = {"Enrolled": dataset.enrolment} if dataset.people else {}
+    counted |= _flow(dataset, tasks, analysed) | dict(_by_task(tasks))
     table = [[label, *counts(rows)] for label, rows in counted.items() if len(rows)]
-    first = [plan.primary.contrast, *plan.primary.adjust, "age", "sex", "handedness"]
-    # A score from after a task may be an effect of it.
-    characteristics = [name for name in people.columns.drop([*KEY, "group"]) if "_after_" not in name]
-    for name in sorted(characteristics, key=lambda name: name not in first)[:_MOST_CHARACTERISTICS]:
-        values = [members[name].dropna() for members in by_column(people)]
-        levels = sorted(set(people[name].dropna()))
-        label = capital(name.replace("_", " "))
-        if not has_levels(people, name):
+
+    for label, name, rows in _characteristics(people.merge(covariates), plan):
+        values = [members[name].dropna() for members in by_column(rows)]
+        levels = sorted(set(rows[name].dropna()))
+        if not has_levels(rows, name):
             cells = [f"{number(own.mean(), 1)} ({number(own.std(), 1)})" for own in values]
             table.append([f"{label}: mean (SD)", *cells])
         elif len(levels) <= _MOST_LEVELS:
             cells = [" / ".join(str((own == level).sum()) for level in levels) for own in values]
             table.append([f"{label}: {' / '.join(levels)}", *cells])
-        if people[name].isna().any():
-            table.append([f"{label}: not known", *counts(people[people[name].isna()])])
+        if rows[name].isna().any():
+            table.append([f"{label}: not known", *counts(rows[rows[name].isna()])])
     return pd.DataFrame(table, columns=["People", *columns])
+
+
+def _characteristics(visits: pd.DataFrame, plan: AnalysisPlan) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """The label, the column and the people of each. One that changes between visits is given for every visit."""
+    question = plan.main_question(())
+    first = [question.contrast, *question.adjust, "age", "sex", "handedness"]
+    # A score from after a task may be an effect of it.
+    names = [name for name in visits.columns.drop([*KEY, "group"]) if "_after_" not in name]
+    names.sort(key=lambda name: (name not in first, name.endswith("_start")))  # mood comes last
+    for name in names[:_MOST_CHARACTERISTICS]:
+        label = capital(question.label(name))
+        if changes_within_people(visits, name):
+            yield from ((f"{label}, visit {visit}", name, rows) for visit, rows in visits.groupby("visit"))
+        else:
+            yield label, name, visits.groupby("participant").first()
 
 
 def recruitment(dataset: Dataset, verdicts: Verdicts) -> pd.DataFrame:
@@ -85,7 +97,21 @@ def _flow(dataset: Dataset, tasks: Sequence[TaskResult], analysed: set[str]) -> 
     fits["Left out for an unusable session"] = names.isin(unusable)
     fits["Left out for lack of a value that the test needs"] = pd.Series(True, people.index)
     labels = pd.DataFrame(fits).idxmax(axis=1)
-    return {label: people[labels == label] for label in sorted(fits, key=lambda label: label == "Analysed")}
+    flow = {}
+    for label in sorted(fits, key=lambda label: label == "Analysed"):
+        theirs = people[labels == label]
+        if label == "Excluded":
+            reasons = [_without_ids(reason, dataset) for reason in theirs["reason"]]
+            flow |= {f"Excluded: {reason}": rows for reason, rows in theirs.groupby(pd.Index(reasons))}
+        else:
+            flow[label] = theirs
+    return flow
+
+
+def _without_ids(reason: str, dataset: Dataset) -> str:
+    """A reason for exclusion that a manuscript can print."""
+    ids = sorted({*dataset.people, *dataset.withdrawn, *dataset.excluded}, key=len, reverse=True)
+    return re.sub(rf"(?<!\w)({'|'.join(map(re.escape, ids))})(?!\w)", "a participant", reason, flags=re.IGNORECASE)
 
 
 def _by_task(tasks: Sequence[TaskResult]) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -175,7 +175,7 @@ def test_covariates_come_from_a_file_and_whoever_is_unknown_or_lacks_one_is_name
         stats.linregress(np.arange(1, 8) ** 2, a).slope
     )
     assert terminal.summary(found.result).notes == ["scores.csv has IDs that nobody has: sim080 (perhaps sim008)."]
-    assert told(found).cautions[0] == "Left out of the contrast for lack of a value of bdi: sim008."
+    assert told(found).cautions[0] == "Left out of the contrast for lack of a value of BDI: sim008."
     with pytest.raises(UserError, match="row 9"):
         fitted(scores + "sim001;3\n")
 

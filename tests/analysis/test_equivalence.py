@@ -115,6 +115,10 @@ def test_the_tested_values_give_the_tests_own_estimate(contrast, seed):
     (comparison,) = compare(rows, ["value"], question, [0])
     tested = values_as_tested(rows, "value", question)
     means = tested.groupby(["between", "within"])["value"].mean().unstack().to_numpy()
+    if "baseline" in comparison.allowed_for:
+        first = rows[rows["participant"].isin(comparison.people) & (rows["visit"] == 1)]
+        assert means[:, 0] == pytest.approx(first.groupby("group")["value"].mean()), "the baseline is shown as it was"
+        means = means[:, 1:]
     if contrast == "score":
         shown = stats.linregress(tested["score"], tested["value"]).slope
     else:

@@ -76,7 +76,7 @@ def test_the_manuscript_is_filled_in_from_the_studys_records(tmp_path):
     fit(folder.root, tmp_path / "out")
     page = Page(tmp_path / "out" / "manuscript.html")
     page.says("The primary analysis included 3 participants")
-    page.says("We excluded 1 participant: fell asleep (n = 1).")
+    assert {"Participants": "Excluded: fell asleep", "All": "1"} in page.table("Participants")
     page.says(
         "The 24 fitted flashes of session 3 were timed by counting frames at 60 Hz (which gives 200.0 ms). "
         "They lasted 200.0 ms on average"

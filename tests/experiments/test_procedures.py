@@ -114,7 +114,7 @@ def test_a_questionnaire_that_is_asked_twice_gives_a_covariate_for_each_time(tmp
     record, _ = sit(
         folder, "belief", react=lambda scene, _: [*moves.pop(0), "return"] if scene.kind == "rating" else None
     )
-    (row,) = as_covariates(scores([record])).to_dict("records")
+    (row,) = as_covariates(scores([record]))[0].to_dict("records")
     assert row == {"participant": "p1", "visit": 1, "sleep_before_belief": 0 + 3 + 0, "sleep_after_belief": 3 + 0 + 3}
 
 

@@ -134,7 +134,7 @@ def test_the_groups_means_are_the_same_in_the_table_the_pages_and_the_figure(stu
 
 def test_the_manuscript_counts_each_person_once(study):
     study.manuscript.says("The primary analysis included 10 participants")
-    study.manuscript.says("the data of 1 participant who withdrew. We excluded 1 participant: fell asleep (n = 1).")
+    study.manuscript.says("the data of 1 participant who withdrew. We excluded 1 participant.")
     study.manuscript.says("Left out of the contrast for lack of a visit that could be analysed: 2 participants.")
     says(study.terminal, "Left out of the contrast for lack of a visit that could be analysed: 2 people (p03 and p06).")
     ages = pd.Series({number: 20 + (7 * number) % 31 for number in range(1, 13)}).drop([3, 6])
@@ -144,7 +144,7 @@ def test_the_manuscript_counts_each_person_once(study):
         ["Enrolled", "7", "8", "15"],
         ["Did not come", "0", "1", "1"],
         ["Withdrew", "1", "0", "1"],
-        ["Excluded", "0", "1", "1"],
+        ["Excluded: fell asleep", "0", "1", "1"],
         ["Lost to follow-up", "1", "1", "2"],
         ["Analysed", "5", "5", "10"],
         ["Belief task fitted, visit 1", "6", "6", "12"],

@@ -112,7 +112,8 @@ def test_each_sentence_follows_the_records(rng, tmp_path):
     assert ("We supplied the events" in text) == (not judged and own_events)
     assert grouped or not re.search("effect of group|groups' changes|within groups", text)
     assert ("suspicion was probed" in text) == (not judged)
-    page.says("We excluded 1 participant: a twin of a participant (n = 1).")
+    flow = {row["Participants"]: row["All"] for row in page.table("Participants")}
+    assert flow["Excluded: a twin of a participant"] == "1"
     assert not re.search(r"(?i)id\dx", text)
     unmarked = plain(re.sub("<mark>.*?</mark>", "note", page.markup).replace("</t", "|</t"))
     assert not re.findall(r"\w_\w|\.toml|than \(|\[[A-Za-z]| [,.;] |people", unmarked), "code, brackets or spaces"

@@ -2,14 +2,19 @@
 
 import re
 import shutil
+from dataclasses import replace
+from itertools import product
+from unittest import mock
 
 import matplotlib as mpl
 import pytest
+from fakes import calibrated, short_study, sit
 from pages import Page
 from pydantic import TypeAdapter
 
 from valencelab.analysis import fit, preregister, simulate
 from valencelab.analysis.formats.files import flatten
+from valencelab.analysis.report import figures, study_pages
 from valencelab.experiments.study.creation import create_study
 from valencelab.stimuli.study import Study
 
@@ -17,6 +22,8 @@ USUAL = flatten(Study(seed=1).model_dump(mode="json"))
 EVERY = [*USUAL, "belief.wording", "judgement.ask", "questionnaires", "questions"]
 # Nobody notices these, and they move no estimate of a study that is run as planned.
 UNSAID = r"seed|pool|markers\.|primary\.separate_priors"
+# A manuscript takes these from the plan of analysis, the enrolments or the answers, and not from a run's settings.
+NOT_OF_A_RUN = r"primary\.|quality\.|groups|assignment|blind|tasks|visits|conditions|questionnaires|comprehension"
 IN_THE_SUITE = ("language", "mood.items", "belief.interval_s", "keys.rew", "payment.stake_format")
 QUESTION = {"q": {"text": "How sure are you?", "ends": ["Not", "Very"]}}
 SCANNER = {"keys.wait_for_pulse": True}
@@ -68,6 +75,14 @@ def other_value(name):
     return value + 2 if isinstance(value, int) else 0.8 * value or 0.5
 
 
+def nested(changes):
+    settings = {"quality": {"leave_out": True}}
+    for name, value in changes.items():
+        section, _, own = name.rpartition(".")
+        (settings.setdefault(section, {}) if section else settings)[own] = value
+    return settings
+
+
 @pytest.fixture(scope="module")
 def methods(tmp_path_factory):
     """The preregistration of a study with these settings, which has the manuscript's Methods."""
@@ -75,11 +90,7 @@ def methods(tmp_path_factory):
 
     def text_of(changes):
         if repr(changes) not in known:
-            nested = {"quality": {"leave_out": True}}
-            for name, value in changes.items():
-                section, _, own = name.rpartition(".")
-                (nested.setdefault(section, {}) if section else nested)[own] = value
-            root = create_study(tmp_path_factory.mktemp("study"), seed=1, **nested).root
+            root = create_study(tmp_path_factory.mktemp("study"), seed=1, **nested(changes)).root
             (root / "own.toml").write_text('instructions = ""\noptions = { a = 0, b = 1 }\nitems = ["A", "B"]')
             shutil.copy(f"{mpl.get_data_path()}/fonts/ttf/DejaVuSerif.ttf", root / "own.ttf")
             page = preregister(root, root / "plan").with_suffix(".html")
@@ -102,6 +113,32 @@ def test_a_change_to_any_setting_changes_the_methods_and_its_name_never_shows(me
     changed = methods(needs | {name: other_value(name)})
     assert changed != methods(needs)
     assert not [one for one in EVERY if "." in one and one in changed]
+
+
+@pytest.fixture(scope="module")
+def manuscript(tmp_path_factory):
+    """The manuscript of a recorded study, had its runs been made with these settings."""
+    home = tmp_path_factory.mktemp("recorded")
+    with mock.patch.dict("os.environ", VALENCELAB_HOME=str(home)):
+        calibrated()
+        folder = short_study(home / "study")
+        for person, task in product(["p1", "p2", "p3"], ["belief", "judgement"]):
+            sit(folder, task, person)
+    result = fit(folder.root, home / "out").result
+    drawn = figures.gathered(result, (job() for job in figures.drawing_jobs(result)))
+
+    def text_of(changes):
+        settings = Study.model_validate(nested(changes) | {"seed": 1})
+        runs = [run.model_copy(update={"settings": settings}) for run in result.dataset.runs]
+        return study_pages.manuscript(replace(result, dataset=replace(result.dataset, runs=runs)), drawn)
+
+    return text_of
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY if not re.match(f"{UNSAID}|{NOT_OF_A_RUN}", name)])
+def test_a_change_to_any_setting_of_the_runs_changes_the_manuscript(manuscript, name):
+    needs = NEEDS.get(name, {})
+    assert manuscript(needs | {name: other_value(name)}) != manuscript(needs)
 
 
 def test_of_another_programs_file_only_what_its_columns_show_is_said(tmp_path):

@@ -88,19 +88,14 @@ def test_every_person_is_accounted_for_once(study):
     if study.choices["folder"] == "moved":
         assert (study.home / "early export" / "codebook.csv").exists() == (mishap != "withdrawal")
 
-    counts = study.table("participants").set_index("People")["All"]
-    if study.choices["source"] != "simulate":
-        lost = {label: int(counts[label]) for label in ("Withdrew", "Excluded", "Did not come") if label in counts}
-        expected = {"withdrawal": "Withdrew", "exclusion": "Excluded", "no-show": "Did not come"}.get(mishap)
-        assert int(counts["Enrolled"]) == len(study.people) and lost == ({expected: 1} if expected else {})
-
-    flow = study.table("participants").set_index("People")
-    flow = flow.loc[:"Analysed"].drop("Enrolled", errors="ignore").astype(int)
-    everyone = stayed if study.choices["source"] == "simulate" else study.people
-    assert (
-        flow["All"].sum() == len(everyone)
-        and flow.at["Analysed", "All"] >= study.table(f"{study.tasks[0]}_primary")["n"].max()
-    )
+    flow = study.table("participants").set_index("People").loc[:"Analysed"].astype(int)
+    lost = flow["All"].filter(regex="Withdrew|Excluded|Did not come").to_dict()
+    label = {"withdrawal": "Withdrew", "exclusion": "Excluded: knew the task", "no-show": "Did not come"}.get(mishap)
+    assert lost == ({label: 1} if label else {})
+    assert flow["All"].get("Enrolled") == (None if study.choices["source"] == "simulate" else len(study.people))
+    assert flow["All"].drop("Enrolled", errors="ignore").sum() == len(study.people)
+    assert not study.groups or flow[study.groups].sum(axis=1).equals(flow["All"])
+    assert flow.at["Analysed", "All"] >= study.table(f"{study.tasks[0]}_primary")["n"].max()
     assert "Lost to follow-up" not in flow.index or mishap in ("dropout", "a group stops early")
 
     account = study.table("account")
@@ -158,6 +153,42 @@ def test_every_sentence_about_a_test_has_its_row_and_follows_it(study):
             name
         )
         assert text.count("were ruled out") == leading["ruled_out"].sum(), name
+
+
+@of_any_study
+def test_each_effect_size_follows_from_its_table(study):
+    for number in range(len(study.tasks)):
+        rows = study.page("manuscript").table("Comparison", "SD", number=number)
+        with_d = [row for row in rows if row["SD"] != "–"]
+        assert bool(with_d) == (study.contrast != study.score)
+        for row in with_d:
+            estimate, d = (float(row[name].split()[0]) for name in ("Estimate [95% CI]", "d [95% CI]"))
+            assert estimate / float(row["SD"]) == pytest.approx(d, rel=0.01, abs=0.006 + 0.005 / float(row["SD"])), row
+
+
+@of_any_study
+def test_a_follow_up_shows_its_baseline_and_each_visits_scores(study):
+    page, visits = study.page("manuscript"), range(1, study.choices["visits"] + 1)
+    if study.contrast.endswith("visit"):
+        shown = {row["Visit"] for row in page.table("Visit", "SD")}
+        stopped = study.choices["mishap"] == "a group stops early"
+        assert {f"visit {visit}" for visit in visits[: 2 if stopped else None]} <= shown
+    if study.choices["source"] == "lab" and "judgement" in study.tasks:
+        labels = [row["Participants"] for row in page.table("Participants") if "mean (SD)" in row["Participants"]]
+        when = [f", visit {visit}" if len(visits) > 1 else "" for visit in visits]
+        expected = [f"Valence at the start of the task{one}: mean (SD)" for one in when]
+        assert [label for label in labels if label.startswith("Valence")] == expected
+
+
+@of_any_study
+def test_no_name_of_a_setting_or_a_column_shows_in_the_manuscript(study):
+    text = study.page("manuscript").text
+    for equation in re.findall(r'equation="(.*)"', MODELS.read_text("utf-8")):  # as their author wrote them
+        text = text.replace(plain(equation), "")
+    of_own_models = r"net_bias|stake_weight" if study.own_models else "^$"
+    assert not re.findall(
+        r"\S*[a-z]_[a-z]\S*|\S*\.toml|\b(?:belief|judgement)\.[a-z]\S*", re.sub(of_own_models, "", text)
+    )
 
 
 @of_any_study
