@@ -32,6 +32,11 @@ class TrialHistory:
     trials: Callable[[], pd.DataFrame]  # gives them, with PART and with whole numbers as their index
     unanswered: Collection[str] = ()  # in a simulation: the columns that a model's own prediction decides
     _read: dict[tuple[str, int], Array] = field(default_factory=dict)
+    _sequence: "_Sequence | None" = None
+
+    def with_answers(self, trials: Callable[[], pd.DataFrame]) -> "TrialHistory":
+        """The same trials with other answers. Their sequence, which takes long to work out, is kept."""
+        return TrialHistory(trials, self.unanswered, _sequence=self._in_order)
 
     @property
     def columns_read(self) -> list[str]:
@@ -44,34 +49,64 @@ class TrialHistory:
         if (name, back) not in self._read:
             if not back and name in self.unanswered:
                 raise UserError(f"it reads '{name}' of the very trial that it predicts, so it cannot be simulated.")
-            values = self._numbers(name)
+            index = self._in_order.rows.index
+            values = self._numbers(name)[self._rows.index.get_indexer(index)]
             for _ in range(back):
-                values = np.where(self._follows, np.roll(values, 1), np.nan)
-            self._read[name, back] = np.full(self._in_order.index.max() + 1, np.nan)
-            self._read[name, back][self._in_order.index] = values
+                values = np.where(self._in_order.follows, np.roll(values, 1), np.nan)
+            self._read[name, back] = np.full(index.max() + 1, np.nan)
+            self._read[name, back][index] = values
         return self._read[name, back]
 
     @cached_property
-    def _in_order(self) -> pd.DataFrame:
-        """With the `_RUN_KEYS`. A block or a condition is a run of its own only if its trials are numbered apart."""
-        rows = self.trials()
-        session = ["participant", PART, "session"]
-
-        def apart(*others: str) -> pd.Series:
-            doubled = rows["trial"].notna() & rows.duplicated([*session, *others, "trial"])
-            return doubled.groupby(rows["participant"]).transform("any")
-
-        runs = rows["condition"].where(apart("block"), "") + rows["file"].where(rows["trial"].isna(), "")
-        rows = rows.assign(**{" run": runs, " block": rows["block"].where(apart("condition"), "").str.zfill(12)})
-        return rows.sort_values([*_RUN_KEYS, "trial", *rows.columns.intersection(["row"])], kind="stable")
+    def _rows(self) -> pd.DataFrame:
+        return self.trials()
 
     @cached_property
-    def _follows(self) -> Array:
+    def _in_order(self) -> "_Sequence":
+        return self._sequence or _Sequence(self._rows)
+
+    def _numbers(self, name: str) -> Array:
+        rows = self._rows
+        if name in rows and pd.api.types.is_numeric_dtype(rows[name]) and rows[name].notna().any():
+            return rows[name].to_numpy(float)
+        cells = rows[name].dropna().astype(str) if name in rows else pd.Series(dtype=str)
+        if len(texts := cells[~cells.str.fullmatch(r"(-?\d+(\.\d+)?)?")]):
+            texts = texts.sort_values(key=lambda text: text.str.fullmatch(r"-?[\d,]+"), kind="stable")  # words first
+            row = rows.loc[texts.index[0]]
+            place = f"{row['file']}, row {row['row']}" if "row" in row else row["file"]
+            raise UserError(f"it needs numbers in the column '{name}', but {place} has '{texts.iloc[0]}'.")
+        if (cells != "").any():  # labels that are all numbers, such as blocks
+            return pd.to_numeric(rows[name], errors="coerce").to_numpy(float)
+        numeric = rows.select_dtypes(["number", "bool"]).dropna(axis=1, how="all").columns.drop(PART)
+        source = "simulated trials" if self.unanswered else "trials"
+        raise MissingColumn(f"the {source} have no column '{name}' of numbers. {did_you_mean(name, numeric)}", name)
+
+
+class _Sequence:
+    """The order in which trials came. A block or a condition is a run of its own only if it is numbered apart."""
+
+    def __init__(self, trials: pd.DataFrame) -> None:
+        rows = trials.filter([PART, "block", "condition", "row", "trial", "sitting"])
+        rows = rows.assign(**{name: pd.factorize(trials[name], sort=True)[0] for name in ("participant", "session")})
+
+        def apart(other: str) -> pd.Series:
+            doubled = rows["trial"].notna() & rows.duplicated(["participant", PART, "session", other, "trial"])
+            return doubled.groupby(rows["participant"]).transform("any")
+
+        runs = rows["condition"].where(apart("block"), "") + trials["file"].where(rows["trial"].isna(), "")
+        place, blocks = pd.factorize(rows["block"].where(apart("condition"), ""))
+        rows[" run"] = pd.factorize(runs, sort=True)[0]
+        rows[" block"] = pd.factorize(blocks.str.zfill(12), sort=True)[0][place]
+        rows["block"] = np.array(pd.to_numeric(blocks, errors="coerce"), float)[place]
+        self.rows = rows.sort_values([*_RUN_KEYS, "trial", *rows.columns.intersection(["row"])], kind="stable")
+
+    @cached_property
+    def follows(self) -> Array:
         """Whether each row is known to have come straight after the one above. A gap stands for absent rows."""
-        rows = self._in_order
+        rows = self.rows
         same = rows[_RUN_KEYS] == rows[_RUN_KEYS].shift()
         counts_on = rows["trial"].isna() | (rows["trial"].groupby([rows["participant"], rows["session"]]).diff() == 1)
-        next_block = same["session"] & (pd.to_numeric(rows[" block"], errors="coerce").diff() == 1)
+        next_block = same["session"] & (rows["block"].diff() == 1)
         # Our own runs leave out a session only if their design has none.
         next_session = (rows[PART].diff() == 1) | (~same[PART] & rows["sitting"].notna())
         begins = (next_block | next_session) & (counts_on | (rows["trial"] <= 1))
@@ -82,22 +117,6 @@ class TrialHistory:
                 "rows are in their real order, add: --ignore trial"
             )
         return (within | (same["participant"] & same[" run"] & begins)).to_numpy()
-
-    def _numbers(self, name: str) -> Array:
-        rows = self._in_order
-        numeric = rows.select_dtypes(["number", "bool"]).dropna(axis=1, how="all").columns.drop(PART)
-        if name in numeric:
-            return rows[name].to_numpy(float)
-        cells = rows[name].dropna().astype(str) if name in rows else pd.Series(dtype=str)
-        if len(texts := cells[~cells.str.fullmatch(r"(-?\d+(\.\d+)?)?")]):
-            texts = texts.sort_values(key=lambda text: text.str.fullmatch(r"-?[\d,]+"), kind="stable")  # words first
-            row = rows.loc[texts.index[0]]
-            place = f"{row['file']}, row {row['row']}" if "row" in row else row["file"]
-            raise UserError(f"it needs numbers in the column '{name}', but {place} has '{texts.iloc[0]}'.")
-        if (cells != "").any():  # labels that are all numbers, such as blocks
-            return pd.to_numeric(rows[name], errors="coerce").to_numpy(float)
-        source = "simulated trials" if self.unanswered else "trials"
-        raise MissingColumn(f"the {source} have no column '{name}' of numbers. {did_you_mean(name, numeric)}", name)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -171,11 +171,12 @@ def mistimed(rows: pd.DataFrame) -> pd.Series:
 
 def trials_for_history(rows: pd.DataFrame) -> pd.DataFrame:
     """With `choice` as 1 for REW and 0 for SAFE. The practice with swapped sides comes in the middle of session 3."""
-    person = rows["participant"]
-    third = rows["session"] == "3"
-    first_side = rows["win_side"].where(third).groupby(person).transform("first")
-    after_swap = third & (rows["win_side"] != first_side) & (rows["session"] == "swap").groupby(person).transform("any")
+    person = pd.factorize(rows["participant"])[0]
     part = rows["session"].map(_PARTS).fillna(-1)
+    third = part == _PARTS["3"]
+    side = pd.Series(pd.factorize(rows["win_side"])[0], rows.index)
+    first_side = side.where(third).groupby(person).transform("first")
+    after_swap = third & (side != first_side) & (part == _PARTS["swap"]).groupby(person).transform("any")
     shown = with_stimulus(rows)
     measures = {"faint": shown["faint"], "stakes": probit_of_share(*shown[["win", "loss"]].fillna(1).to_numpy().T)}
     rows = rows.assign(**{name: values for name, values in measures.items() if name not in rows})

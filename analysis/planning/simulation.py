@@ -179,13 +179,15 @@ def _settled(task: TaskDefinition, answer: Callable[[TrialHistory | None], pd.Da
     def last_answers() -> pd.DataFrame:
         return task.trials_for_history(completed(answer(None) if trials.empty else trials, task.columns))
 
-    rounds = 0
-    while trials.empty or rounds <= trials["participant"].value_counts().max():
-        history = TrialHistory(last_answers, unanswered)
+    rounds = most_rounds = 0
+    history = TrialHistory(last_answers, unanswered)
+    while trials.empty or rounds <= most_rounds:
         answered = answer(history)
         if not set(history.columns_read) & set(unanswered) or answered.equals(trials):
             return answered
         trials = answered
+        history = history.with_answers(last_answers)
+        most_rounds = most_rounds or trials["participant"].value_counts().max()
         rounds += 1
     raise UserError("A model's answers depend on later ones, or on chance of its own. So it cannot be simulated.")
 
