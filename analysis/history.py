@@ -69,7 +69,8 @@ class TrialHistory:
         rows = self._rows
         if name in rows and pd.api.types.is_numeric_dtype(rows[name]) and rows[name].notna().any():
             return rows[name].to_numpy(float)
-        cells = rows[name].dropna().astype(str) if name in rows else pd.Series(dtype=str)
+        in_order = rows.loc[self._in_order.rows.index]
+        cells = in_order[name].dropna().astype(str) if name in rows else pd.Series(dtype=str)
         if len(texts := cells[~cells.str.fullmatch(r"(-?\d+(\.\d+)?)?")]):
             texts = texts.sort_values(key=lambda text: text.str.fullmatch(r"-?[\d,]+"), kind="stable")  # words first
             row = rows.loc[texts.index[0]]
