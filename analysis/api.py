@@ -33,7 +33,7 @@ from .study.added_models import with_models
 from .study.changes import refuse_differing_plans, with_look
 from .study.fitting import analyse, analyse_blind
 from .study.result import StudyResult
-from .task import Tables
+from .task_analysis import Tables
 from .workers import MOST_FOR_A_FIT, Progress, processes, silent
 
 __all__ = [

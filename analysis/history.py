@@ -98,7 +98,7 @@ class _Sequence:
         place, blocks = pd.factorize(rows["block"].where(apart("condition"), ""))
         rows[" run"] = pd.factorize(runs, sort=True)[0]
         rows[" block"] = pd.factorize(blocks.str.zfill(12), sort=True)[0][place]
-        rows["block"] = np.array(pd.to_numeric(blocks, errors="coerce"), float)[place]
+        rows["block"] = pd.to_numeric(pd.Series(blocks), errors="coerce").to_numpy(float)[place]
         self.rows = rows.sort_values([*_RUN_KEYS, "trial", *rows.columns.intersection(["row"])], kind="stable")
 
     @cached_property

@@ -17,7 +17,7 @@ from ..inference.classical import t_test
 from ..inference.paper_tests import PaperTests
 from ..inference.selection import Selection, select
 from ..plan import Outcome
-from ..task import CohortResult, PaperComparison, PersonFit, Tables
+from ..task_analysis import CohortResult, PaperComparison, PersonFit, Tables
 from .adjusted import FEWEST_IN_STUDY, FEWEST_PEOPLE, FEWEST_TRIALS, Estimates, has_enough_trials
 from .cohort import BeliefCohort
 from .measures import Fits

@@ -9,7 +9,7 @@ import pandas as pd
 from ...stimuli.belief.design import KINDS, BeliefDesign
 from ...stimuli.belief.steps import PROTOCOLS, Pass
 from ...stimuli.study import Materials
-from ..task import TaskMethods
+from ..task_analysis import TaskMethods
 from .adjusted_results import AdjustedResults
 from .cohort import OUTLIER_SD, BeliefCohort
 from .events import SHIPPED

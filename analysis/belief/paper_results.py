@@ -10,7 +10,7 @@ from ..inference.arrays import masked_mean
 from ..inference.claims import Measure
 from ..inference.classical import correlation, t_test, untested
 from ..inference.paper_tests import PaperTests, samples
-from ..task import Tables
+from ..task_analysis import Tables
 from . import artefact
 from .adjusted_results import AdjustedResults, GoodAndBad
 from .models import ADJUSTED, COMPARISONS, M1, M2, OPTIMISTIC_BAYES, PAPERS_MODELS, UPDATE

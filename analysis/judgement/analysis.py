@@ -9,7 +9,7 @@ from ...stimuli.study import Study
 from ..inference.claims import Measure
 from ..plan import AnalysisPlan
 from ..rendering.plots import Drawn
-from ..task import ONSET_PLACE, PersonFit, TaskAnalysis, answer_onsets
+from ..task_analysis import ONSET_PLACE, PersonFit, TaskAnalysis, answer_onsets
 from . import figures
 from .cohort import JudgementCohort, exclude_trials
 from .measures import Fits

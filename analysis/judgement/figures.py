@@ -17,7 +17,7 @@ from ..inference.paper_tests import group_names
 from ..rendering import plots
 from ..rendering.plots import BLUE, GREY, LIGHT, for_print, panels, svg
 from ..rendering.sketch import Mark, Panel, sketch
-from ..task import PersonFit
+from ..task_analysis import PersonFit
 from .cohort import JudgementCohort
 from .models import PARAMETERS
 from .results import TILTS, JudgementResults

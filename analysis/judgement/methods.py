@@ -7,7 +7,7 @@ import pandas as pd
 from ...stimuli.judgement.design import EARLIEST_CHOICE_S, JudgementDesign
 from ..formats.profile import Physical
 from ..store.records import Sitting
-from ..task import TaskMethods
+from ..task_analysis import TaskMethods
 from .results import JudgementResults
 from .timing import FlashTiming, flash_timing
 

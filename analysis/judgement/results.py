@@ -16,7 +16,7 @@ from ..inference.classical import Result, t_test
 from ..inference.evidence import first_draws
 from ..inference.hierarchical import EVERYONE
 from ..inference.paper_tests import group_names
-from ..task import CohortResult, PersonFit, Tables
+from ..task_analysis import CohortResult, PersonFit, Tables
 from ..workers import in_parallel
 from . import cautions
 from .cohort import JudgementCohort, JudgementTrials

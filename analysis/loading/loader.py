@@ -31,13 +31,12 @@ from . import protocols
 from .covariates import may_be_missing
 from .dataset import PILOT_SUFFIX, Dataset, Source
 from .importing import Imported, NoTrials, import_file, import_table
+from .membership import EXCLUDED, Membership
 from .naming import Named, NamedStudy, sort_paths
 from .tasks import TASKS
 from .verification import read_runs, take_format1_checksums
 
 _PILOT = "study.pilot_run"
-_EXCLUDED = "study.excluded"
-_WITHDREW = "study.withdrew"
 _NOT_FITTED = "study.not_fitted_in_study"
 
 
@@ -100,7 +99,7 @@ class _Loader:
         self.remarks: list[Caution] = []
         self.rows_in_files = Counter[str]()
         self.set_aside = Counter[tuple[str, str, str]]()
-        self.excluded: dict[str, str] = {}
+        self.members = Membership(named, wanted.excluded)
         self.unenrolled: dict[str, tuple[str, str, str]] = {}
 
     def add_study(self, study: NamedStudy) -> None:
@@ -200,7 +199,7 @@ class _Loader:
             self.remarks.append(Caution("study.pilots_left_out", count=len(pilots)))
         if not trials:
             why = [worded(remark) for remark in without_repeats(self.remarks)]
-            why += [f"{name} is excluded in {FILE_NAME}." for name in self.excluded]
+            why += [f"{name} is excluded in {FILE_NAME}." for name in self.members.excluded]
             raise UserError(" ".join([f"There are no trials to use in {source}.", *why]))
         self._refuse_needless_options()
         self._check_protocols(records)
@@ -210,7 +209,7 @@ class _Loader:
             trials=trials,
             runs=records,
             sources=sources,
-            excluded=self.excluded,
+            excluded=self.members.excluded,
             unenrolled=list(self.unenrolled.values()),
             covariates=[one.covariates for one in self.imported],
             covariate_files=self.covariate_files,
@@ -221,38 +220,6 @@ class _Loader:
             remarks=without_repeats(self.remarks),
         )
 
-    def _studies_over(self, participant: str, home: Snapshot | None) -> list[Snapshot]:
-        """Whose records apply to someone. Another study's person of the same ID is someone else."""
-        lender = self.named.lender
-        if home is None:
-            return [lender] if lender else self.named.snapshots
-        return [home, lender] if lender and Id(participant) not in lender.known else [home]
-
-    def _left_out(self, participant: str, home: Snapshot | None) -> tuple[str, str]:
-        """Whether the person is left out: the code of the reason, if so, and how the account names them."""
-        for study in self._studies_over(participant, home):
-            state = study.state(participant)
-            if state == "withdrawn":
-                return _WITHDREW, ""
-            if state == "excluded":
-                label = self._note_exclusion(participant, study)
-                return ("" if self.wanted.excluded else _EXCLUDED), label
-        return "", participant
-
-    def _note_exclusion(self, participant: str, study: Snapshot) -> str:
-        """Where several studies have the ID, the folder's name tells whose it is."""
-        having = [one for one in self.named.snapshots if Id(participant) in one.known]
-        label = f"{participant} ({study.folder.root.name})" if len(having) > 1 else participant
-        self.excluded[label] = study.study.exclusion(participant)
-        return label
-
-    def _group_now(self, participant: str, group: str, home: Snapshot | None) -> str:
-        for study in self._studies_over(participant, home):
-            person = study.people.get(Id(participant))
-            if person and group.casefold() in map(str.casefold, person.groups):
-                return person.group
-        return group
-
     def _has_real_trials(self) -> bool:
         real_runs = any(run.record.trials_saved and not run.record.pilot for run in self.runs)
         return real_runs or not all(one.trials["pilot"].all() for one in self.imported)
@@ -260,7 +227,7 @@ class _Loader:
     def _counts(self, run: _Run, with_pilots: bool) -> bool:
         """A run that does not count is entered in the account, and never read."""
         record = run.record
-        reason, label = self._left_out(record.participant, run.home)
+        reason, label = self.members.left_out(record.participant, run.home)
         if not reason and record.pilot and not with_pilots:
             reason = _PILOT
         if reason:
@@ -278,7 +245,7 @@ class _Loader:
         for path, record, home in runs:
             if path in read.faults:
                 raise _with_way_round(str(read.faults[path]), record.participant)
-            group = record.group if record.pilot else self._group_now(record.participant, record.group, home)
+            group = record.group if record.pilot else self.members.group_now(record.participant, record.group, home)
             records[str(path)] = record.model_copy(update={"group": group, "trials_saved": rows_in[str(path)]})
         groups = {file: record.group for file, record in records.items()}
         frames = defaultdict(list)
@@ -301,15 +268,15 @@ class _Loader:
             self.set_aside.update((task, name, _NOT_FITTED) for name in trials["participant"][~counts])
         for rows in trials[counts].groupby(["participant", "group", "pilot"]).groups.values():
             name, group, pilot = (trials.at[rows[0], column] for column in ("participant", "group", "pilot"))
-            reason, label = self._left_out(str(name), None)
+            reason, label = self.members.left_out(str(name), None)
             if not reason and pilot and not with_pilots:
                 reason = _PILOT
             if reason:
                 self.set_aside[task, label, reason] += len(rows)
                 counts[rows] = False
-                if reason == _EXCLUDED and not any(Id(str(name)) in one.people for one in self.named.snapshots):
-                    self.unenrolled[label] = str(name), str(group), self.excluded[label]
-            elif not pilot and (now := self._group_now(str(name), str(group), None)) != group:
+                if reason == EXCLUDED and not any(Id(str(name)) in one.people for one in self.named.snapshots):
+                    self.unenrolled[label] = str(name), str(group), self.members.excluded[label]
+            elif not pilot and (now := self.members.group_now(str(name), str(group), None)) != group:
                 trials.loc[rows, "group"] = now
         return trials[counts]
 
@@ -330,7 +297,7 @@ class _Loader:
         if is_home or present:
             for name in sorted(snapshot.known):
                 if snapshot.state(name) == "excluded" and (name in snapshot.people or name not in in_data):
-                    self._note_exclusion(
+                    self.members.note_exclusion(
                         snapshot.people[name].participant if name in snapshot.people else name, snapshot
                     )
             present |= {name for name, person in snapshot.people.items() if person.regrouped or person.reassigned}

@@ -8,7 +8,7 @@ import pandas as pd
 from ..rendering.summary import Summary, Topic
 from ..rendering.templates import paragraphs, render, sentences, worded
 from ..store.output import OutputFolder
-from ..task import Tables
+from ..task_analysis import Tables
 from . import figures
 from .assumptions import Assumptions
 from .power import Power

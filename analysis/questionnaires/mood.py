@@ -12,7 +12,7 @@ from ...stimuli.questionnaires.design import MOOD_POINTS
 from ..inference.anova import mixed_anova
 from ..inference.classical import FEWEST, LEVEL, correlation, holm
 from ..inference.linear import welch_james
-from ..task import CohortResult
+from ..task_analysis import CohortResult
 
 _CORRELATIONS = ["group", "scale", "parameter", "n", "estimate", "lower", "upper", "p"]
 # Our name for each column of the paper's mixed ANOVA.

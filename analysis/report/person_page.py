@@ -18,7 +18,8 @@ from ..rendering.sketch import Mark, Panel, sketch
 from ..rendering.templates import paragraphs, render, sentences, worded
 from ..store.records import RunRecord
 from ..study.result import StudyResult
-from ..task import PersonFit, TaskDefinition
+from ..task import TaskDefinition
+from ..task_analysis import PersonFit
 from .names import file_name
 from .runs import Mishaps, origins
 

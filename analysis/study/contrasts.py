@@ -17,7 +17,8 @@ from ..inference.questions import BASELINE, CONTRASTS, ORDER, Question
 from ..loading.covariates import KEY
 from ..plan import AnalysisPlan
 from ..rendering.templates import worded
-from ..task import Cohort, CohortResult
+from ..task import Cohort
+from ..task_analysis import CohortResult
 from .result import Disagreement, first_of_each_question
 
 

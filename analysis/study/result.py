@@ -15,7 +15,8 @@ from ..loading.verdicts import Verdicts
 from ..model import Model
 from ..plan import AnalysisPlan, Outcome
 from ..questionnaires.mood import MoodResult
-from ..task import CohortResult, TaskDefinition
+from ..task import TaskDefinition
+from ..task_analysis import CohortResult
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from ..loading.verdicts import Verdicts
 from ..quality import Verdict
 from ..questionnaires.mood import MoodResult
 from ..rendering.templates import sentences, worded
-from ..task import Cohort, Tables
+from ..task import Cohort
+from ..task_analysis import Tables
 from .result import TaskResult
 
 _FIRST = ["outcome", "contrast", "estimate", "lower", "upper", "p", "claimed", "comparison", "p_corrected"]
