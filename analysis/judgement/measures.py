@@ -79,6 +79,9 @@ class Fits:
             guards.append(Guard(outcomes["net_bias"], "judgement.no_more_biased"))
         if parameter in (*_NOISE_OF, "delta"):
             guards.append(Guard(self[model].with_lapses_to_one_key[parameter], "judgement.lapses_to_one_key", null=0))
+        if parameter in _NOISE_OF and not self.cohort.fixes_equal_stakes and self.models[model].sees_one_trial:
+            ideal_shift = self.cohort.choices.trials.stakes[:, 0]
+            guards.append(Guard(values - ideal_shift, "judgement.explained_by_stakes", null=0))
         if parameter in RIDGE_PARAMETERS and self.confounded:
             guards.append(Guard(np.zeros(len(values)), "judgement.not_told_apart", null=0))
         nuisances = [Nuisance("display", self.cohort.labels("display"), "judgement.other_displays")]

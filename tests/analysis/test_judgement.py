@@ -196,6 +196,19 @@ def test_a_groups_estimates_are_tested_as_they_stand_alone_and_the_papers_own_te
     assert "separate priors" in set(found["tests"]["section"])
 
 
+@pytest.mark.parametrize(("bias", "claimed"), [(0, False), (0.6, True), (-1.3, True), (-0.35, False)])
+def test_unequal_stakes_that_never_vary_are_not_taken_for_a_bias(bias, claimed):
+    """These people use the stakes ideally, which at 3 to 1 adds 0.67 to the probit of gambling."""
+    rng = np.random.default_rng(2)
+    trials = pd.DataFrame({"participant": np.arange(20).repeat(200), "win": 3, "loss": 1})
+    trials["ambiguity"] = rng.uniform(-1, 1, len(trials)).round(2)
+    z = trials["ambiguity"] / 0.3 + stats.norm.ppf(0.75) + bias
+    trials["choice"] = np.where(rng.normal(size=len(trials)) < z, "REW", "SAFE")
+    (found,) = fit_judgement(trials)["primary"].to_dict("records")
+    assert found["p"] < 0.001 and found["claimed"] == claimed
+    assert claimed or "ideal observer" in found["doubt"]
+
+
 def test_a_group_that_only_sees_worse_is_not_called_differently_biased():
     rng = np.random.default_rng(1)
     sharp, blurred = (observers(rng, 24, sigma=sigma, delta=0.3) for sigma in (0.3, 0.6))
