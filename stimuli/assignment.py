@@ -56,7 +56,7 @@ def next_place(
     group: str | None = None,
     returned: Sequence[tuple[int, Cell]] = (),
 ) -> tuple[int, Cell]:
-    """The first of the `places` that has not been `used`, even by someone who has given it back since."""
+    """The first of the `places` that is not `used`, in `group` if given. A freed place still counts as used."""
     counts = Counter(used)
     for number, cell in places(block, seed, returned):
         if counts[cell]:

@@ -6,12 +6,25 @@ from dataclasses import KW_ONLY, dataclass
 
 from .keys import KeyEvent
 
-INTERRUPTED = "interrupted"  # stands for a key, where the task was on hold and some keys may have gone elsewhere
+INTERRUPTED = "interrupted"  # a pseudo-key: the task was on hold, and some keys may have been lost
 _DIGITS = {f"{pad}{digit}": digit for pad in ("", "num_") for digit in string.digits}
 _TYPED = _DIGITS | dict.fromkeys(("period", "comma", "num_decimal"), ".")
 _TYPED |= dict.fromkeys(("minus", "num_subtract"), "-")
-_SILENT = ("lshift", "rshift", "lctrl", "rctrl", "lalt", "ralt", "capslock", "numlock", "left", "right", "up", "down")
-_LONGEST = 8
+_IGNORED_KEYS = (
+    "lshift",
+    "rshift",
+    "lctrl",
+    "rctrl",
+    "lalt",
+    "ralt",
+    "capslock",
+    "numlock",
+    "left",
+    "right",
+    "up",
+    "down",
+)
+_LONGEST_ENTRY = 8
 
 
 def held_steps(held_s: float) -> int:
@@ -47,11 +60,11 @@ class Dial:
         self._closed = False  # an Enter that came too early to count has ended what was typed
 
     def number(self, time: float) -> float | None:
-        """What confirming would give at this time. None while the field is empty, or holds what cannot be accepted."""
+        """The number that confirming would give at this time. None while the field is empty or invalid."""
         low, high = self.ends
         if self._typed:
             digits = self._typed.replace(".", "", 1) if self.decimals else self._typed
-            if not digits.isdigit() or len(self._typed) > _LONGEST:
+            if not digits.isdigit() or len(self._typed) > _LONGEST_ENTRY:
                 return None
             typed = float(self._typed) if self.decimals else int(self._typed)
             return typed if low <= typed <= high else None
@@ -63,10 +76,10 @@ class Dial:
     def text(self, time: float) -> str:
         """What stands in the field at this time."""
         number = self.number(time)
-        return self._typed[: _LONGEST + 1] or ("" if number is None else f"{number:g}")
+        return self._typed[: _LONGEST_ENTRY + 1] or ("" if number is None else f"{number:g}")
 
     def accepts(self, event: KeyEvent) -> bool:
-        """Take in the confirm key. What cannot be accepted is refused, and leaves the field empty."""
+        """Handle the confirm key, and return whether the entry is valid. An invalid one is refused and cleared."""
         if event.early:
             self._closed = True
             return False
@@ -87,7 +100,7 @@ class Dial:
         elif event.key in (self.up, self.down, self.aside):
             if not event.early:
                 self._move(event)
-        elif self.typing and event.key not in _SILENT:
+        elif self.typing and event.key not in _IGNORED_KEYS:
             self._type(event)
 
     def has_use_for(self, key: str) -> bool:

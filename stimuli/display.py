@@ -21,12 +21,12 @@ class Display:
 
     @classmethod
     def assumed(cls, size_px: tuple[int, int]) -> "Display":
-        """What a pilot uses on a screen that was never measured: 27 cm high, 57 cm away, gamma 2.2."""
+        """The display that a pilot run assumes on an uncalibrated screen: 27 cm high, 57 cm away, gamma 2.2."""
         return cls(27 * size_px[0] / size_px[1], 57, size_px, (GREYS / 255) ** 2.2)
 
     @property
     def px_per_deg(self) -> float:
-        """At the centre of the screen, as in PsychoPy's "deg" units."""
+        """Pixels per degree of visual angle at the centre of the screen, as in PsychoPy's "deg" units."""
         return self.distance_cm * math.radians(1) * self.size_px[0] / self.width_cm
 
     def encode(self, level: Array) -> Array:
@@ -40,4 +40,5 @@ class Display:
 
     @property
     def background(self) -> int:
+        """The grey whose luminance is midway between black and white."""
         return int(self.encode(np.array(0.5)))

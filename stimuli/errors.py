@@ -19,7 +19,7 @@ class UserError(Exception):
 
 
 def refuse_together(checks: Iterable[Callable[[], Any]]) -> list[Any]:
-    """What each of these checks returns. If any refuse, one error names all that they have found."""
+    """Run every check, and return their results. If any raise a UserError, raise one with all their messages."""
     results = []
     errors: dict[str, UserError] = {}
     for check in checks:

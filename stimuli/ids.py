@@ -4,7 +4,7 @@ from typing import Self
 
 
 class Id(str):
-    """Letter case does not count, since it does not in file names on Windows and macOS: Id("P007") == Id("p007").
+    """An ID that ignores letter case, as file names do on Windows and macOS: Id("P007") == Id("p007").
 
     Records and tables keep the ID as it was typed. Whatever looks a person up goes through this type.
     """

@@ -31,7 +31,7 @@ KEY_NAMES = (
 def _known(name: str) -> str:
     name = {"enter": "return"}.get(name, name)
     if name not in KEY_NAMES:
-        raise ValueError(f"'{name}' is no key name. {did_you_mean(name, KEY_NAMES)}")
+        raise ValueError(f"'{name}' is not a key name. {did_you_mean(name, KEY_NAMES)}")
     return name
 
 
@@ -95,9 +95,9 @@ class KeyMap(Settings):
         return [key for key in dict.fromkeys(keys) if key]
 
     def after_trials(self, used: Sequence[str]) -> list[str]:
-        """What to press to go on after trials that are answered with these keys.
+        """The keys to press to go on after trials that are answered with the `used` keys.
 
-        It is a key that they do not use. Where there is none, it is two of theirs in turn, twice over.
+        That is one key that the trials do not use or, if there is none, two of theirs in turn, twice over.
         """
         keys = [self.spare, self.right, self.down, self.left, self.up]
         if self.confirm not in ("return", "space"):  # a button box, which need not have the arrow keys
@@ -107,7 +107,7 @@ class KeyMap(Settings):
 
     @property
     def can_type(self) -> bool:
-        """Not if a button box or a scanner sends digits."""
+        """Whether numbers can be typed. They cannot if a button box or a scanner sends digits."""
         return not any(key[-1].isdigit() and not key.startswith("f") for key in self.in_use)
 
 

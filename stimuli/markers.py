@@ -35,6 +35,6 @@ class MarkerSettings(Settings):
         return self
 
 
-# Screens that any task has. Each task's scenes.py has the codes of its own.
+# The marker codes of the screens that every task has. Each task's scenes.py has the codes of its own.
 SHARED_CODES = {"session": 1, "page": 2, "blank": 3, "too slow": 4, "menu": 5, "lost focus": 5}
 SHARED_CODES |= {"options": 6, "rating": 6, "grid": 6, "answer": 9}

@@ -16,5 +16,5 @@ class TrialQuestion(Settings):
 
     @property
     def labels(self) -> list[str]:
-        """One for each box."""
+        """The label of each box. Only those at the two ends have text."""
         return [self.ends[0], *[""] * (self.points - 2), self.ends[1]]

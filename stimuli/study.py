@@ -22,7 +22,7 @@ from .wording import Wording
 
 # Spreadsheets and statistics programs read these as "missing", and "all" stands for everyone in our tables.
 NO_LABELS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", ".", "-", "–", "—", "all")
-# How the names begin of the sections and settings that one task alone uses.
+# Prefixes of the sections and settings that only one task uses.
 _OF_ONE_TASK = {
     "belief": ("belief", "primary.belief", "quality.belief"),
     "judgement": (
@@ -37,7 +37,7 @@ _OF_ONE_TASK = {
         "win_side",
     ),
 }
-MOST_GROUPS = 8  # that are compared
+MOST_GROUPS = 8  # the most that a fit compares
 
 
 class Primary(JudgementOutcome, BeliefOutcome):
@@ -188,7 +188,7 @@ class Study(Settings):
 
     @property
     def any_conditions(self) -> tuple[str, ...]:
-        """Those of the visits, or else those within a session."""
+        """The conditions of the visits, or else the conditions within a belief session."""
         return self.conditions or self.belief.conditions
 
     def questions_in(self, task: str) -> dict[str, TrialQuestion]:
@@ -196,7 +196,7 @@ class Study(Settings):
         return {name: self.questions[name] for name in self.design(task).questions}
 
     def scan_trials(self, task: str) -> int:
-        """The length of a scan, where a session is several of them, and else 0."""
+        """The number of trials in each scan if a session has several scans, and otherwise 0."""
         return getattr(self, task).scan_trials * self.keys.wait_for_pulse
 
     @property
@@ -241,13 +241,13 @@ class Study(Settings):
         return design.minutes + mood * (1 + len(design.points)) * ("mood" in design.also_uses)
 
     def exclusion(self, participant: str) -> str:
-        """The reason, or "" for someone who is included."""
+        """The reason why this person is excluded, or "" if they are not."""
         return {Id(person): why for person, why in self.excluded.items()}.get(Id(participant), "")
 
     def changed_settings(self, task: str) -> dict[str, tuple[object, object]]:
-        """Each setting that someone could notice in this task and that is not at its default: its value, and that.
+        """The value and the default of each changed setting that a participant could notice in this task.
 
-        Every setting counts unless it is named here, so that a new one cannot go unsaid in a paper.
+        Every setting counts unless `_DESCRIBED_IN_FULL` names it, so that a new one cannot go unreported in a paper.
         """
         usual = Study(seed=0)
         values = {name: (getattr(self, name), getattr(usual, name)) for name in ("font", "debriefing")}
@@ -279,11 +279,11 @@ class Materials(Settings):
 
     texts: dict[str, str | list[str]]
     events: Many[Event] = ()
-    visits_sharing: int = 1  # the first so many visits have these main events, and each gets a share of them
+    visits_sharing: int = 1  # how many visits, from the first, share out these main events
     questionnaires: dict[str, Questionnaire] = Field({})
 
     def every_text(self) -> list[str]:
-        """All that a participant may read of these."""
+        """Every text in these materials that a participant may read."""
         texts = [event.text for event in self.events]
         for entry in self.texts.values():
             texts += [entry] if isinstance(entry, str) else entry
@@ -294,7 +294,7 @@ class Materials(Settings):
 
 
 def placeholders(study: Study, plain: Wording, cell: Cell) -> dict[str, object]:
-    """What any text may name in braces, for someone in this cell."""
+    """The value of each placeholder that any text may use, for someone in this cell."""
     pay = study.payment
     belief = study.belief
     jobs = ("confirm", "up", "down", "left", "right", "rew", "safe")

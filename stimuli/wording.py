@@ -10,14 +10,14 @@ Entries = Mapping[str, str | list[str]]
 
 
 def shipped_texts(language: str) -> list[Path]:
-    """Each folder has its own file of texts. The shared ones come first."""
+    """The files of our own texts in this language, one from each folder, with the shared texts first."""
     files = Path(__file__).parent.glob(f"*/texts/{language}.toml") if language.isalpha() else []
     return sorted(files, key=lambda path: (path.parts[-3] != "scenes", path))
 
 
 @dataclass(frozen=True)
 class Wording:
-    """`entries` has dotted names such as "belief.ask_e1". `values` fills the placeholders common to all texts."""
+    """Texts by dotted name, such as "belief.e1". `values` fills the placeholders common to all texts."""
 
     entries: Entries
     values: Mapping[str, object] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Wording:
         return [entry] if isinstance(entry, str) else entry
 
     def fill(self, text: str, **values: object) -> str:
-        """Braces round any other word stay as they are."""
+        """Fill in a text's placeholders. An unknown one stays as it is, with its braces."""
         known = {**self.values, **values}
         return PLACEHOLDER.sub(lambda match: str(known.get(match[1], match[0])), text.strip())
 

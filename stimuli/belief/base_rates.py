@@ -27,7 +27,7 @@ _FORESIGHT = 6.0, 1.0
 _FORESEEN = 1.0, 0.75  # how much of that holds for eBR, and for E1
 _REUSE_WEIGHT = 0.8
 _ANSWER_SD = 26.0
-_SUREST = 0.995
+_MOST_COIN_BIAS = 0.995
 # Log weights against a rate that is hard to believe: for each point outside the event's range, and for being
 # three times the person's estimate or a third of it.
 _OUTSIDE_WEIGHT = 0.1
@@ -35,7 +35,7 @@ _FAR_WEIGHT = 4.0
 
 
 class BaseRates:
-    """A pure function of the seeds and of the trials passed to `record`, so a resumed run continues it.
+    """Draws base rates. They depend only on the seeds and the trials passed to `record`, so a run can be resumed.
 
     `shown` and `conditions` are people x trials: the position in `events` of each trial's event, and its condition.
     """
@@ -51,12 +51,14 @@ class BaseRates:
     ) -> None:
         self._design = design
         people, trials = shown.shape
-        self._luck = np.stack([generator(seed, "base rates", session).random((trials, 2)) for seed in seeds])
+        self._uniforms = np.stack([generator(seed, "base rates", session).random((trials, 2)) for seed in seeds])
         bands = design.size_bands
         self._sizes = np.concatenate(bands)
         # How often each size should come, against the average size.
-        self._often = np.concatenate([np.full(len(band), len(self._sizes) / len(bands) / len(band)) for band in bands])
-        self._middle = np.mean(self._often * self._sizes) + 0.5  # 13.5 by default, as in the paper's Table 1
+        self._size_weights = np.concatenate(
+            [np.full(len(band), len(self._sizes) / len(bands) / len(band)) for band in bands]
+        )
+        self._middle = np.mean(self._size_weights * self._sizes) + 0.5  # 13.5 by default, as in the paper's Table 1
         self._positive = np.array([event.valence == "positive" for event in events])[shown]
         self._believable = np.array([(event.lowest, event.highest) for event in events], float)[shown]
         valences = np.array([event.valence for event in events], object)[shown]
@@ -76,10 +78,10 @@ class BaseRates:
 
     def draw(self, index: int, ebr: Array, e1: Array) -> tuple[Array, Array]:
         """Each person's base rate on this trial (counted from 0), and the chance that it was good news."""
-        coin, pick = self._luck[:, index].T
+        coin, pick = self._uniforms[:, index].T
         low, high = self._design.base_rate_range
         if self._design.base_rates == "shuffled":
-            size = self._sizes[_drawn(self._often[None], pick)]
+            size = self._sizes[_drawn(self._size_weights[None], pick)]
             return np.clip(np.where(coin < 0.5, ebr - size, ebr + size), low, high), np.full(len(ebr), 0.5)
 
         kind = self._people, self._kind[:, index]
@@ -92,9 +94,11 @@ class BaseRates:
         pool = (*kind, side)
 
         off_course = _weight(_STEERING_WEIGHT, left) * self._excess[pool]
-        cost = _REUSE_WEIGHT * self._used[pool] / self._often + off_course[:, None] * (self._sizes - self._middle)
+        cost = _REUSE_WEIGHT * self._used[pool] / self._size_weights + off_course[:, None] * (
+            self._sizes - self._middle
+        )
         score = np.where(allowed, -cost - self._disbelief(index, ebr, rates), -np.inf)
-        size_index = _drawn(self._often * np.exp(score - score.max(axis=1, keepdims=True)), pick)
+        size_index = _drawn(self._size_weights * np.exp(score - score.max(axis=1, keepdims=True)), pick)
         return rates[self._people, size_index], np.where(self._positive[:, index], 1 - p_lower, p_lower)
 
     def record(self, index: int, ebr: Array, e1: Array, br: Array) -> None:
@@ -124,10 +128,10 @@ class BaseRates:
         answer_lead += np.outer(ahead, _FORESEEN) * (forced[:, :2] - forced[:, 2:] * mean)
         against_lower = _weight(_COUNT_WEIGHT, left) * lead
         against_lower += _weight(_ANSWER_WEIGHT, left) * (answer_lead * (now - mean)).sum(axis=1) / _ANSWER_SD**2
-        return np.clip(0.5 - 0.5 * np.tanh(against_lower / 2), 1 - _SUREST, _SUREST)
+        return np.clip(0.5 - 0.5 * np.tanh(against_lower / 2), 1 - _MOST_COIN_BIAS, _MOST_COIN_BIAS)
 
     def _disbelief(self, index: int, ebr: Array, rates: Array) -> Array:
-        """Nothing for an event whose list gives no believable rates."""
+        """The log penalty of each rate for being hard to believe. It is 0 if the event has no believable range."""
         lowest, highest = self._believable[:, index].T[..., None]
         outside = np.maximum(np.maximum(lowest - rates, rates - highest), 0)
         far = (rates >= 3 * ebr[:, None]) | (3 * rates <= ebr[:, None])

@@ -121,7 +121,7 @@ class BeliefDesign(Design):
 
     @property
     def size_bands(self) -> list[range]:
-        """The sizes of the news, in bands that come equally often. Two are the lowest tenth and the top eighth."""
+        """The sizes of the news, in bands that come equally often. "two" gives the lowest tenth and top eighth."""
         sizes = range(self.error_range[0], self.error_range[1] + 1)
         if self.news_sizes == "even":
             return [sizes]

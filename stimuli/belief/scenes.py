@@ -16,7 +16,7 @@ Numbers = Mapping[str, float | None]
 
 
 def in_condition(words: Wording, study: Study, condition: str) -> Wording:
-    """The same texts, and as "step.NAME" that of each step in this condition.
+    """Add each step's text in this condition to the wording, as "step.NAME".
 
     A second estimate without a text of its own in the condition gets that of the first.
     """
@@ -34,7 +34,7 @@ def in_condition(words: Wording, study: Study, condition: str) -> Wording:
 
 
 def rating_labels(words: Wording, study: Study, name: str) -> list[str]:
-    """One for each box of one of our ratings, or of a study's own question."""
+    """The label of each box of one of our ratings, or of a study's own question."""
     if name not in RATINGS:
         return study.questions[name].labels
     return TrialQuestion(text=name, ends=tuple(words.each(f"belief.{name}")[1:])).labels
@@ -43,9 +43,9 @@ def rating_labels(words: Wording, study: Study, name: str) -> list[str]:
 def trial_scene(
     words: Wording, trial: BeliefTrial, numbers: Numbers, step: str, footer: str = "", typed: str = "", title: str = ""
 ) -> Scene:
-    """`step` names the highlighted number; with any other name, none is. What is `typed` stands in its place.
+    """A trial's screen. The number of `step`, if it has one, is highlighted, and replaced by anything `typed`.
 
-    `words` are those of `in_condition`.
+    `words` must come from `in_condition`.
     """
     shown = {name: f"{number:g}" if number is not None else "__" for name, number in numbers.items()}
     if typed:

@@ -33,7 +33,7 @@ class EventDeck:
         self._places = np.flatnonzero([event.session == session for event in events])
         self._listed = np.array([event.condition for event in events], object)
         self._kinds = np.unique([f"{event.valence} {event.condition}" for event in events], return_inverse=True)[1]
-        # The deal goes by these, so that sorting a list between two visits changes nobody's share.
+        # Events are dealt by a hash of their text, so that sorting a list between two visits changes nobody's share.
         self._fingerprints = np.array([derive_seed(event.text) % 2**30 for event in events])
 
     def dealt(self, seed: int, first_seed: int) -> tuple[Array, Array]:

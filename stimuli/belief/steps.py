@@ -18,8 +18,8 @@ class Step:
     """A step that shows or asks for a percentage. Any other step is a rating on a row of boxes."""
 
     label: str
-    meaning: str  # of its column
-    code: int  # of its marker
+    meaning: str  # the description of its column
+    code: int  # its marker code
     starts_at: str = ""  # the step whose number it starts from, if that is on the screen
     repeats: str = ""  # the step that it asks again
 
@@ -61,7 +61,7 @@ def check_passes(passes: Sequence[Pass]) -> None:
 
 
 def named_passes(passes: Sequence[Pass]) -> dict[str, Pass]:
-    """By the names that they have in the column `session`."""
+    """The passes, keyed by the names that they have in the column `session`."""
     named = {"main": passes[0]}
     for number, steps in enumerate(passes[1:], 2):
         name = f"pass{number}"
@@ -76,5 +76,5 @@ def named_passes(passes: Sequence[Pass]) -> dict[str, Pass]:
 
 
 def turned(percent: int, is_reversed: object) -> int:
-    """In a reversed condition: the chance that an event happens, from the chance that it does not, or the reverse."""
+    """100 minus the percentage in a reversed condition, which asks about an event not happening; else unchanged."""
     return 100 - percent if is_reversed else percent

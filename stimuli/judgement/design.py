@@ -96,7 +96,7 @@ class JudgementDesign(Design):
 
     @property
     def lengths(self) -> dict[str, int]:
-        """The practice with swapped sides comes half way through session 3."""
+        """The number of trials in each session. "swap" is the practice half way through session 3."""
         tested = {"1": self.session1_trials, "2": self.session2_trials, "3": self.session3_trials}
         return {"practice": self.practice_trials, **tested, "swap": SWAP_TRIALS if self.swap_sides else 0}
 
@@ -115,7 +115,7 @@ class JudgementDesign(Design):
         return list(self.ask)
 
     def has_feedback(self, session: str) -> bool:
-        """The practice with swapped sides always has, since it teaches the new sides."""
+        """Whether a session shows outcomes. The swap's practice always does, since it teaches the new sides."""
         return session in (*self.feedback, "swap")
 
     @property
@@ -127,7 +127,7 @@ class JudgementDesign(Design):
         return max(self.fixed_stake, self.high_stakes[1])
 
     def tilt_deg(self, ambiguity: float, win_side: Side) -> float:
-        """Positive is clockwise: the top of the stripes leans to the right."""
+        """The Gabor's tilt at this ambiguity. Positive is clockwise: the top of the stripes leans to the right."""
         return round(ambiguity * self.max_tilt_deg * (1 if win_side == "right" else -1), 6) + 0.0
 
 

@@ -19,7 +19,7 @@ def diameter_px(design: JudgementDesign, display: Display) -> int:
 
 
 def display_problem(design: JudgementDesign, display: Display) -> str:
-    """What keeps the Gabor from this display, with the remedy. Empty if nothing does."""
+    """Why this display cannot show the Gabor, with the remedy. Empty if it can."""
     needed_px = diameter_px(design, display)
     room_px = min(display.size_px)
     if needed_px > room_px:
@@ -37,7 +37,7 @@ def display_problem(design: JudgementDesign, display: Display) -> str:
 
 
 def luminance(x: Array, y: Array, tilt_deg: float, frequency: float, sd: float, contrast: float) -> Array:
-    """Rows by columns, from 0 (black) to 1 (white). x runs right and y up; a positive tilt is clockwise."""
+    """A Gabor's luminance from 0 to 1, as rows x columns. x runs right and y up; a positive tilt is clockwise."""
     tilt = math.radians(tilt_deg)
     # cos(a - b) and the envelope both separate into rows and columns, which is ten times quicker.
     along_x = np.exp(-(x**2) / (2 * sd**2) + 2j * np.pi * frequency * math.cos(tilt) * x)
@@ -46,7 +46,7 @@ def luminance(x: Array, y: Array, tilt_deg: float, frequency: float, sd: float, 
 
 
 def pixels(design: JudgementDesign, display: Display, tilt_deg: float, contrast: float) -> Array:
-    """Grey levels, top row first, centred on the screen and cropped to it."""
+    """The Gabor's grey levels, top row first, centred on the screen and cropped to it."""
     width, height = (min(diameter_px(design, display) + side % 2, side) for side in display.size_px)
     x = (np.arange(width) - (width - 1) / 2) / display.px_per_deg
     y = ((height - 1) / 2 - np.arange(height)) / display.px_per_deg

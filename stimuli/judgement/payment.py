@@ -43,7 +43,7 @@ class PaymentRules(Settings):
 
 
 def pay(rules: PaymentRules, design: JudgementDesign, seed: int, outcomes: Mapping[tuple[str, int], int]) -> Payment:
-    """The draw depends on the seed alone. A drawn trial that was never reached counts as 0."""
+    """Draw the paid trials from the seed alone, and total the payment. A trial that was never reached counts as 0."""
     pool = [(session, trial) for session in TEST_SESSIONS for trial in range(1, design.lengths[session] + 1)]
     shuffled = generator(seed, "payment").permutation(len(pool))
     drawn = sorted(pool[index] for index in shuffled[: rules.drawn_trials])

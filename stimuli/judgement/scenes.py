@@ -50,13 +50,13 @@ def stakes(
 
 
 def choice(words: Wording, trial: JudgementTrial) -> Scene:
-    """After the flash. The centre stays empty, so that nothing masks the Gabor."""
+    """The screen that waits for the choice after the flash. Its centre is empty, so that nothing masks the Gabor."""
     keys = Hint(words("judgement.choice_hint"), y=-0.4, height=0.14, size=0.04)
     return Scene("choice", (keys,), _facts(trial) | {"wins": trial.leans_to_win})
 
 
 def feedback(words: Wording, rules: PaymentRules, trial: JudgementTrial, chosen: str) -> Scene:
-    """What the choice won or lost, and which way the Gabor leaned."""
+    """The screen that shows what the choice won or lost, and which way the Gabor leaned."""
     side = "win" if trial.leans_to_win else "loss"
     outcome = trial.outcome(chosen)
     colour: Colour = side if outcome else "ink"
@@ -96,7 +96,7 @@ def instructions(
 
 
 def paid(words: Wording, rules: PaymentRules, payment: Payment) -> Scene:
-    """The trials that were drawn for payment, and the total."""
+    """The screen that lists the trials drawn for payment, and the total."""
     rows = max((len(payment.trials) + 1) // 2, 1)
     pitch = min(0.06, 0.4 / rows)
     lines: list[Element] = []

@@ -32,7 +32,7 @@ class JudgementTrial:
         return self.win if self.leans_to_win else -self.loss
 
     def columns(self, design: JudgementDesign, assigned: Side, choice: str | None) -> dict[str, str | float | None]:
-        """What was shown and chosen, as it stands in the data."""
+        """The trial's stimulus, choice and outcome, as columns of the data."""
         return {
             "win_side": self.win_side(assigned),
             "ambiguity": self.ambiguity,
@@ -72,7 +72,7 @@ def swapped(design: JudgementDesign, session: str) -> Array:
 
 
 def coins(design: JudgementDesign, session: str, seed: int) -> Array:
-    """For each trial, two draws from 0 to 1: which way a vertical Gabor counts, and the interval before it."""
+    """Two uniform draws for each trial: one for which way a vertical Gabor counts, one for the interval before it."""
     return generator(seed, "judgement luck", session).random((design.lengths[session], 2))
 
 
@@ -101,7 +101,7 @@ def session_schedule(design: JudgementDesign, session: str, study_seed: int, see
 
 
 def further_practice(last: JudgementTrial, count: int, seed: int) -> list[JudgementTrial]:
-    """Clear tilts only, to follow the last trial of a practice."""
+    """Extra practice trials with clear tilts only, numbered on from `last`."""
     signs = generator(seed, "further practice", last.session, last.number).permutation(np.resize([1, -1], count))
     return [
         replace(last, number=number, ambiguity=float(sign), leans_to_win=sign > 0)

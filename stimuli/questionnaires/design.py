@@ -16,7 +16,7 @@ LONGEST_ITEM = 300
 
 
 def plain(words: str) -> str:
-    """Without what a typist may vary: letter case, spaces, hyphens and a full stop."""
+    """Normalise a name for comparison, ignoring letter case, spaces, hyphens and a final full stop."""
     return "_".join(re.split(r"[\s_-]+", words.casefold().strip().rstrip(".")))
 
 
@@ -38,7 +38,7 @@ class MoodDesign(Settings):
 
 
 class Asking(Settings):
-    """`alert` has an item's number, counted from 1, and the score from which the experimenter is told."""
+    """A [questionnaires] entry. `alert` maps an item's number (from 1) to the least score that raises an alert."""
 
     file: str
     when: Many[Word[str]] = Field(default=("visit",), min_length=1)
@@ -74,6 +74,6 @@ class Questionnaire(Settings):
         return {item.text: first.setdefault(plain(item.scale), " ".join(item.scale.split())) for item in self.items}
 
     def score(self, item: Item, option: int) -> float:
-        """`option` counts from 0."""
+        """An item's score for this option, which counts from 0. A reverse-keyed item's score is reversed."""
         scores = list(self.options.values())
         return max(scores) + min(scores) - scores[option] if item.reverse else scores[option]

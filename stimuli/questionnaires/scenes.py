@@ -7,7 +7,7 @@ from .design import GRID_SIZE
 
 
 def affect_grid(words: Wording, keys_hint: str, valence: int, activation: int) -> Scene:
-    """Both run from 1 to 9: valence to the right, activation upwards. `keys_hint` names a text."""
+    """The grid's screen. Valence runs rightwards and activation upwards, from 1 to 9. `keys_hint` names a text."""
     cell = 0.06
     centre_y = -0.03
     half = GRID_SIZE * cell / 2

@@ -11,7 +11,7 @@ CARD_CM = 8.560, 5.398  # ISO/IEC 7810 ID-1
 
 
 def entry(question: str, typed: str, problem: str, footer: str, grey: int | None = None) -> Scene:
-    """A number being typed, below a patch for the photometer if there is a grey."""
+    """The screen for typing a number. With `grey`, it also has a patch for the photometer."""
     if grey is None:
         elements = [Text(question, y=0.2, height=0.36), Text(f"{typed}_", y=-0.06, size=0.06, colour="accent")]
         elements.append(Text(problem, y=-0.25, height=0.2, size=0.028))
@@ -58,7 +58,7 @@ def level(footer: str) -> Scene:
 
 
 def match(unit_px: float, question: str, greys: tuple[int, int], stripe_px: int, grey: int) -> Scene:
-    """Alternate rows of two greys give their mean luminance from afar, whatever the gamma."""
+    """The screen for matching a grey to stripes, which from afar have their mean luminance whatever the gamma."""
     elements = (
         _stripes(round(0.25 * unit_px / stripe_px), greys, stripe_px),
         Box(width=0.2, height=0.2, colour=(grey, grey, grey)),

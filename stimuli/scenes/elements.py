@@ -19,7 +19,7 @@ from ..basics import Array
 Rgb = tuple[int, int, int]
 Colour = Rgb | Literal["background", "ink", "faint", "accent", "win", "loss"]
 DEFAULT_FONT = Path(find_spec("matplotlib").origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"  # type: ignore
-_LINE = 1.35
+_LINE_SPACING = 1.35
 _SWATCH = 2, 2  # PsychoPy takes an image one pixel wide for a line
 
 
@@ -82,7 +82,7 @@ class Canvas:
 
 @dataclass(frozen=True)
 class Text:
-    """Wrapped to its box, and made smaller until it fits. Boxes that do not overlap keep texts apart."""
+    """Text that is wrapped to its box and shrunk until it fits, so texts in separate boxes never overlap."""
 
     text: str
     _: KW_ONLY
@@ -103,7 +103,7 @@ class Text:
                 font.getlength(word) <= width for word in self.text.split()
             )
             lines = _wrap(self.text, font, width)
-            heights = [size * (_LINE if line else 0.6) for line in lines]
+            heights = [size * (_LINE_SPACING if line else 0.6) for line in lines]
             if size == 1 or (whole_words and sum(heights) <= self.height * canvas.unit_px):
                 break
             size = min(size - 1, int(size * 0.96)) or 1
@@ -162,7 +162,7 @@ class Element(Protocol):
 
 @dataclass(frozen=True)
 class Scene:
-    """`kind` and `facts` say what the screen asks, for a simulated participant who cannot read pixels."""
+    """A screen's elements. `kind` and `facts` say what it asks, for a simulated participant who cannot read pixels."""
 
     kind: str
     elements: tuple[Element, ...] = ()

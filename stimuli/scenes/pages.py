@@ -11,12 +11,12 @@ class Hint(Text):
 
 
 def hint(text: str) -> Hint:
-    """At the foot of a screen."""
+    """The line at the foot of a screen that names its keys."""
     return Hint(text, y=-0.445, height=0.08, size=0.026, colour="faint")
 
 
 def with_hint_lit(scene: Scene) -> Scene:
-    """The same scene with its hint standing out, for someone who has pressed a key that does nothing."""
+    """Highlight the scene's hint, for someone who has pressed a key that does nothing."""
     lit = [
         replace(one, size=1.15 * one.size, colour="accent") if isinstance(one, Hint) and one.text else one
         for one in scene.elements
@@ -25,7 +25,7 @@ def with_hint_lit(scene: Scene) -> Scene:
 
 
 def page(text: str, footer: str = "", picture: Sequence[Element] = (), kind: str = "page") -> Scene:
-    """A picture has the space from y = -0.39 to 0.04 to itself."""
+    """A page of text. Any picture has the space from y = -0.39 to 0.04 to itself."""
     y, height = (0.255, 0.39) if picture else (0.015, 0.79)
     align = "left" if len(text) > 200 or picture else "center"
     return Scene(kind, (Text(text, y=y, width=1.16, height=height, size=0.032, align=align), *picture, hint(footer)))
@@ -61,7 +61,7 @@ def with_heading(scene: Scene, text: str) -> Scene:
 
 
 def with_problem(scene: Scene, text: str, y: float) -> Scene:
-    """The same scene, with the reason why an entry is not accepted."""
+    """Add to the scene the reason why an entry is not accepted."""
     problem = Text(text, y=y, height=0.05, size=0.028, colour="accent")
     return Scene(scene.kind, (*scene.elements, problem), {**scene.facts, "problem": text})
 
@@ -91,7 +91,7 @@ def rating(question: str, item: str, labels: Sequence[str], chosen: float | None
 
 
 def skip_option(scene: Scene, text: str, chosen: bool) -> Scene:
-    """The same rating, with a way not to answer it below."""
+    """Add the option not to answer below a rating."""
     option = Text(
         f"{'●' if chosen else '○'} {text}", y=-0.34, height=0.07, size=0.028, colour="accent" if chosen else "faint"
     )
