@@ -15,7 +15,7 @@ _SETTLE_S = 0.5
 
 @dataclass
 class Patches:
-    """`command` starts a colorimeter's program, and is empty without one."""
+    """Shows grey patches and reads their luminance. `command` starts a colorimeter's program, or is empty."""
 
     stage: Stage
     command: Sequence[str] = ()
@@ -24,7 +24,7 @@ class Patches:
     _meter: Meter | None = None
 
     def read(self, grey: int, label: str) -> Reading:
-        """If the meter fails, it can be tried again, or typing can take over."""
+        """Read one patch. If the meter fails, the assistant can try it again or type the remaining readings."""
         while self.by_meter:
             try:
                 return Reading(grey=grey, luminance=self._measured(grey, label))
@@ -44,7 +44,7 @@ class Patches:
             self._meter = None
 
     def _measured(self, grey: int, label: str) -> float:
-        """A reading counts only if it was asked for while this patch stood on the screen."""
+        """Read a patch with the meter. The reading is repeated if the patch left the screen meanwhile."""
         scene = patch(grey, f"{label}. The meter is reading.")
         meter = self._meter
         reply = Reply(None, "")
@@ -61,7 +61,7 @@ class Patches:
             reply = self._reply(meter, scene)
             if reply.luminance is not None and holds == self.stage.holds:
                 return reply.luminance
-            if was_asked and not reply.request:  # as after its own calibration, for which it may have been capped
+            if was_asked and not reply.request:  # it may have been capped for its own calibration
                 self.stage.press(patch(grey, "Put the meter back on the square, and press Enter.", kind="page"))
 
     def _reply(self, meter: Meter, scene: Scene) -> Reply:

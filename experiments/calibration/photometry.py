@@ -22,11 +22,11 @@ from .prompts import in_turn, until_done
 
 PATCHES = (*range(0, 255, 8), 255)
 LARGEST_ERROR = {"photometer": 0.03, "eye": 0.05}  # on fresh patches, as a share of the range
-# Each is matched against stripes of two luminances that are known by then.
+# Pairs of luminances for matching by eye. Each match finds the grey midway between two that are already known.
 _HALVINGS = ((0, 1), (0, 0.5), (0.5, 1), (0, 0.25), (0.25, 0.5), (0.5, 0.75), (0.75, 1))
 _LIKELY_MIDDLE = 160, 210  # the grey of half luminance, for gammas from 1.5 to 3.5
 _MOST_TRIES = 3
-_SCALED = (
+_SCALING_ADVICE = (
     "A screen that is scaled, as a Mac's often is, blurs the stripes: choose the resolution that has exactly half of "
     "the panel's pixels each way, or use a photometer."
 )
@@ -44,10 +44,10 @@ class Source:
 
 
 def measure_luminance(patches: Patches, given: Source | None) -> Luminance:
-    """Start again, a few times, until the curve holds on fresh patches."""
+    """Fit the luminance curve and check it on fresh patches. After a failed check, start again, a few times at most."""
     stage = patches.stage
     for _ in range(_MOST_TRIES):
-        source = given or _choose(patches)
+        source = given or _measure_source(patches)
         curve, how = fit_curve(source.readings)
         by_eye = source.method == "eye"
         if given:
@@ -76,12 +76,12 @@ def measure_luminance(patches: Patches, given: Source | None) -> Luminance:
         if given and stage.option("What now?", ["Repeat the check", "Measure the luminance anew"]):
             given = None
     raise UserError(
-        f"The check on fresh patches failed {_MOST_TRIES} times, so nothing was saved. {_SCALED}", "calibrate"
+        f"The check on fresh patches failed {_MOST_TRIES} times, so nothing was saved. {_SCALING_ADVICE}", "calibrate"
     )
 
 
 def _by_instrument(patches: Patches, question: str) -> bool:
-    """Let the assistant choose a way. False is by eye."""
+    """Ask the assistant how to measure. True for a colorimeter or photometer, False for by eye."""
     meter = ["With the colorimeter, which reads by itself (best)"] if patches.command else []
     chosen = patches.stage.option(question, [*meter, "With a photometer, typing in its readings", "By eye"])
     patches.by_meter = chosen < len(meter)
@@ -91,7 +91,7 @@ def _by_instrument(patches: Patches, question: str) -> bool:
     return chosen <= len(meter)
 
 
-def _choose(patches: Patches) -> Source:
+def _measure_source(patches: Patches) -> Source:
     stage = patches.stage
     failures = 0
     while failures < _MOST_TRIES:
@@ -107,8 +107,10 @@ def _choose(patches: Patches) -> Source:
         if readings:
             return Source("eye", "matched by eye", readings)
         failures += 1
-        stage.read(f"No ordinary monitor gives that match. Try again from further away. {_SCALED}")
-    raise UserError(f"Matching by eye does not work on this screen, so no profile was saved. {_SCALED}", "calibrate")
+        stage.read(f"No ordinary monitor gives that match. Try again from further away. {_SCALING_ADVICE}")
+    raise UserError(
+        f"Matching by eye does not work on this screen, so no profile was saved. {_SCALING_ADVICE}", "calibrate"
+    )
 
 
 def _readings(patches: Patches) -> list[Reading]:
@@ -126,7 +128,7 @@ def _readings(patches: Patches) -> list[Reading]:
 
 
 def _next_reading(patches: Patches, readings: list[Reading]) -> Reading:
-    """A typed reading that cannot follow the one before is questioned at once."""
+    """Read the next patch. A typed reading that is implausible after the last one is questioned at once."""
     while True:
         reading = patches.read(PATCHES[len(readings)], f"Patch {len(readings) + 1} of {len(PATCHES)}")
         if patches.by_meter or not readings or could_follow(readings[-1], reading):
@@ -141,7 +143,7 @@ def _next_reading(patches: Patches, readings: list[Reading]) -> Reading:
 
 
 def _fresh_reading(patches: Patches, curve: Array, source: Source, done: list[Reading]) -> Reading:
-    """One that is off is read again, so that a slip does not cost the whole calibration."""
+    """Read the next check patch, and once more if it is off, so that a slip does not fail the whole calibration."""
     fresh = np.setdiff1d(GREYS, [reading.grey for reading in source.readings])
     pool = fresh if len(fresh) > 100 else GREYS
     grey = int(pool[np.abs(pool - _grey_at(curve, _FRESH_LEVELS[len(done)])).argmin()])
@@ -152,7 +154,7 @@ def _fresh_reading(patches: Patches, curve: Array, source: Source, done: list[Re
 
 
 def _matched_readings(stage: Stage) -> list[Reading]:
-    """Nothing if a match is one that no monitor gives."""
+    """Find relative luminances by matching by eye. Returns [] if a match is implausible for any monitor."""
     greys: dict[float, int] = {0: 0, 1: 255}
     done = 0
     while done < len(_HALVINGS):

@@ -14,7 +14,7 @@ _FOOTER = "Type the number.     Enter: confirm     Esc: go back or stop"
 
 
 def ask_number(stage: Stage, question: str, low: float, high: float, grey: int | None = None) -> float:
-    """A number from `low` to `high`. `grey` is a patch for the photometer."""
+    """Ask for a number from `low` to `high`. With `grey`, a patch of that grey is shown for the photometer."""
     dial = Dial(None, (low, high), typing=True, decimals=True)
 
     def draw(time: float) -> Scene:
@@ -25,7 +25,7 @@ def ask_number(stage: Stage, question: str, low: float, high: float, grey: int |
 
 
 def in_turn(count: int, step: Callable[[list[Done]], Done]) -> list[Done]:
-    """Take so many steps, each of which is given the results so far. Going back undoes the last of those.
+    """Call `step` `count` times, giving it the results so far. Going back undoes the last result.
 
     Going back from the first step is left to the caller.
     """
@@ -41,7 +41,7 @@ def in_turn(count: int, step: Callable[[list[Done]], Done]) -> list[Done]:
 
 
 def until_done(step: Callable[[], Done]) -> Done:
-    """For a step that has nothing before it, or nothing that should be lost: going back starts it again."""
+    """Run a step, and restart it if the assistant goes back: there is no earlier step, or none to be undone."""
     while True:
         with suppress(GoBack):
             return step()

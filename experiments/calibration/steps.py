@@ -39,8 +39,8 @@ _WELCOME = (
     "brightness, dynamic contrast and night light off. Leave its settings alone from now on.\n\nAt any time, Esc "
     "lets you go back a step, or stop."
 )
-_MOST_STRETCH = 0.03
-_MOST_OFF_THE_REPORTED = 0.1
+_ASPECT_TOLERANCE = 0.03
+_REPORTED_WIDTH_TOLERANCE = 0.1
 _WIDEST_LIKELY_CM = 130
 _LIKELY_DISTANCE_CM = 35, 150
 
@@ -48,9 +48,9 @@ _LIKELY_DISTANCE_CM = 35, 150
 def calibrate(
     lab: Lab, name: str | None, screen_number: int | None, keymap: KeyMap, source: Source | None, avoid_port: str = ""
 ) -> tuple[Profile, Path]:
-    """The saved profile, and the page that shows it. `keymap` is the study's, whose keys are tried.
+    """Calibrate a display, and return the saved profile and its report. The keys of `keymap` are tested too.
 
-    `avoid_port` is that of its trigger box, which a colorimeter's program must leave alone.
+    `avoid_port` is the port of the study's trigger box, which a colorimeter's program must leave alone.
     """
     profiles.check_name(name or "screen")
     numbers = [screen_number] if screen_number else range(1, lab.count_screens() + 1)
@@ -72,7 +72,7 @@ def calibrate(
 
 
 def try_keys(lab: Lab, keymap: KeyMap, screen_number: int) -> None:
-    """`valencelab keys`: each response key in turn, before a participant depends on it."""
+    """`valencelab keys`: ask for each response key in turn, to test it before a participant depends on it."""
     with closing(lab.open_screen(screen_number)) as screen:
         try:
             until_done(partial(_try_keys, _stage(lab, screen), keymap))
@@ -138,7 +138,7 @@ def _try_keys(stage: Stage, keymap: KeyMap) -> None:
 
 
 def _size_cm(stage: Stage) -> tuple[float, float]:
-    """Both sides are measured: pixels that are not square would change the tilt."""
+    """Ask for the picture's width and height. Both are needed: pixels that are not square would change the tilt."""
     width_px, height_px = stage.screen.facts.framebuffer_px
     ways = ["With a tape measure (more exact)", "With a bank card"]
     sides = "width", "height"
@@ -152,8 +152,8 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
             width_cm, height_cm = _size_by_card(stage) if by_card else in_turn(2, measure)
         except GoBack:
             continue
-        if abs(width_cm / width_px / (height_cm / height_px) - 1) <= _MOST_STRETCH:
-            if _confirmed(stage, _doubt_of_size(stage.screen.facts, width_cm, height_cm)):
+        if abs(width_cm / width_px / (height_cm / height_px) - 1) <= _ASPECT_TOLERANCE:
+            if _confirmed(stage, _size_warning(stage.screen.facts, width_cm, height_cm)):
                 return width_cm, height_cm
             continue
         stage.read(
@@ -163,13 +163,13 @@ def _size_cm(stage: Stage) -> tuple[float, float]:
         )
 
 
-def _doubt_of_size(facts: ScreenFacts, width_cm: float, height_cm: float) -> str:
-    """The system can be wrong, as it is of a projector, so the assistant has the last word."""
+def _size_warning(facts: ScreenFacts, width_cm: float, height_cm: float) -> str:
+    """A warning if the size is unlikely, or "". It can be overruled, since systems misreport projectors' sizes."""
     size = f"{width_cm:g} x {height_cm:g} cm"
     if width_cm > _WIDEST_LIKELY_CM:
         return f"{size} is {width_cm / 100:.1f} metres wide. Did you type millimetres?"
     reported = re.search(r"(\d+) x (\d+) mm$", facts.monitor)
-    if reported and int(reported[1]) and abs(10 * width_cm / int(reported[1]) - 1) > _MOST_OFF_THE_REPORTED:
+    if reported and int(reported[1]) and abs(10 * width_cm / int(reported[1]) - 1) > _REPORTED_WIDTH_TOLERANCE:
         return f"You found {size}, but the system reports {int(reported[1]) / 10:g} x {int(reported[2]) / 10:g} cm."
     return ""
 

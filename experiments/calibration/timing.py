@@ -32,7 +32,7 @@ _LAST_SAMPLES_S = 0.5
 
 
 @dataclass
-class _Finger:
+class _SimulatedKeys:
     """Presses Enter at a random moment. The press is found only by the next poll, as a real one is."""
 
     screen: Screen
@@ -66,7 +66,7 @@ def pilot_timing(
     display: str | None = None,
     screen_number: int | None = None,
 ) -> TimingPilot:
-    """Show so many flashes of the study's Gabor, and return their times. With `pilot`, no profile is needed.
+    """Show `flashes` flashes of the study's Gabor, and return their times. With `pilot`, no profile is needed.
 
     `sound` is the input on which the sensor is being recorded.
     """
@@ -83,7 +83,7 @@ def pilot_timing(
     intervals: list[float] = []
     number = profile.screen.number if profile else screen_number or 1
     with closing(lab.open_screen(number, unattended=not by_hand)) as screen:
-        keys = lab.open_keys(screen) if by_hand else _Finger(screen, study.keys.confirm)
+        keys = lab.open_keys(screen) if by_hand else _SimulatedKeys(screen, study.keys.confirm)
         stage = Stage(screen, keys, words, study.keys)
         checked = display_check.set_up(stage, needs, profile, lab.computer, strict=not pilot)
         frames = checked.frames(design.flash_ms)
@@ -122,7 +122,7 @@ def pilot_timing(
 
 
 def note_verdict(pilot: TimingPilot, passed: bool, physical: Physical | None) -> str:
-    """With the profile that the pilot ran on, where a real run looks for it. Returns what a sensor has against it."""
+    """Save the verdict with the pilot's display profile, where real runs look. Returns any sensor fault, or ""."""
     computer, _, name = pilot.display.rpartition("/")
     alike = [one for one in profiles.all_profiles(computer) if one.name == name and one.made <= pilot.made.date()]
     if not alike:

@@ -41,7 +41,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # collecting as often as Python does costs a fifth of the time to import
     atexit.register(gc.freeze)  # and collecting on the way out costs half a second
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would have no minus sign or Greek
+        if isinstance(stream, io.TextIOWrapper):  # redirected output on Windows has no minus sign or Greek
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="valencelab", windows_expand_args=False)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def what_to_do(one: "ParticipantStatus", step: "Step") -> str:
-    """With the command that does it, or that records it."""
+    """The instruction for a step, with the command that does it or records it."""
     from ...analysis.lab.steps import TALK
 
     name = one.participant
@@ -34,7 +34,7 @@ def what_to_do(one: "ParticipantStatus", step: "Step") -> str:
 
 
 def say_alerts(one: "ParticipantStatus") -> None:
-    """Each alert that nobody has acknowledged, set off so that it cannot be read past."""
+    """Print each alert that nobody has acknowledged, framed so that it cannot be missed."""
     for step in one.steps:
         if step.kind == "alert" and not step.done:
             print("\n" + "!" * 72)
@@ -43,7 +43,7 @@ def say_alerts(one: "ParticipantStatus") -> None:
 
 
 def say_what_is_next(one: "ParticipantStatus") -> None:
-    """Any alerts, and then the first other step. Its commands are for the study's folder."""
+    """Print any alerts, and then the next step. Its commands assume the study's folder."""
     say_alerts(one)
     step = one.next_step
     if step is None and one.person:

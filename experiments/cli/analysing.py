@@ -10,7 +10,7 @@ from . import shared
 from .shared import HERE, OutDir, Pilots, StudyDir, TaskName, say
 
 app = typer.Typer()
-Stated = Annotated[
+PopulationValues = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A value of the population, as sd_A=0.15.")
 ]
 PilotFit = Annotated[Path | None, typer.Option(metavar="DIR", help="Take the population from what `fit` wrote there.")]
@@ -53,13 +53,13 @@ def fit(
         typer.Option("--leave-out-unusable/--keep-unusable", help="By default as the study says. Files keep them."),
     ] = None,
     unblind: Annotated[
-        bool, typer.Option("--unblind", help="Show a blind study's groups and outcomes. The look is dated.")
+        bool, typer.Option("--unblind", help="Show a blind study's groups and outcomes, and log the date.")
     ] = False,
     column: Annotated[list[str] | None, _repeatable("OURS=THEIRS", "As participant=subject.")] = None,
     where: Annotated[list[str] | None, _repeatable("COLUMN=VALUE", "Only rows that have this value.")] = None,
     value: Annotated[list[str] | None, _repeatable("COLUMN:THEIRS=OURS", "As choice:f=REW.")] = None,
     missing: Annotated[list[str] | None, _repeatable("CODE", "What stands for no answer.")] = None,
-    ignore: Annotated[list[str] | None, _repeatable("COLUMN", "A column to pass over.")] = None,
+    ignore: Annotated[list[str] | None, _repeatable("COLUMN", "A column to ignore.")] = None,
     scale: Annotated[str, typer.Option(metavar="LOW,HIGH", help="The ends of the answer scale; by default 1,99.")] = "",
     constant: Annotated[
         list[str] | None, _repeatable("COLUMN=VALUE", "A column that the file lacks, as win=1.")
@@ -100,7 +100,7 @@ def simulate(
         str | None, typer.Option(help="The model that answers: by default m2_alpha+A, lapse, or your own primary one.")
     ] = None,
     models: Models = None,
-    set: Stated = None,
+    set: PopulationValues = None,
     effect: Annotated[float | None, typer.Option(help="A true effect, in the units of the primary outcome.")] = None,
     contrast: Contrast = None,
     dropout: Dropout = 0,
@@ -125,7 +125,7 @@ def recover(
     ] = None,
     studies: Annotated[int, typer.Option(help="Simulated for each model.")] = 20,
     seed: Seed = 1,
-    set: Stated = None,
+    set: PopulationValues = None,
     pilot_fit: PilotFit = None,
     models: Models = None,
     workers: Workers = None,
@@ -153,7 +153,7 @@ def power(
     trials: Annotated[str, typer.Option(metavar="N,N,...", help="By default half, once and twice the study's.")] = "",
     studies: Annotated[int | None, typer.Option(min=1, help="Simulated for each point: by default 200.")] = None,
     seed: Seed = 1,
-    set: Stated = None,
+    set: PopulationValues = None,
     pilot_fit: PilotFit = None,
     models: Models = None,
     workers: Workers = None,

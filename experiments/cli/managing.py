@@ -25,7 +25,7 @@ def init(
     groups: Annotated[str, typer.Option(help="Separated by commas, as pleasant,unpleasant.")] = "",
     assignment: Annotated[
         Literal["random", "given"] | None,
-        typer.Option(case_sensitive=False, help="Whether groups are dealt out, or people belong to them already."),
+        typer.Option(case_sensitive=False, help="Whether groups are randomised, or people belong to them already."),
     ] = None,
     visits: Annotated[int | None, typer.Option(min=1, help="By default 1, or one for each condition.")] = None,
     conditions: Annotated[str, typer.Option(help="For a crossover, as drug,placebo.")] = "",
@@ -47,7 +47,7 @@ def init(
 
     if _listed(groups) and assignment is None:
         question = (
-            "Are people dealt into these groups at random, or do they belong to them already, as with a diagnosis"
+            "Are people assigned to these groups at random, or do they belong to them already, as with a diagnosis"
         )
         if not sys.stdin.isatty():
             raise UserError(f"{question}? Add --assignment random or --assignment given.")
@@ -94,7 +94,7 @@ def enrol(
     handedness: Hand = None,
     notes: Notes = None,
 ) -> None:
-    """Give someone an ID and a place before they arrive."""
+    """Give someone an ID, and assign their group, WIN side and order, before they arrive."""
     from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
@@ -140,7 +140,7 @@ def exclude(
     study: StudyDir = HERE,
     undo: Annotated[bool, typer.Option("--undo", help="Take them back into the study.")] = False,
 ) -> None:
-    """Leave someone out of every fit, and give back their place. Their data stay."""
+    """Leave someone out of every fit, and free their place for a later participant. Their data stay."""
     from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
@@ -160,7 +160,7 @@ def done(
     step: Annotated[Literal["alert", "talk", "details", "debrief"], typer.Argument(case_sensitive=False)],
     study: StudyDir = HERE,
 ) -> None:
-    """Record a step that you did by hand, as `status` names it: for one, that you have acted on an alert."""
+    """Record a step that you did by hand, such as acting on an alert. `status` names the steps."""
     from ...analysis.lab.status import status_of
     from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
@@ -194,17 +194,17 @@ def note(
 
 @app.command()
 def no_show(participant: Id, study: StudyDir = HERE) -> None:
-    """Give back the place of someone who did not come."""
+    """Record that someone did not come, and free their place for a later participant."""
     from ...analysis.store.folder import StudyFolder
     from ..study import enrolment
 
     enrolment.mark_no_show(StudyFolder(study), participant)
-    print(f"{participant} is a no-show. Their place goes into a later block.")
+    print(f"{participant} is a no-show. Their place will go to a later participant.")
 
 
 @app.command()
 def status(study: StudyDir = HERE) -> None:
-    """Where each person stands, what comes next for them, and what is wrong with the files."""
+    """Show each person's progress and next step, and any problems with the study's files."""
     from ...analysis.lab.status import overview
     from ...analysis.rendering.templates import sentences
     from ...analysis.store.folder import StudyFolder
@@ -237,7 +237,7 @@ def status(study: StudyDir = HERE) -> None:
         print("Nobody is enrolled yet.\n")
     if not blind:
         balance = [[*place, str(held), str(done)] for place, (held, done) in whole_study.balance(cell).items()]
-        _table(["Group", "WIN side", "Order", "Places held", "Complete"], balance)
+        _table(["Group", "WIN side", "Order", "Enrolled", "Complete"], balance)
     if towards_the_plan := whole_study.towards_the_plan(verdicts):
         print(f"{towards_the_plan}\n")
     for one in whole_study.statuses:
@@ -266,7 +266,7 @@ def payments(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write payments.csv there.")] = None,
     paid: Annotated[str | None, typer.Option(metavar="ID", help="Record that this person has had their money.")] = None,
 ) -> None:
-    """What each person earned, for the accounts. It is never part of an export."""
+    """List what each person earned, for the accounts. It is never part of an export."""
     from ...analysis.formats.writing import csv_text
     from ...analysis.lab.export import payments
     from ...analysis.store.folder import StudyFolder
@@ -295,7 +295,7 @@ def withdraw(
     study: StudyDir = HERE,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
     dealt_with: Annotated[
-        bool, typer.Option("--dealt-with", help="Afterwards: say that you have seen to all that it had to leave.")
+        bool, typer.Option("--dealt-with", help="Afterwards: record that you have dealt with the remaining files.")
     ] = False,
 ) -> None:
     """Delete someone's answers from everything that we wrote, at their request."""
@@ -324,7 +324,7 @@ def _choose(question: str, answers: list[str]) -> str:
 
 
 def _table(headings: list[str], rows: list[list[str]]) -> None:
-    """A column that is empty is left out."""
+    """Print a table, leaving out any empty column."""
     used = [index for index in range(len(headings)) if any(row[index] for row in rows)]
     widths = {index: max(len(row[index]) for row in (headings, *rows)) for index in used}
     for row in (headings, *rows):

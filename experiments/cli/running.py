@@ -68,9 +68,7 @@ def run(
     study: StudyDir = HERE,
     group: Group = None,
     visit: Annotated[int | None, typer.Option(min=1, help="By default 1, or the unfinished one with --resume.")] = None,
-    pilot: Annotated[
-        bool, typer.Option("--pilot", help="Runs on any display, and takes no place in the study.")
-    ] = False,
+    pilot: Annotated[bool, typer.Option("--pilot", help="Runs on any display, and does not enrol the person.")] = False,
     auto: Auto = False,
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue after a pause, a planned stop or a crash.")
@@ -105,7 +103,7 @@ def run(
         screen=screen,
     )
     report = _run_and_fit(request)
-    with contextlib.suppress(UserError):  # a fault in the study's files is for `status` to tell
+    with contextlib.suppress(UserError):  # a fault in the study's files is left for `status` to report
         advice.say_what_is_next(status_of(request.folder, participant, request.pilot))
     if report and not auto and not no_browser:
         shared.show_in_browser(report)
@@ -142,7 +140,7 @@ def debrief(
 
 
 def _run_and_fit(request: "Request") -> Path | None:
-    """A paused run shows no results, since the participant may still be there."""
+    """Run a sitting, fit it, and return the report. A paused run gets none: the participant may still be there."""
     from ...analysis.api import fit  # now, so that the report follows the last key at once
     from ...analysis.loading.tasks import TASKS
     from ...analysis.questionnaires.scores import alerts
@@ -169,11 +167,11 @@ def _run_and_fit(request: "Request") -> Path | None:
         return None
     try:
         fitted = fit(data, request.folder.reports / record.stem, keep_excluded=True)
-    except Exception as error:  # whatever went wrong, the session did not
+    except Exception as error:  # a failed fit must not look like a failed session
         say(f"The data are safe, but there is no report: {error}")
         return None
     shared.summarise(summary(fitted.result), fitted.report)
-    if any(answer.suspicious for answer in record.funnel):  # which bears on the verdicts of their earlier runs
+    if any(answer.suspicious for answer in record.funnel):  # suspicion changes their earlier runs' verdicts too
         for other in runs_of(request.folder, record.participant):
             if other.stem != record.stem and (request.folder.reports / other.stem).is_dir():
                 with contextlib.suppress(UserError):

@@ -36,7 +36,7 @@ HERE = Path()
 
 
 def details(age: int | None, sex: str | None, handedness: str | None, notes: list[str] | None) -> "Details | None":
-    """What was given about a person, or None if nothing was."""
+    """The person's details from the command's options, or None if none was given."""
     from ...analysis.store.records import Details
 
     given = {"age": age, "sex": sex, "handedness": handedness, "notes": notes or []}
@@ -44,7 +44,7 @@ def details(age: int | None, sex: str | None, handedness: str | None, notes: lis
 
 
 def tell_the_launcher(name: str, value: str) -> None:
-    """A line that only the launcher gets, so that it need not search the words of a message."""
+    """Send the launcher a named value on stderr, so that it need not parse messages. A terminal gets nothing."""
     if value and "VALENCELAB_LAUNCHER" in os.environ:
         print(f"\x1f{name}\x1f{value}", file=sys.stderr)
 
@@ -70,14 +70,14 @@ def summarise(summary: "Summary", report: Path) -> None:
 
 
 def show_in_browser(page: Path) -> None:
-    """Only for someone at a terminal: a script gets the path alone."""
+    """Open the page, but only if the output is a terminal, so that a script opens no browser."""
     if sys.stdout.isatty():
         webbrowser.open(page.resolve().as_uri())
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar on a terminal; elsewhere a line every few seconds."""
+    """Yield a callback that shows progress: a bar on a terminal, and elsewhere a line every few seconds."""
     from rich.console import Console
     from rich.progress import Progress
 

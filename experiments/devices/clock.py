@@ -15,7 +15,7 @@ class SteadyClock:
         self._stepped_s = 0.0
 
     def steady(self, psychtoolbox_time: float) -> float:
-        """A time that has just been taken, less any steps of the wall clock since we began."""
+        """Correct a fresh timestamp for any steps that the wall clock has made since this clock was created."""
         stepped_s = time.time() - time.monotonic() - self._origin
         if sys.platform == "linux" and abs(stepped_s - self._stepped_s) > _LEAST_STEP_S:
             self._stepped_s = stepped_s

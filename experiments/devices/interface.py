@@ -33,9 +33,7 @@ class Screen(Protocol):
         ...
 
     def typed(self) -> list[KeyEvent]:
-        """The keys that the window itself was sent since the last call: named as they are printed, but roughly
-        timed.
-        """
+        """The window's own key events since the last call. They are named by the layout, but only roughly timed."""
         ...
 
     def close(self) -> None: ...
@@ -50,10 +48,10 @@ class Keys(Protocol):
 
 
 class Recorder:
-    """Whatever takes the markers. This one, for a study that sends none, does nothing."""
+    """A device that receives markers. This base class does nothing, and serves a study that sends none."""
 
     def send(self, code: int) -> None:
-        """Returns at once, and never fails."""
+        """Send a marker. This returns at once, and never raises."""
 
     def make_way(self) -> None:
         """Wait a few milliseconds at most, until a code could go out at once."""

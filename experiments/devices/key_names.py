@@ -1,4 +1,4 @@
-"""One stream of keys from two.
+"""Merging Psychtoolbox's key events with the window's into one stream.
 
 Psychtoolbox times keys exactly, but names them by their place on a US keyboard, and knows only the keyboards that were
 plugged in when it started. The window knows what is printed on a key and hears every keyboard, but is told a little
@@ -23,19 +23,21 @@ _UNLOCKED = "insert end down page_down left begin right home up page_up"
 _KEYPAD = {f"num_{name}": f"num_{digit}" for digit, name in enumerate(_UNLOCKED.split())}
 _KEYPAD |= {"num_next": "num_3", "num_prior": "num_9", "num_enter": "return", "enter": "return"}
 _KEYPAD |= {"num_delete": "num_decimal", "num_separator": "num_decimal"}
-_ELSEWHERE = {"return", "space", "tab", "backspace", "escape", "up", "down", "left", "right", "lshift", "rshift"}
+_FIXED_KEYS = {"return", "space", "tab", "backspace", "escape", "up", "down", "left", "right", "lshift", "rshift"}
 _WAIT_S = 0.05
 _SILENCE_S = 1.0
 _REPEAT_S = 0.02
 
 
 class Merger:
+    """Combines Psychtoolbox's key times (`timed`) with the window's key names (`typed`)."""
+
     def __init__(self) -> None:
         self._timed: list[tuple[KeyEvent, float]] = []  # each with when we learnt of it
         self._typed: list[KeyEvent] = []
         self._printed: dict[str, str] = {}
         self._held: dict[str, KeyEvent] = {}
-        self._stood_in: set[str] = set()
+        self._down_in_window_only: set[str] = set()
         self._heard = -math.inf
 
     def merge(self, timed: list[KeyEvent], typed: list[KeyEvent], now: float) -> list[KeyEvent]:
@@ -48,15 +50,15 @@ class Merger:
             events.append(named)
             del self._timed[0]
         if not self._timed:
-            events += self._unheard(now)
+            events += self._window_only_events(now)
         return events
 
     def _named(self, event: KeyEvent, learnt: float, now: float) -> KeyEvent | None:
-        """None while the window has yet to say what this key is."""
+        """The event under the name printed on its key. None while the window has yet to report that name."""
         if not event.down:
             return replace(self._held.pop(event.key, event), time=event.time, down=False)
         if event.key in _BY_LAYOUT:
-            if twin := next((typed for typed in self._typed if typed.down and _may_be(typed.key)), None):
+            if twin := next((typed for typed in self._typed if typed.down and _may_be_layout_key(typed.key)), None):
                 self._typed.remove(twin)
                 if twin.key not in (held.key for held in self._held.values()):
                     self._printed[event.key] = twin.key
@@ -66,30 +68,30 @@ class Merger:
         self._held[event.key] = named
         return named
 
-    def _unheard(self, now: float) -> list[KeyEvent]:
-        """The window's own keys, once it is clear that they came from a keyboard that was plugged in later."""
+    def _window_only_events(self, now: float) -> list[KeyEvent]:
+        """The events that only the window got, once it is clear that they came from a keyboard plugged in later."""
         events = []
         while self._typed and now - self._typed[0].time > _WAIT_S:
             event = self._typed.pop(0)
             if self._typed and _is_repeat(event, self._typed[0]):
                 del self._typed[0]
-            elif event.down and event.time - self._heard > _SILENCE_S and event.key not in self._stood_in:
-                self._stood_in.add(event.key)
+            elif event.down and event.time - self._heard > _SILENCE_S and event.key not in self._down_in_window_only:
+                self._down_in_window_only.add(event.key)
                 events.append(event)
-            elif not event.down and event.key in self._stood_in:
-                self._stood_in.remove(event.key)
+            elif not event.down and event.key in self._down_in_window_only:
+                self._down_in_window_only.remove(event.key)
                 events.append(event)
         return events
 
 
 def _is_repeat(event: KeyEvent, following: KeyEvent) -> bool:
-    """A held key can arrive as a release with a press straight after it."""
+    """Whether these two events are a held key's auto-repeat: a release with a press straight after it."""
     return not event.down and following.down and following.key == event.key and following.time - event.time < _REPEAT_S
 
 
-def _may_be(name: str) -> bool:
+def _may_be_layout_key(name: str) -> bool:
     """Whether a key of this name could stand where a US keyboard has a letter or a mark."""
-    return bool(name) and name not in _ELSEWHERE and not name.startswith("num_") and name not in string.digits
+    return bool(name) and name not in _FIXED_KEYS and not name.startswith("num_") and name not in string.digits
 
 
 if __name__ == "__main__":  # for the launcher, which must not hold the keyboard itself

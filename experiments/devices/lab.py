@@ -1,4 +1,4 @@
-"""The computer in front of us. Tests pass a fake in its place."""
+"""This computer's screens, keyboard and recorders. Tests pass a fake in their place."""
 
 import platform
 import shutil
@@ -23,7 +23,7 @@ def require_psychopy() -> None:
 
 
 class Lab:
-    """PsychoPy is imported only when a window opens."""
+    """Opens this computer's devices. PsychoPy is imported only when a window opens."""
 
     @cached_property
     def computer(self) -> str:
@@ -35,7 +35,7 @@ class Lab:
 
     @property
     def meter_command(self) -> list[str]:
-        """What starts ArgyllCMS's spotread. Empty if that is not installed."""
+        """The command that starts ArgyllCMS's spotread. Empty if that is not installed."""
         program = shutil.which("spotread")
         return [program] if program else []
 

@@ -18,7 +18,7 @@ _WHICH_KEY = re.compile(r",? *(and then )?hit (any key|esc).*", re.IGNORECASE)
 
 
 class MeterFailed(Exception):
-    """The message has the cause and the remedy."""
+    """The colorimeter gave no reading. The message has the cause and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Reply:
 
 
 class Meter:
-    """One process, kept open. `avoid_port` is a trigger box's, which would take spotread's probing for markers."""
+    """A running spotread. It must not probe `avoid_port`, whose trigger box would take the probes for markers."""
 
     def __init__(self, command: Sequence[str], avoid_port: str = "") -> None:
         environment = os.environ | {"ARGYLL_NOT_INTERACTIVE": "1"}
@@ -51,7 +51,7 @@ class Meter:
         self._asked = time.monotonic()
 
     def reply(self, wait_s: float) -> Reply | None:
-        """None while it is busy."""
+        """The meter's next reply, or None if it is still busy after `wait_s`."""
         try:
             piece = self._pieces.get(timeout=wait_s)
         except queue.Empty:
@@ -79,7 +79,7 @@ class Meter:
         return Reply(None, _WHICH_KEY.sub("", said)[-400:] or said)
 
     def close(self) -> None:
-        """It asks whether to give up, and hears the second q only after that question."""
+        """Quit spotread. It asks for confirmation, and reads the second q only after that question."""
         self._asked = time.monotonic()
         self._send(b"q\n")
         latest = time.monotonic() + 1
@@ -94,7 +94,7 @@ class Meter:
             self._process.wait()
 
     def _send(self, keys: bytes) -> None:
-        """If the program has gone, `reply` says so."""
+        """Type keys to spotread. A failure is ignored here, since `reply` reports that the program has ended."""
         assert self._process.stdin
         with contextlib.suppress(OSError):
             self._process.stdin.write(keys)
@@ -108,7 +108,7 @@ class Meter:
 
 
 def _as_spotread_spells(port: str) -> str:
-    """It compares letter by letter with COM3, /dev/ttyUSB0 or /dev/cu.NAME."""
+    """The port's name in the form that spotread matches exactly: COM3, /dev/ttyUSB0 or /dev/cu.NAME."""
     if match := re.search(r"\bCOM\d+$", port.upper()):
         return match[0]
     return os.path.realpath(port).replace("/dev/tty.", "/dev/cu.")

@@ -9,11 +9,11 @@ from ...analysis.display.luminance import BadReading, check_readings, fit_curve,
 from ...analysis.formats.profile import Reading
 from ...stimuli.errors import UserError, did_you_mean
 
-_MOST_APART = 0.015  # as a share of the range: about 0.15 in gamma
+_CURVE_TOLERANCE = 0.015  # as a share of the range: about 0.15 in gamma
 
 
 def readings_of(name: str) -> list[Reading]:
-    """Its newest calibration's readings, or points on its gamma curve if that did not come from them."""
+    """The readings of a monitor's newest calibration, or points on its gamma curve if that was not fitted to them."""
     logging.console.setLevel(logging.ERROR)
     known = monitors.getAllMonitors()
     if name not in known:
@@ -53,7 +53,7 @@ def _on_its_gamma_curve(monitor: Any) -> list[Reading]:
     guns = monitor.getGamma()
     black = 0
     white = 1
-    gamma = 1 if guns is None else _of_grey(np.atleast_1d(guns), grid)
+    gamma = 1 if guns is None else _gamma_of_grey(np.atleast_1d(guns), grid)
     if grid is not None and grid[0][2] != 1:  # its first row is for grey itself
         black, white, gamma = grid[0][:3]
     if gamma == 1:
@@ -73,11 +73,11 @@ def _readings(greys: Any, lights: Any) -> list[Reading]:
 def _differ(readings: list[Reading], on_the_curve: list[Reading]) -> bool:
     """Whether the readings fit another gamma much better, so that this curve cannot have been fitted to them."""
     measured, stated = ((curve - curve[0]) / np.ptp(curve) for curve, _ in map(fit_curve, (readings, on_the_curve)))
-    return abs(np.mean(measured - stated)) > _MOST_APART
+    return abs(np.mean(measured - stated)) > _CURVE_TOLERANCE
 
 
-def _of_grey(gammas: Any, grid: Any) -> float:
-    """From one gamma, or one for each gun: the gamma of their summed light at half drive."""
+def _gamma_of_grey(gammas: Any, grid: Any) -> float:
+    """The gamma of grey. Given a gamma for each gun, it is that of their summed light at half drive."""
     if len(gammas) == 1:
         return float(gammas[0])
     shares = [0.2126, 0.7152, 0.0722]  # as in sRGB, unless they were measured

@@ -25,13 +25,13 @@ def check_name(name: str) -> None:
 
 
 def all_profiles(computer: str) -> list[Profile]:
-    """Oldest first. A home folder that follows its user round a network can hold other computers' too."""
+    """This computer's profiles, oldest first. A roaming home folder can hold other computers' too."""
     profiles = [read_json(path, Profile) for path in sorted((home() / "displays").glob("[!.]*.json"))]
     return [profile for profile in profiles if profile.computer == computer]
 
 
 def find(computer: str, name: str | None = None, screen: int | None = None) -> Profile | None:
-    """The newest with this name, or for this screen, or of all."""
+    """The newest profile that has this name and screen, where those are given. An unknown name is refused."""
     profiles = [profile for profile in all_profiles(computer) if screen in (None, profile.screen.number)]
     named = [profile for profile in profiles if name is None or profile.name.casefold() == name.casefold()]
     if name is not None and not named:
@@ -57,18 +57,18 @@ def note_pilot(profile: Profile, passed: bool, physical: Physical | None) -> Non
 
 
 def latest_pilot(profile: Profile) -> bool | None:
-    """Whether it passed; None if this profile has had none."""
+    """Whether the profile's latest timing pilot passed. None if it has had none."""
     path = _verdict_file(profile)
     return path.read_bytes().startswith(b"pass") if path.exists() else None
 
 
 def latest_physical(profile: Profile) -> Physical | None:
-    """None if no sensor has measured this profile's flashes."""
+    """The latest light-sensor measurement of this profile's flashes, or None if there has been none."""
     path = _verdict_file(profile).with_suffix(".json")
     return read_json(path, Physical) if path.exists() else None
 
 
 def _verdict_file(profile: Profile) -> Path:
-    """Two calibrations never measure quite the same refresh and curve."""
+    """The file for a profile's timing verdict. Its name hashes the refresh and curve, unique to a calibration."""
     own = sha256(repr((profile.computer, profile.made, profile.refresh.hz, profile.luminance.curve)).encode())[:12]
     return home() / "timing" / f"{profile.name}_{own}.txt"

@@ -14,12 +14,12 @@ from .interface import Recorder
 _LISTENER_WAIT_S = 10
 # A pulse, and the gap after it, each last long enough for a recorder that takes 250 samples a second.
 LEAST_S = 0.004
-_OWN_PULSE_S = 0.008  # of a box that resets itself
-_LONGEST_WAY_S = 0.03
+_OWN_PULSE_S = 0.008  # the pulse length of a box that resets itself
+_LONGEST_WAY_S = 0.03  # the longest that `make_way` waits
 
 
 def encoded(protocol: str, code: int) -> bytes:
-    """What sets a box's lines to this code."""
+    """The bytes that set a trigger box's lines to this code."""
     if protocol == "hex":
         return b"%02X" % code
     if protocol == "cedrus":
@@ -45,7 +45,7 @@ def open_recorder(settings: MarkerSettings) -> Recorder:
 
 
 class TriggerBox(Recorder):
-    """A pulse for each marker. A thread of its own writes it, so that a port which hangs cannot hold up a flash."""
+    """A serial box that gets a pulse for each marker. A thread writes them, so a hung port cannot delay a flash."""
 
     def __init__(self, settings: MarkerSettings) -> None:
         self._settings = settings
@@ -66,7 +66,7 @@ class TriggerBox(Recorder):
     def fault(self) -> str:
         import serial
 
-        if self._lost:  # told once even if it is back, since markers are missing
+        if self._lost:  # reported once even if the box is back, since markers are missing
             self._lost = False
             return f"The trigger box on {self._settings.port} stopped taking markers."
         if self._port:
@@ -93,7 +93,7 @@ class TriggerBox(Recorder):
             self._port.close()
 
     def _write_all(self) -> None:
-        """Whatever comes during a pulse cuts it short, but never below its least length, and waits for the gap."""
+        """Write each queued code as a pulse. The next item cuts it short, but pulse and gap each last `LEAST_S`."""
         pulse_s = self._settings.pulse_ms / 1000
         item = self._codes.get()
         while item is not None:
@@ -122,7 +122,7 @@ class TriggerBox(Recorder):
 
 
 class Stream(Recorder):
-    """A stream of type Markers, with one whole number for each. It counts as connected while something records it."""
+    """An LSL stream of type Markers, with one integer a marker. It counts as connected while something records it."""
 
     def __init__(self, settings: MarkerSettings) -> None:
         try:

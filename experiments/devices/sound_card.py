@@ -46,7 +46,7 @@ class SoundInput:
         self._lost_samples = False
 
     def recording(self) -> tuple[float, Array]:
-        """The rate, and the samples x channels so far."""
+        """The sampling rate, and the recording so far as samples x channels."""
         if self._lost_samples or not self._blocks:
             raise UserError(
                 f"The sound card lost samples, so durations would be wrong. Close other programs, and try again. "

@@ -43,7 +43,7 @@ def count_screens() -> int:
 
 
 def _x_screens() -> int:
-    """Linux can have separate X screens, each of which knows only of itself."""
+    """The number of separate X screens on Linux, each of which lists only its own monitors. Elsewhere it is 1."""
     display: Any = pyglet.canvas.get_display()
     return _xlib().XScreenCount(display._display) if sys.platform == "linux" else 1
 
@@ -55,7 +55,7 @@ def _xlib() -> Any:
 
 
 class Window:
-    """`unattended` is for a window that reads no keyboard: it ignores focus, and Escape asks it to close."""
+    """A full-screen window. An `unattended` one reads no keyboard: it ignores focus, and Escape asks it to close."""
 
     def __init__(self, number: int, unattended: bool = False) -> None:
         if not 1 <= number <= count_screens():
@@ -96,7 +96,7 @@ class Window:
             framebuffer_px=framebuffer_px,
             gamma_table=self._gamma_table(),
         )
-        self._roused = 0.0
+        self._screen_saver_reset_at = 0.0
         self._focused = True
         self._closing = False
         self._unattended = unattended
@@ -138,8 +138,10 @@ class Window:
         time.sleep(max(seconds, 0))
 
     def has_focus(self) -> bool:
-        if sys.platform == "linux" and time.monotonic() - self._roused > 1:  # elsewhere PsychoPy keeps the screen on
-            self._roused = time.monotonic()
+        if (
+            sys.platform == "linux" and time.monotonic() - self._screen_saver_reset_at > 1
+        ):  # elsewhere PsychoPy keeps the screen on
+            self._screen_saver_reset_at = time.monotonic()
             _xlib().XResetScreenSaver(self._window.winHandle._x_display)
         self._window.winHandle.dispatch_events()
         if sys.platform == "darwin" and not self._unattended:  # where a window can open without it, and is not told

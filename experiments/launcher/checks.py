@@ -26,18 +26,18 @@ class Check:
 
 @dataclass(frozen=True)
 class Monitor:
-    """One that is connected, as the system reports it just now."""
+    """A connected monitor, as the system reports it now."""
 
     name: str
     size_px: tuple[int, int]
     hz: float
-    window_px: tuple[int, int]  # which on a Retina screen is less
+    window_px: tuple[int, int]  # smaller than size_px on a Retina screen
 
 
 def display_and_timing(
     study: Study, computer: str, screen: int | None, monitors: Sequence[Monitor], refused: bool = False
 ) -> tuple[Check | None, Check | None]:
-    """Neither, if the study's tasks run on any screen. `refused` says that the last run was, for the display's sake."""
+    """Check the display and its timing, if a task needs that. `refused`: the last run was refused for its display."""
     needs = [need for task in study.tasks if (need := SCRIPTS[task].display_needs(study))]
     if not needs:
         return None, None
@@ -69,7 +69,7 @@ def display_and_timing(
 
 
 def _changed_since(profile: Profile, monitors: Sequence[Monitor]) -> str:
-    """Empty if the calibrated monitor is there, and is set as it was then."""
+    """A message if the calibrated monitor is missing or its settings have changed, and otherwise ""."""
     then = profile.screen
     alike = [one for one in monitors if then.monitor in (one.name, "unknown")]
     if not alike or then.number > len(monitors):

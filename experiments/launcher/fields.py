@@ -21,7 +21,7 @@ class Field:
 def field_for(
     schema: dict[str, Any], value: Any, is_range: bool, names: Mapping[str, str], on_edit: Callable[[], None]
 ) -> Field:
-    """`schema` is the setting's JSON schema. `names` has what any choice is called on the screen."""
+    """Make the input for a setting from its JSON schema. `names` has the on-screen labels of any choices."""
     item = schema.get("items", {})
     if isinstance(value, bool):
         box = _tick_box("", value, on_edit)
@@ -44,7 +44,8 @@ def field_for(
         boxes = {one: _tick_box(names.get(one, one), one in value, on_edit) for one in every}
         return Field(_row(*boxes.values()), lambda: [one for one, box in boxes.items() if box.isChecked()])
     of_numbers = item.get("type") == "number"
-    line = QLineEdit(("; " if of_numbers else ", ").join(map(str, value)) if item else value)
+    separator = "; " if of_numbers else ", "
+    line = QLineEdit(separator.join(map(str, value)) if item else value)
     line.textChanged.connect(on_edit)
     if of_numbers:
         return Field(line, lambda: [_number(part, item) for part in re.split(r"[;\s]+|,\s+", line.text()) if part])
@@ -69,14 +70,14 @@ def _words(text: str) -> list[str]:
 
 
 def _number_box(value: float) -> QLineEdit:
-    """No spin box, which would drop a key that it does not know, and so turn 1/2 into 12."""
+    """A text box for a number. A spin box would drop a key that it does not know, and so turn 1/2 into 12."""
     box = QLineEdit(f"{value:.15g}")
     box.setFixedWidth(120)
     return box
 
 
 def _number(text: str, schema: dict[str, Any]) -> float | str:
-    """A decimal comma counts as a point. What is no number, or may be one in thousands, stays text to be refused."""
+    """Parse a number, allowing a decimal comma. Other text, or an ambiguous 1,000, stays text and is refused later."""
     text = text.strip()
     whole = schema["type"] == "integer"
     if whole and re.fullmatch(r"-?\d+", text):

@@ -12,7 +12,7 @@ Answers = dict[str, str]
 
 
 class Dialog(QDialog):
-    """`submit` acts on what was entered, and raises a UserError to refuse it."""
+    """A dialog round `body`. `submit` acts on what was entered, and raises a UserError to refuse it."""
 
     def __init__(
         self, parent: QWidget, title: str, text: str, body: QWidget, ok: str, submit: Callable[[], object]
@@ -32,7 +32,7 @@ class Dialog(QDialog):
             layout.addWidget(part, 1 if part is body else 0)
 
     def run(self) -> bool:
-        """Whether it was submitted, and not cancelled."""
+        """Show the dialog. True if it was submitted, False if it was cancelled."""
         accepted = bool(self.exec())
         self.deleteLater()
         return accepted
@@ -56,7 +56,7 @@ def ask(
     submit: Callable[[Answers], object] = lambda _: None,
     ok: str = "OK",
 ) -> Answers | None:
-    """A field is a list of choices, or the text that it starts with. There are no answers if it is cancelled."""
+    """Show a form, and return its answers, or None if it is cancelled. A field is its choices or its initial text."""
     body = QWidget()
     form = QFormLayout(body)
     readers: dict[str, Callable[[], str]] = {}

@@ -12,11 +12,13 @@ from PyQt6.QtCore import QObject, QProcess, QProcessEnvironment, QTimer
 
 Done = TypeVar("Done")
 _LOOK_EVERY_MS = 20
-_TOLD = re.compile("\x1f(\\w+)\x1f(.*?)\r?$", re.MULTILINE)
+_NAMED_VALUE = re.compile("\x1f(\\w+)\x1f(.*?)\r?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a command ended, with its stdout (`said`), its stderr, and the `action` of any UserError."""
+
     how: Literal["finished", "failed", "refused", "crashed"]  # a timing pilot that ran can have failed
     said: str
     errors: str
@@ -24,6 +26,7 @@ class Outcome:
 
 
 def start(parent: QObject, module: str, arguments: Sequence[object], then: Callable[[Outcome], None]) -> QProcess:
+    """Run a Python module in a process of its own, and call `then` with the outcome."""
     process, environment = QProcess(parent), QProcessEnvironment.systemEnvironment()
     environment.insert("VALENCELAB_LAUNCHER", "1")
     environment.insert("COLUMNS", "200")
@@ -32,7 +35,7 @@ def start(parent: QObject, module: str, arguments: Sequence[object], then: Calla
     def ended(status: int, exit_status: QProcess.ExitStatus) -> None:
         streams = process.readAllStandardOutput(), process.readAllStandardError()
         said, errors = (stream.data().decode(errors="replace") for stream in streams)
-        told, errors = dict(_TOLD.findall(errors)), _TOLD.sub("", errors).strip()
+        told, errors = dict(_NAMED_VALUE.findall(errors)), _NAMED_VALUE.sub("", errors).strip()
         if exit_status != QProcess.ExitStatus.NormalExit or status not in (0, 1, 2) or "Traceback" in errors:
             then(Outcome("crashed", said.strip(), errors))
         else:
@@ -50,7 +53,7 @@ def start(parent: QObject, module: str, arguments: Sequence[object], then: Calla
 
 
 def in_a_thread(parent: QObject, action: Callable[[], Done], then: Callable[[Future[Done]], None]) -> None:
-    """`action` must not touch the window. `then` runs on the window's thread, with its result or its error."""
+    """Run `action`, which must not touch the window, in a thread. `then` gets its future on the window's thread."""
     result = Future[Done]()
     timer = QTimer(parent)
 

@@ -42,7 +42,7 @@ QPlainTextEdit { background: transparent; border: 0; }
 
 
 def dress(application: QApplication) -> None:
-    """The same on every system, and in a dark theme too."""
+    """Set the style and the icon, so that the launcher looks the same on every system and in a dark theme."""
     application.setStyle("Fusion")
     application.setStyleSheet(_STYLE)
     axis = np.linspace(-2.4, 2.4, 128)
@@ -51,7 +51,7 @@ def dress(application: QApplication) -> None:
 
 
 class Choices(QComboBox):
-    """A list that the mouse wheel passes over, so that scrolling a form changes no setting."""
+    """A drop-down list that ignores the mouse wheel, so that scrolling a form changes no setting."""
 
     def wheelEvent(self, e: QWheelEvent | None) -> None:
         if e:
@@ -74,7 +74,7 @@ def restyle(widget: QWidget, name: str) -> None:
 
 
 def filled(layout: QBoxLayout, *parts: QWidget | QLayout | None) -> QBoxLayout:
-    """None is room to spare."""
+    """Add the parts to the layout, and return it. None adds stretchable space."""
     for part in parts:
         if part is None:
             layout.addStretch(1)

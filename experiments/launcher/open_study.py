@@ -23,7 +23,7 @@ class OpenStudy(QObject):
     changed = pyqtSignal()
 
     def __init__(self, parent: QObject, root: Path) -> None:
-        """A folder whose settings cannot be read is refused. A fault that comes later is among the `problems`."""
+        """Open the study. Unreadable settings raise an error now; later faults are listed in `problems`."""
         super().__init__(parent)
         self.folder = StudyFolder(root)
         self.found = Overview(Snapshot(self.folder))
@@ -35,13 +35,13 @@ class OpenStudy(QObject):
         self._looking = False
         self._unreadable = False
         self._timer = QTimer(self)
-        self._timer.timeout.connect(self._look)
+        self._timer.timeout.connect(self._poll_files)
         self._timer.start(_LOOK_EVERY_MS)
-        self._look()
+        self._poll_files()
 
     @property
     def standing(self) -> ParticipantStatus | None:
-        """Of the chosen person."""
+        """The chosen person's status, or None if nobody is chosen."""
         return next((one for one in self.found.statuses if (one.participant, one.person is None) == self.chosen), None)
 
     def choose(self, chosen: tuple[str, bool] | None) -> None:
@@ -77,8 +77,8 @@ class OpenStudy(QObject):
         self._timer.stop()
         self.blockSignals(True)
 
-    def _look(self) -> None:
-        """Read whoever's files have changed, at this computer or another."""
+    def _poll_files(self) -> None:
+        """Reread the people whose files have changed, at this computer or another."""
         before = self.found
         known = self._stamps
 

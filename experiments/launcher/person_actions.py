@@ -12,7 +12,7 @@ from ..tasks import SCRIPTS
 from . import forms, words
 from .session import LauncherState
 
-_DEALT = "(as dealt out)"
+_RANDOMISED = "(assign at random)"
 _DETAILS = {
     "Age": "",
     "Sex": ("", "female", "male", "other"),
@@ -22,14 +22,14 @@ _DETAILS = {
 
 
 def next_step(session: LauncherState) -> None:
-    """The large button."""
+    """Do the chosen person's next step. This is the large button's action."""
     study = session.study
     shown = study.standing
     study.refresh()
     one = study.standing
     step = one.next_step if one else Step("enrol", done=False)
     if step is None or (shown and step != shown.next_step):
-        session.tell("This person has moved on at another computer. Look at their card again.")
+        session.tell("This person's next step was changed at another computer. Look at their card again.")
     elif one is None or step.kind == "enrol":
         _enrol(session)
     elif step.slot:
@@ -41,7 +41,7 @@ def next_step(session: LauncherState) -> None:
     elif step.kind == "details":
         add_details(session, step)
     elif step.key:
-        _by_hand(session, one, step)
+        _confirm_manual_step(session, one, step)
     elif step.kind == "debrief":
         debrief_now(session)
     else:
@@ -49,7 +49,7 @@ def next_step(session: LauncherState) -> None:
 
 
 def pay_now(session: LauncherState) -> None:
-    """Also ahead of other steps, for someone who leaves early. Any debriefing stays owed."""
+    """Record a payment, even ahead of other steps for someone who leaves early. Any debriefing stays owed."""
     one = _chosen(session)
     name = one.participant
     folder = session.study.folder
@@ -85,7 +85,7 @@ def try_a_task(session: LauncherState) -> None:
 
 
 def other_task(session: LauncherState) -> None:
-    """For tasks in another order, and for someone who had stopped and goes on after all."""
+    """Start or resume a task out of the usual order, or for someone who had stopped and goes on after all."""
     one = _chosen(session)
     left = [slot for slot in one.study.slots if slot not in one.runs or one.runs[slot].status == "started"]
     if not left:
@@ -165,7 +165,7 @@ def correct_group(session: LauncherState) -> None:
 
 
 def reassign(session: LauncherState) -> None:
-    """For a run that was begun by mistake, and for two people who were given one ID."""
+    """Move or discard a run: one that was begun by mistake, or where two people were given one ID."""
     one = _chosen(session)
     runs = {}
     for run, record, _ in reassignment.runs_under(session.study.folder, one.participant):
@@ -183,7 +183,7 @@ def reassign(session: LauncherState) -> None:
             raise UserError("Type the right ID to move the run. To discard it, leave that empty.")
         told.append(reassignment.reassign(runs[run], to or None, reason))
 
-    text = f"Put right a run of {one.participant}. Its answers are kept, and the report will say so."
+    text = f"Move or discard a run of {one.participant}. Its answers are kept, and the report will say so."
     fields = {"Run": list(runs), "What to do": ways, "The right ID": "", "Reason (no names)": ""}
     if forms.ask(session.window, "Move or discard a run", text, fields, save, "Save"):
         _done(session, told[0])
@@ -199,7 +199,7 @@ def exclude(session: LauncherState) -> None:
 
     text = f"Leave {name} out of every fit. Their data stay, and their place goes to someone later."
     if forms.ask(session.window, "Exclude", text, {"Reason (no names)": ""}, save, "Exclude"):
-        _done(session, f"{name} is excluded. More, Undo the exclusion takes that back.")
+        _done(session, f"{name} is excluded. To reverse that, use “More, Undo the exclusion”.")
 
 
 def undo_exclusion(session: LauncherState) -> None:
@@ -230,7 +230,7 @@ def withdraw(session: LauncherState) -> None:
 def note_dealt_with(session: LauncherState) -> None:
     name = _chosen(session).participant
     folder = session.study.folder
-    text = f"Have you seen to every file that the withdrawal of {name} had to leave? They will then not be named again."
+    text = f"Have you dealt with every file that withdrawing {name} left behind? They will not be listed again."
     if forms.confirm(session.window, "Withdrawal", text, "I have"):
         session.work(lambda: withdrawal.note_dealt_with(folder, name), lambda _: _done(session, "That is recorded."))
 
@@ -250,10 +250,10 @@ def _enrol(session: LauncherState) -> None:
     if study.assignment == "given":
         fields["Group"] = ("", *study.groups)
     elif study.groups and not study.blind and session.staff:
-        fields["Group"] = (_DEALT, *study.groups)
+        fields["Group"] = (_RANDOMISED, *study.groups)
 
     def save(answers: forms.Answers) -> None:
-        group = answers.get("Group", "").replace(_DEALT, "") or None
+        group = answers.get("Group", "").replace(_RANDOMISED, "") or None
         if study.assignment == "given" and not group:
             raise UserError("Choose the group that this person belongs to.")
         name = answers["ID"] if "ID" in answers else _chosen(session).participant
@@ -272,7 +272,7 @@ def _details(answers: forms.Answers) -> Details:
     return Details.model_validate({"age": age, "sex": sex, "handedness": handedness, "notes": [note] if note else []})
 
 
-def _by_hand(session: LauncherState, one: ParticipantStatus, step: Step) -> None:
+def _confirm_manual_step(session: LauncherState, one: ParticipantStatus, step: Step) -> None:
     title = words.label(one, step)
     if step.kind == "alert":
         private = "Can anyone else see this screen? The message is private."
@@ -310,7 +310,7 @@ def _run(session: LauncherState, participant: str, slot: Slot) -> None:
 
 
 def _can_do_the_whole_visit(session: LauncherState, one: ParticipantStatus, slot: Slot) -> bool:
-    """Before a visit's first task, the assistant is asked if a later one could not run on this display."""
+    """Whether to start. Before a visit's first task, warn if a later one could not run on this display."""
     display, _ = session.display_and_timing()
     later = [SCRIPTS[task] for task in one.study.tasks if task != slot[0] and SCRIPTS[task].display_needs(one.study)]
     if not display or display.state == "ready" or not later or any(visit == slot[1] for _, visit in one.runs):

@@ -35,7 +35,7 @@ class Message:
 
 class LauncherState(QObject):
     changed = pyqtSignal()
-    window_opens = pyqtSignal()  # a participant's
+    window_opens = pyqtSignal()  # a command is about to open a full-screen window
     window_closed = pyqtSignal()
 
     def __init__(self, window: QWidget) -> None:
@@ -60,11 +60,11 @@ class LauncherState(QObject):
 
     @property
     def options(self) -> list[object]:
-        """Of a command that opens a window: the study and the screen."""
+        """The --study and --screen options for a command that opens a window."""
         return ["--study", self.study.folder.root, *(["--screen", self.screen] if self.screen else [])]
 
     def display_and_timing(self) -> tuple[checks.Check | None, checks.Check | None]:
-        """The two checks, made afresh."""
+        """Check the display and its timing against the monitors that are connected now."""
         monitors = []
         for screen in QGuiApplication.screens():
             size = screen.size() * screen.devicePixelRatio()
@@ -83,7 +83,7 @@ class LauncherState(QObject):
         )
 
     def open(self, root: Path) -> None:
-        """If it is refused, the study that was open stays open."""
+        """Open a study, and remember it for the next launch. If it is refused, the current study stays open."""
         opened = OpenStudy(self, root.resolve())
         if self.opened:
             self.opened.close()
@@ -101,7 +101,7 @@ class LauncherState(QObject):
         self.changed.emit()
 
     def attempt(self, action: Callable[[], None]) -> None:
-        """Turn a refusal into a message."""
+        """Run an action, and show any UserError or OSError as a message."""
         try:
             action()
         except UserError as error:
@@ -111,7 +111,7 @@ class LauncherState(QObject):
             self.tell(f"{error.filename}: {error.strerror}. {remedy}", "error")
 
     def work(self, action: Callable[[], Done], then: Callable[[Done], None]) -> None:
-        """Do something whose time grows with the study. No other action can be begun meanwhile."""
+        """Run a slow action in a thread, and pass its result to `then`. No other action can begin meanwhile."""
 
         def finish(result: Future[Done]) -> None:
             self.busy = False

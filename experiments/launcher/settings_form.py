@@ -60,11 +60,11 @@ class SettingsForm(QTabWidget):
         self._show_what_matters()
 
     def changes(self) -> dict[str, object]:
-        """By dotted name."""
+        """The values that were edited, by dotted name."""
         return {name: entry.field.value() for name, entry in self.entries.items() if entry.is_changed}
 
     def with_labels(self, message: str) -> str:
-        """A refusal of the settings, with each one's label in the place of its dotted name."""
+        """The error message, with each setting's dotted name replaced by its label."""
         labels = {name: entry.label.text() for name, entry in self.entries.items()}
         return re.sub(r"(?m)^[\w.]+", lambda start: labels.get(start[0], start[0]), message)
 
@@ -86,7 +86,7 @@ class SettingsForm(QTabWidget):
         self.addTab(scroller, title)
 
     def _show_what_matters(self) -> None:
-        """It goes by what is entered, even while that is not yet valid as a whole."""
+        """Show only the settings that have an effect, given what is entered, even if that is not yet valid."""
         study = self._study
         for name, value in self.changes().items():
             section, _, setting = name.rpartition(".")

@@ -190,7 +190,7 @@ class Card(QFrame):
 
 
 class MessageBar(QFrame):
-    """What was last said: green for a success and red for an error, with any button that mends it."""
+    """Shows the latest message: green for a success and red for an error, with any button that mends it."""
 
     def __init__(self) -> None:
         super().__init__()

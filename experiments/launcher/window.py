@@ -25,7 +25,7 @@ from .session import LauncherState
 from .widgets import Card, Chip, MessageBar, People, Welcome
 
 Action = Callable[[LauncherState], None]
-# For each `action` of a UserError that a button can take.
+# The label and action of the remedy button for each `action` of a UserError.
 _REMEDIES: dict[str, tuple[str, Action]] = {
     "calibrate": ("Calibrate", study_actions.calibrate),
     "timing": ("Timing pilot", study_actions.timing_pilot),
@@ -178,7 +178,7 @@ class Launcher(QMainWindow):
         self._redraw()
 
     def _step_aside(self) -> None:
-        """With a second screen it stays, to show how the run is going."""
+        """Leave the staff view, and minimise. With a second screen the launcher stays, to show the run's progress."""
         self.staff.setChecked(False)
         if len(QGuiApplication.screens()) == 1:
             self.showMinimized()

@@ -16,7 +16,7 @@ from ...stimuli.study import Study
 from ..tasks import SCRIPTS
 
 TASK_LABELS: dict[str, str] = {task: script.label for task, script in SCRIPTS.items()}
-# Where the launcher has what a message names as a command. The first that fits counts.
+# The launcher's button for each command or option that a message may name. The first match is used.
 _BUTTONS = {
     "--dealt-with": "More, The rest is dealt with",
     "--undo": "More, Undo the exclusion",
@@ -64,8 +64,10 @@ def label(one: ParticipantStatus, step: Step) -> str:
 
 
 def line(one: ParticipantStatus, step: Step, verdicts: Verdicts, staff: bool) -> str:
-    """In the list of steps. In the staff view, a task that is over has its verdict with the reasons."""
-    mark = "✓" if step.done else "▶" if step == one.next_step else "○"
+    """A step's line in a person's card. In the staff view, a finished task also has its verdict and the reasons."""
+    mark = "▶" if step == one.next_step else "○"
+    if step.done:
+        mark = "✓"
     note = f": {step.note}" if step.note and step.kind != "alert" else ""
     if (
         staff
@@ -102,6 +104,7 @@ def must_move(one: ParticipantStatus, computer: str) -> bool:
 
 
 def in_the_list(one: ParticipantStatus) -> str:
+    """A person's entry in the Next column of the list of people."""
     step = one.next_step
     if one.state == "enrolled":
         return label(one, step) if step else "Done"
@@ -109,6 +112,7 @@ def in_the_list(one: ParticipantStatus) -> str:
 
 
 def about(one: ParticipantStatus, staff: bool) -> str:
+    """The lines under a card's heading: the person's state and, in the staff view, their assignment and details."""
     lines = [] if one.state == "enrolled" else [one.state.capitalize()]
     if one.state == "enrolled" and one.stopped:
         lines.append("Has stopped for good")
@@ -131,7 +135,7 @@ class Activity:
 
 
 def activity(one: ParticipantStatus, computer: str, running_here: bool, now: datetime) -> Activity | None:
-    """From the run's record, which is saved after every trial and whenever the task waits for the experimenter."""
+    """The person's run in progress, or None. Its record is saved after each trial and at each call for help."""
     if not one.runs:
         return None
     run = one.latest_run
@@ -153,7 +157,7 @@ def activity(one: ParticipantStatus, computer: str, running_here: bool, now: dat
 
 
 def in_the_launchers_words(text: str) -> str:
-    """With buttons in the place of commands, and the tasks' labels. A sentence about an option is left out."""
+    """Replace commands by buttons, and tasks' names by their labels. Drop any sentence about an option."""
 
     def button_for(command: re.Match[str]) -> str:
         return next((f"“{button}”" for word, button in _BUTTONS.items() if word in command[0]), command[0])
@@ -167,7 +171,7 @@ def in_the_launchers_words(text: str) -> str:
 
 
 def redact(text: str, found: Overview | None, staff: bool) -> str:
-    """Without what a participant, or an assistant who must stay blind, should not read."""
+    """Word a message for the launcher. Groups and conditions are masked, except for staff in an unblinded study."""
     text = in_the_launchers_words(text)
     if found is None or (staff and not found.study.blind):
         return text

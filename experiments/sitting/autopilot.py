@@ -8,12 +8,12 @@ from ...stimuli.keys import MENU, PAUSE, KeyEvent, KeyMap
 from ...stimuli.scenes.elements import Scene
 from ..devices.interface import Screen
 
-# From a scene's kind and facts to a simulated participant's keys; None if the scene is not this task's.
+# Gives a simulated participant's keys for a scene's kind and facts, or None if the scene is not this task's.
 Answerer = Callable[[str, Mapping[str, Any]], list[str] | None]
 
 
 class Autopilot:
-    """It answers the screens that every task has, and leaves a task's own to its answerer."""
+    """A simulated keyboard. It answers the screens that every task has, and leaves the rest to `answerer`."""
 
     def __init__(self, screen: Screen, keymap: KeyMap, seed: int, answerer: Answerer) -> None:
         self._screen = screen

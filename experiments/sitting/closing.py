@@ -57,7 +57,7 @@ def debrief_apart(
     end: bool,
     screen_number: int | None = None,
 ) -> list[Task]:
-    """Give what is owed, or else the last debriefing once more.
+    """Show any owed debriefing outside a run, or else repeat those already given. Returns the tasks debriefed.
 
     Without a lab, record that it was given in another way. With `end`, the person will do no more tasks.
     """
@@ -71,7 +71,7 @@ def debrief_apart(
         if end:  # first, so that nobody can read the debriefing and then go on
             _end_runs(folder, runs, scripts)
         if lab is None:
-            _record(folder, runs[-1], owed)
+            _record_debriefed(folder, runs[-1], owed)
             return owed
         given: list[Task] = []
         with closing(lab.open_screen(screen_number or 1)) as screen:
@@ -80,7 +80,7 @@ def debrief_apart(
                 for task in owed or [task for task in scripts if any(task in run.debriefed for run in runs)]:
                     if debrief(stage, scripts[task].debriefing(_latest(runs, task).settings), runs[-1].seed):
                         given.append(task)
-                        _record(folder, runs[-1], [task])
+                        _record_debriefed(folder, runs[-1], [task])
             except Stop:
                 return given
             last_screen(stage, runs[-1])
@@ -88,7 +88,7 @@ def debrief_apart(
 
 
 def stop_for_good(folder: StudyFolder, participant: str, scripts: Scripts) -> None:
-    """The person will do no more tasks. That settles their payment, and leaves any debriefing owed."""
+    """Record that the person will do no more tasks. That settles their payment, and leaves any debriefing owed."""
     with person_lock(folder, participant):
         _end_runs(folder, _runs_of(folder, participant), scripts)
 
@@ -106,7 +106,7 @@ def _end_runs(folder: StudyFolder, runs: Sequence[RunRecord], scripts: Scripts) 
 
 
 def print_debriefing(folder: StudyFolder, participant: str, scripts: Scripts, path: Path) -> None:
-    """A page to take home, about every task that the person has met. It names nobody."""
+    """Write a page to take home, with the debriefing of every task that the person began. It names nobody."""
     from ...analysis.rendering.templates import render
 
     runs = _runs_of(folder, participant)
@@ -128,7 +128,7 @@ def _runs_of(folder: StudyFolder, participant: str) -> list[RunRecord]:
     return sorted(runs, key=lambda run: run.sittings[0].started)
 
 
-def _record(folder: StudyFolder, last: RunRecord, tasks: Sequence[Task]) -> None:
+def _record_debriefed(folder: StudyFolder, last: RunRecord, tasks: Sequence[Task]) -> None:
     if last.pilot:
         last.debriefed |= dict.fromkeys(tasks, now())
         Recording(folder, last).save()

@@ -29,7 +29,7 @@ class DisplayNeeds:
     """What a task's stimulus asks of a display."""
 
     sensor_patch: bool
-    display_problem: Callable[[Display], str]  # what keeps the stimulus from a display, with the remedy; or empty
+    display_problem: Callable[[Display], str]  # why a display cannot show the stimulus, and the remedy; or ""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Checked:
     profile: Profile | None  # only if it fits the screen
 
     def frames(self, duration_ms: float) -> int:
-        """How many a flash has on this display. Its calibration decides that, and not today's measurement."""
+        """The number of frames in a flash. The calibrated refresh rate decides it, if today's rate agrees."""
         if self.profile and self.refresh.is_at(self.profile.refresh.hz):
             return self.profile.refresh.frames(duration_ms)
         return self.refresh.frames(duration_ms)
@@ -55,7 +55,7 @@ class Checked:
 
 
 def refuse_unready(profile: Profile | None) -> None:
-    """What can be known before a window opens."""
+    """Refuse a display that has no profile, no vertical sync or a failed timing pilot. This needs no window."""
     if profile is None:
         raise UserError(NO_PROFILE, "calibrate")
     if not profile.refresh.synced:
@@ -75,7 +75,7 @@ def refuse_unready(profile: Profile | None) -> None:
 
 
 def sensor_fault(profile: Profile) -> str:
-    """Empty unless a light sensor last found the flashes wrong, which no pilot without one can disprove."""
+    """A message if the latest light-sensor measurement failed, or "". A pilot without a sensor cannot clear it."""
     physical = profiles.latest_physical(profile)
     if physical is None or physical.passed:
         return ""

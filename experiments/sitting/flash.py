@@ -18,7 +18,7 @@ _PROBES = 30
 
 
 def measure_refresh(stage: Stage, attempts: int) -> Refresh:
-    """The first steady measurement, or else the best: a window that has only just opened can stutter."""
+    """Measure the refresh until it is steady, or else return the best attempt: a new window can stutter."""
     scene = pages.page(stage.words("experimenter.checking_display"), kind="checking")
     measured = []
     for _ in range(attempts):
@@ -29,9 +29,10 @@ def measure_refresh(stage: Stage, attempts: int) -> Refresh:
 
 
 def _measure_once(stage: Stage, scene: Scene) -> Refresh:
-    """No rate is ever assumed. A steady pace is no proof of vertical sync, since drawing alone has one too.
+    """Measure the refresh rate, and test for vertical sync. No rate is ever assumed.
 
-    So the flips are also delayed by odd amounts: only with sync do they still land whole periods apart.
+    A steady pace is no proof of sync, since drawing alone has one too. So the flips are also delayed by odd amounts:
+    only with sync do they still land whole periods apart.
     """
     times = np.array([stage.show(scene) for _ in range(10 + _FLIPS)])[10:]
     intervals = np.diff(times)
@@ -72,11 +73,11 @@ class Flasher:
 
     stage: Stage
     refresh: Refresh
-    duration_ms: float  # without vertical sync
-    frames: int  # with it
+    duration_ms: float  # the flash's length without vertical sync
+    frames: int  # its length with vertical sync
 
     def prepare(self, kind: str, picture: Element) -> Scene:
-        """Nothing but the picture, and the sensor's corner if there is one: any line or text would be a reference."""
+        """Preload a scene of just the picture and any sensor patch: a line or text would be a visual reference."""
         scene = Scene(kind, (picture, Corner(lit=True)) if self.stage.underlay else (picture,))
         self.stage.screen.prepare(replace(scene, elements=(*self.stage.underlay, *scene.elements)))
         return scene
@@ -92,7 +93,7 @@ class Flasher:
         return Flash(flips, timing | {name: round(1000 * seconds, 2) for name, seconds in spans.items()})
 
     def _by_frames(self, scene: Scene) -> tuple[list[float], Row]:
-        """A refresh that is missed on the way counts as shown, so it does not lengthen the flash."""
+        """Time the flash by counting frames. A missed refresh counts as shown, so it does not lengthen the flash."""
         period = 1 / self.refresh.hz
         planned = self.frames
         flips = []

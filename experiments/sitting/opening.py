@@ -42,13 +42,13 @@ def check_font(folder: StudyFolder, record: RunRecord) -> None:
 
 
 def open_stage(screen: Screen, keys: Keys, folder: StudyFolder, record: RunRecord, pace: float = 1) -> Stage:
-    """A stage on this screen. A `pace` of 0 skips every fixed wait."""
+    """Make a stage with the run's texts, keys and font. A `pace` of 0 skips every fixed wait."""
     screen.use(Theme(font=font_of(folder, record)))
     words = wording(record.materials.texts, record.settings, record.cell)
     return Stage(screen, keys, words, record.settings.keys, pace=pace, participant=record.participant)
 
 
 def last_screen(stage: Stage, record: RunRecord) -> None:
-    """It stays until the assistant comes, so that no result opens in front of the participant."""
+    """Show the final screen until the assistant comes, so that no result opens in front of the participant."""
     hint = stage.words("common.pilot_hint") if record.pilot else ""
     stage.wait_for_experimenter(pages.page(stage.words("common.finished"), hint, kind="finished"))

@@ -12,7 +12,7 @@ from .scale import rate
 
 
 def ask_at(run: Run, point: str) -> None:
-    """Whatever the study asks at this point. "visit" is asked in the first task of each visit."""
+    """Ask the questionnaires that are due at this point. Those of "visit" are asked in each visit's first task."""
     materials = run.record.materials.questionnaires
     if point in MOOD_POINTS and run.study.mood.affect_grid:
         _grid(run, point)

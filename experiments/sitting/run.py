@@ -43,7 +43,7 @@ class Run:
     folder: StudyFolder
     recording: Recording
     recorder: Recorder
-    others: Sequence[RunRecord]  # the person's
+    others: Sequence[RunRecord]  # the person's other runs
     display: Checked | None
     simulated: bool
     leaving: bool = False
@@ -55,8 +55,8 @@ class Run:
         self.stage.note = lambda what: self.sitting.log.append(Note(at=now(), what=what))
         self.stage.on_pulse = self._log_pulse
         self.stage.on_call = self._call
-        self._origin = self.stage.screen.now()  # of onsets
-        self._holds = 0  # how many there had been when this trial began
+        self._origin = self.stage.screen.now()  # the time from which onsets are counted
+        self._holds = 0  # the stage's count of holds when this trial began
         self._scanning = ""  # the name of the scan whose pulses are being logged
         self._scan: int | None = None  # the number of this trial's scan within its session
         if (self.sitting.gap_s or 0) > LONG_GAP_S:
@@ -71,7 +71,7 @@ class Run:
         return self.words("common.pilot_hint") if self.record.pilot else ""
 
     def optional(self, name: str, **values: object) -> str:
-        """A text that a study goes without if it began before there was one, since it keeps its wording."""
+        """The named text, or "" if the study began before that text existed: a study keeps its wording."""
         return self.words(name, **values) if name in self.record.materials.texts else ""
 
     def read_as(self, cell: Cell) -> None:
@@ -79,7 +79,7 @@ class Run:
         self.stage.words = wording(self.record.materials.texts, self.study, cell)
 
     def onset(self, time: float) -> float:
-        """From the start of the sitting, or from the last scanner pulse that was waited for."""
+        """Seconds to `time` from the start of the sitting, or from the last scanner pulse that was waited for."""
         return round(time - self._origin, 4)
 
     def remaining(
@@ -91,9 +91,9 @@ class Run:
         picture: Sequence[Element] = (),
         scanned: bool = True,
     ) -> Iterator[Trial]:
-        """Those of these trials that are still to do, with their introduction, start pulse and breaks.
+        """Yield the trials that are still to do, and show their introduction, wait for a pulse and give breaks.
 
-        A stop follows them, which none of the `trial_keys` can pass.
+        A page follows the last trial, which the participant cannot turn by accident with the `trial_keys`.
         """
         left = [trial for trial in trials if (trial.session, trial.number) not in self.recording.trials]
         scan_trials = self.study.scan_trials(self.record.task)
@@ -120,12 +120,12 @@ class Run:
                 self.stage.stop(self.words("common.carry_on", done=trial.number, total=total), trial_keys)
 
     def add_to_schedule(self, trials: Sequence[Any]) -> None:
-        """They follow the last trial of their session."""
+        """Insert these trials into the schedule, after the last trial of their session."""
         place = max(index for index, row in enumerate(self.record.schedule) if row["session"] == trials[0].session) + 1
         self.record.schedule[place:place] = [asdict(trial) for trial in trials]
 
     def labelled(self, trial: Scheduled, answers: Row) -> Row:
-        """A trial's whole row: these answers, with whose they are and how they came about."""
+        """A trial's whole row: the answers, plus the columns that identify the person, trial and sitting."""
         return {
             "participant": self.record.participant,
             "group": self.record.group,
@@ -149,7 +149,7 @@ class Run:
         return columns
 
     def save_open_trial(self, trial: Scheduled, answers: Row) -> None:
-        """From now on, the trial is not shown again. If the run stops before its end, these answers are its row."""
+        """Save an unfinished trial, so that it is never repeated. If the run stops now, these answers are its row."""
         self.record.open_trial = self.labelled(trial, answers)
         self.save()
 
@@ -168,12 +168,12 @@ class Run:
         self.stage.fetch_experimenter(self.words(text), why, self.pilot_hint, note)
 
     def _call(self, why: str) -> None:
-        """The record tells any launcher that shares the folder. It is written only while the task waits."""
+        """Save why the experimenter is wanted, for any launcher to show. This happens only while the task waits."""
         self.sitting.calling = why
         self.try_to_save()
 
     def stretch(self) -> int:
-        """How many long gaps the run has had by now, between sittings or on hold."""
+        """Note activity now, and return the number of long gaps so far, whether between sittings or on hold."""
         if (now() - self.sitting.last_active).total_seconds() > LONG_GAP_S:
             self.record.long_gaps += 1
         self.sitting.last_active = now()

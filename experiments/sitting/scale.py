@@ -19,7 +19,7 @@ def rate(
     skippable: bool = False,
     seconds: float = 0,
 ) -> Answer | None:
-    """The answer counts from 1. There is none if the `seconds` of a deadline pass.
+    """Ask for a rating on numbered boxes, counted from 1. Returns None if a deadline of `seconds` passes.
 
     `place` is the item's number, and how many there are.
     """

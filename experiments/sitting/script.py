@@ -13,17 +13,17 @@ from .run import Run
 
 
 class DebriefingTexts(NamedTuple):
-    """By their names among the study's texts."""
+    """The names, among the study's texts, of a debriefing's pages and its comprehension question."""
 
     pages: str
-    question: str  # which shows that they were understood
+    question: str
 
 
 class Script(ABC):
     """A task's procedure, with what comes before and after it. Shared code never asks which task it has."""
 
     label: ClassVar[str]  # for the launcher, where it must not give away the purpose
-    codes: ClassVar[Mapping[str, int]]  # of its markers
+    codes: ClassVar[Mapping[str, int]]  # the task's marker codes, by kind of scene or answer
 
     @abstractmethod
     def present(self, run: Run) -> None:
@@ -31,11 +31,11 @@ class Script(ABC):
 
     @abstractmethod
     def debriefing(self, study: Study) -> DebriefingTexts:
-        """What the person is told about this task afterwards."""
+        """The names of the texts that debrief the person about this task."""
 
     @abstractmethod
     def answerer(self, setup: SimulationSetup, person: SimulatedPeople) -> Answerer:
-        """A simulated person at this task's own screens."""
+        """The function that answers this task's own screens for a simulated person."""
 
     def display_needs(self, study: Study) -> DisplayNeeds | None:
         """What the task asks of a calibrated display. None if any screen will do."""
@@ -46,9 +46,9 @@ class Script(ABC):
         return
 
     def settle(self, recording: Recording) -> None:
-        """For a task that pays: put the amount into the record, from the rows so far."""
+        """Put the payment for the trials so far into the record, if the task pays."""
         return
 
     def show_payment(self, run: Run) -> None:
-        """For a task that pays: show the person how the amount came about."""
+        """Show the person how their payment came about, if the task pays."""
         return

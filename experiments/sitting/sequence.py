@@ -110,7 +110,7 @@ def _sit(run: Run, scripts: Scripts) -> None:
         run.recording.close_open_trial()
         run.save()
         if not record.pilot:
-            _tell_the_study(run)
+            _register_run(run)
         if run.stage.demo and not run.others:
             run.stage.read(run.words("demo.welcome"))
         if not run.recording.trials:
@@ -148,8 +148,8 @@ def _sit(run: Run, scripts: Scripts) -> None:
         raise
 
 
-def _tell_the_study(run: Run) -> None:
-    """The person is waiting, so a fault here is left for `status` to tell."""
+def _register_run(run: Run) -> None:
+    """Note the run in the person's file and the history. They are waiting, so faults are left to `status`."""
     folder = run.folder
     with contextlib.suppress(UserError, OSError):
         with enrolment.changing(folder, run.record.participant) as person:
@@ -197,7 +197,7 @@ def _sitting(record: RunRecord, lab: Lab, screen: Screen, checked: Checked | Non
 
 
 def _markers(folder: StudyFolder, record: RunRecord) -> MarkerSettings:
-    """Today's, since a box that is plugged in again may get another port."""
+    """The current marker settings, not the run's: a box that is plugged in again may get another port."""
     try:
         return folder.settings().markers
     except UserError:

@@ -20,9 +20,8 @@ from ...stimuli.wording import Wording
 from ..devices.interface import Keys, Recorder, Screen
 
 BLANK = Scene("blank")
-# Nobody has seen a screen before the first time. The second is longer than the gap in a double tap.
-SEEN_AFTER_S = 0.1
-CONFIRM_AFTER_S = 0.3
+SEEN_AFTER_S = 0.1  # nobody can respond to a screen sooner, so earlier presses do not count
+CONFIRM_AFTER_S = 0.3  # the confirm key's limit, which is longer than the gap in a double tap
 _HINT_LIT_S = 1.5
 _POLL_S = 0.001
 _REPAINT_S = 0.25
@@ -54,7 +53,7 @@ class Answer:
 
 
 def _nothing(_: object) -> None:
-    """For a stage that nobody listens to."""
+    """Do nothing. This is the default for a stage's callbacks."""
 
 
 @dataclass
@@ -75,11 +74,11 @@ class Stage:
     on_call: Callable[[str], None] = _nothing  # why the experimenter is wanted, or "" once they have come
     can_pause: bool = True
     can_go_back: bool = False  # from the menu
-    demo: bool = False  # which one key leaves
+    demo: bool = False  # the menu then ends the run without asking twice
     participant: str = ""  # whose ID stands on the experimenter's screens
     holds: int = 0  # how often the task has been put on hold
-    onset: float = 0  # of the latest screen that waited for keys or time
-    typed_ahead: list[KeyEvent] = field(default_factory=list)  # while the last screens stood for a fixed time
+    onset: float = 0  # when the latest screen that waited for keys or time appeared
+    typed_ahead: list[KeyEvent] = field(default_factory=list)  # keys pressed during the last fixed waits
     _hint_lit_until: float = 0
     _unread: deque[KeyEvent] = field(default_factory=deque)
 
@@ -101,7 +100,7 @@ class Stage:
         digits: bool = False,
         early: bool = False,
     ) -> Iterator[KeyEvent]:
-        """Key events while `draw(time)` is on the screen, for so many seconds, not counting time on hold.
+        """Show `draw(time)` and yield key events for `seconds`, not counting time on hold.
 
         `since` is the onset of what is being answered, if that came before this screen. With `early`, presses that came
         too soon are given too, marked as such, and so is each interruption. With `digits`, the keypad gives no arrows.
@@ -153,7 +152,7 @@ class Stage:
                 self.screen.wait(_POLL_S)
 
     def light_hint(self) -> None:
-        """A key has done nothing, so let the screen's own hint stand out for a moment."""
+        """Highlight the screen's hint for a moment, after a key that did nothing."""
         self._hint_lit_until = self.screen.now() + _HINT_LIT_S
 
     def _with_any_hint(self, scene: Scene) -> Scene:
@@ -179,7 +178,7 @@ class Stage:
         raise AssertionError("watching has no end without a deadline")
 
     def stop(self, text: str, trial_keys: Sequence[str], picture: Sequence[Element] = ()) -> None:
-        """A page after trials, which their keys and their rhythm cannot turn."""
+        """Show a page after trials, and wait for keys that someone still answering trials would not press."""
         wanted = self.keymap.after_trials(trial_keys)
         footer = self.words("common.go_on", confirm=", ".join(map(self.words.key, wanted)))
         scene = pages.stop(text, footer, picture, wanted)
@@ -217,13 +216,13 @@ class Stage:
         return None
 
     def ask(self, dials: Sequence[Dial], draw: Callable[[float], Scene], back: str = "") -> Answer:
-        """The same without a deadline."""
+        """Let the keys set numbers until they are confirmed, as `turn` does, but with no deadline."""
         answer = self.turn(dials, draw, back=back)
         assert answer, "watching has no end without a deadline"
         return answer
 
     def option(self, question: str, answers: Sequence[str], right: int = 0) -> int:
-        """The place of the answer that is chosen. `right` is for a simulated participant.
+        """Ask a multiple-choice question, and return the chosen index. A simulated participant chooses `right`.
 
         Nothing is chosen at first, so that confirming alone gives no answer.
         """
@@ -245,7 +244,7 @@ class Stage:
         raise AssertionError("watching has no end without a deadline")
 
     def read(self, *texts: str | Page, words_a_second: float = math.inf) -> None:
-        """Pages, each perhaps with a picture, that can be turned back.
+        """Show pages, each perhaps with a picture, that the person can turn forwards and back.
 
         Each stays at least as long as it takes to read.
         """
@@ -270,7 +269,7 @@ class Stage:
             index += 1 if pressed.key == self.keymap.confirm else -1
 
     def wait_for_experimenter(self, scene: Scene, keys: Collection[str] = (MENU,), why: str = "") -> str:
-        """A screen that cannot itself be put on hold. Closing the window counts as Escape.
+        """Show a scene that cannot be put on hold, and return which of `keys` is pressed. Closing is Escape.
 
         `why` is for the launcher to show. By default it is the scene's kind.
         """
@@ -291,12 +290,12 @@ class Stage:
             self.screen.wait(_POLL_S)
 
     def fetch_experimenter(self, text: str, why: str, hint: str = "", note: str = "") -> None:
-        """Only Escape goes on. It opens the menu, with this `note` for the experimenter above it."""
+        """Show `text` until Escape is pressed. Then open the menu, with `note` for the experimenter above it."""
         self.wait_for_experimenter(pages.page(text, hint, kind="fetch"), why=why)
         self.menu(note)
 
     def menu(self, note: str = "") -> None:
-        """Return to carry on; otherwise raise Stop. Ending for good takes two different keys."""
+        """Show the experimenter's menu. It returns to carry on, or raises Stop or GoBack. Ending takes two keys."""
         self.holds += 1
         self.note("menu opened")
         confirm = self.keymap.confirm
@@ -324,7 +323,7 @@ class Stage:
             self.menu()
 
     def _poll(self, scene: Scene, digits: bool = False) -> Iterator[KeyEvent]:
-        """Every pulse is logged at once. What comes after an answer is kept for the next screen, and read first."""
+        """Yield key events, and log pulses at once. Events after an answer are kept for the next screen."""
         yield from self._unread_events(digits)
         for event in self.keys.poll(scene):
             if event.down and self._is_pulse(event):

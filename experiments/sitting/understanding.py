@@ -16,7 +16,7 @@ Pages = Sequence[str | Page]
 
 
 def instruct(run: Run, instructions: Pages, deadline_s: float, checks: Mapping[str, Pages]) -> None:
-    """In full at the start, and on request after a resume.
+    """Show the instructions: at the start with their comprehension questions, and on request after a resume.
 
     `checks` has each question, with the pages that answer it.
     """
@@ -27,7 +27,7 @@ def instruct(run: Run, instructions: Pages, deadline_s: float, checks: Mapping[s
         return
     if done and stage.option(words("common.welcome_back"), words.each("common.welcome_back_options")):
         return
-    length = run.optional("common.length", minutes=_about(run.study.minutes(run.record.task)))
+    length = run.optional("common.length", minutes=_rounded_minutes(run.study.minutes(run.record.task)))
     if length and not done and not stage.demo:
         instructions = [*instructions, length]
     if deadline_s:
@@ -38,7 +38,7 @@ def instruct(run: Run, instructions: Pages, deadline_s: float, checks: Mapping[s
         check(run, checks, intro=True)
 
 
-def _about(minutes: float) -> int:
+def _rounded_minutes(minutes: float) -> int:
     return math.ceil(minutes) if minutes < 10 else 5 * round(minutes / 5)
 
 
@@ -61,7 +61,7 @@ def check(run: Run, checks: Mapping[str, Pages], intro: bool = False, label: str
 
 
 def debrief(stage: Stage, texts: DebriefingTexts, seed: int, keep: Callable[[Attempt], None] = lambda _: None) -> bool:
-    """Whether the question that follows it was answered rightly. If not, the debriefing is still owed."""
+    """Show the debriefing, and return whether its question was answered rightly. If not, it is still owed."""
 
     def show() -> None:
         stage.read(*stage.words.each(texts.pages), words_a_second=_WORDS_A_SECOND)
@@ -73,7 +73,7 @@ def debrief(stage: Stage, texts: DebriefingTexts, seed: int, keep: Callable[[Att
 def _ask_until_right(
     stage: Stage, name: str, explain: Callable[[], None], seed: int, keep: Callable[[Attempt], None], hint: str = ""
 ) -> bool:
-    """After the last wrong answer, the experimenter is fetched to explain."""
+    """Ask a question, explaining again after a wrong answer. If every attempt fails, fetch the experimenter."""
     question, *options = stage.words.each(name)
     for attempt in range(MOST_ATTEMPTS):
         if attempt:

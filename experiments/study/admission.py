@@ -42,7 +42,7 @@ class Request:
 
 
 def new_record(request: Request) -> RunRecord:
-    """With a pilot run's cell, which takes no place in the assignment. A real run's comes at enrolment."""
+    """Check a request, and make its run's record. The cell is a pilot's; enrolment replaces it in a real run."""
     folder = request.folder
     participant = request.participant
     task = request.task
@@ -75,7 +75,7 @@ def new_record(request: Request) -> RunRecord:
         pilot=request.pilot,
         simulated=request.auto,
         seed=run_seed(study.seed, participant, task, visit),
-        # A run that was moved here from another ID was dealt by the seed of that.
+        # A run that was moved here from another ID keeps the seed of that ID.
         first_seed=next(filter(None, seeds), run_seed(study.seed, participant, task, 1)),
         group=cell.group,
         win_side=cell.win_side,
@@ -120,7 +120,7 @@ def _refuse_out_of_order(request: Request, visit: int) -> None:
 def record_to_resume(request: Request) -> RunRecord:
     """The person's unfinished run of this task, or an error that says why there is none."""
     if Snapshot(request.folder, Id(request.participant)).withdrawn:
-        raise UserError(f"{request.participant} has withdrawn, so nothing of theirs can be resumed.")
+        raise UserError(f"{request.participant} has withdrawn, so their runs cannot be resumed.")
     runs = [
         run
         for run in runs_of(request.folder, request.participant)
@@ -134,7 +134,7 @@ def record_to_resume(request: Request) -> RunRecord:
             f"{whose} has not begun in {request.folder.root}. Check the ID, or leave out --resume to begin it."
         )
     if not alike and request.pilot:
-        raise UserError(f"{whose} is no pilot. Leave out --pilot and --auto.")
+        raise UserError(f"{whose} is not a pilot. Leave out --pilot and --auto.")
     if not alike:
         raise UserError(f"{whose} is a pilot. Add --pilot.")
     if not unfinished:
@@ -144,12 +144,12 @@ def record_to_resume(request: Request) -> RunRecord:
         raise UserError("A resumed run keeps its group. Leave out --group.")
     person = person_in(request.folder, request.participant)
     if person and person.state == "no-show" and not request.pilot:
-        raise UserError(f"{request.participant} was a no-show, and gave back their place. Enrol them under a new ID.")
+        raise UserError(f"{request.participant} was a no-show, so their place was freed. Enrol them under a new ID.")
     return unfinished[0]
 
 
 def notices(folder: StudyFolder, record: RunRecord) -> list[str]:
-    """How today's protocol differs from that of the run being resumed, or else from that of the latest real run."""
+    """Warnings for the assistant: untranslated texts, unused questions, and changes of protocol since earlier runs."""
     told = []
     translated = {*record.materials.texts, *shipped(record.settings.language)}
     if lacking := sorted(set(needed_texts(record.settings)) - translated):

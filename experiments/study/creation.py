@@ -36,7 +36,7 @@ def create_study(root: Path, **settings: object) -> StudyFolder:
 
 
 def copy_texts(folder: StudyFolder) -> list[Path]:
-    """What the study shows now, or our English for translating. A file that is there already stays."""
+    """Copy the study's current texts and event lists, or our English ones to translate. Its own files are kept."""
     import tomlkit
 
     from ...analysis.loading.materials import read_texts, shipped
@@ -46,7 +46,7 @@ def copy_texts(folder: StudyFolder) -> list[Path]:
     source = study if shipped_texts(study.language) else study.model_copy(update={"language": "en"})
     target = folder.root / "texts" / study.language
     texts = "\n".join(path.read_text(encoding="utf-8") for path in shipped_texts(source.language))
-    # Beside a study's own texts, ours are put to compare with.
+    # If the study has texts of its own, ours go beside them for comparison.
     files = {"ours.toml" if (target / "screens.toml").exists() else "screens.toml": texts}
     earlier = folder.latest_runs()
     if "screens.toml" in files and earlier and source is study:

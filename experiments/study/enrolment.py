@@ -23,12 +23,12 @@ from ...stimuli.errors import UserError, did_you_mean
 from ...stimuli.ids import Id
 from ...stimuli.study import Study
 
-# Windows has no files of these names, and our reader takes a summary's name for no person.
+# Windows forbids these file names, and our reader treats a summary's name as not being a participant.
 _RESERVED = re.compile("|".join([r"con|prn|aux|nul|com\d|lpt\d", *SUMMARIES]), re.IGNORECASE)
 
 
 def check_spelling(participant: str) -> None:
-    """An ID becomes a file name, so it must be one everywhere."""
+    """Refuse an ID that is not a valid file name on every system."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", participant) or _RESERVED.fullmatch(participant):
         raise UserError(
             f"{participant!r} cannot be an ID. Use up to 32 of A-Z, 0-9, _ and -, as in p007, and no names."
@@ -36,24 +36,24 @@ def check_spelling(participant: str) -> None:
 
 
 def check_id(folder: StudyFolder, participant: str) -> None:
-    """It must also differ from the others in more than letter case."""
+    """Refuse an ID that is invalid, or that differs from an existing one only in letter case."""
     check_spelling(participant)
     person = person_in(folder, participant)
     spellings = [run.participant for run in runs_of(folder, participant)]
     for known in [person.participant, *spellings] if person else spellings:
         if known != participant:
             raise UserError(
-                f"The ID {participant} exists already, as {known}. Type it so for that person, or choose another."
+                f"The ID {participant} exists already, as {known}. Use that spelling for them, or choose another ID."
             )
 
 
 def is_taken(folder: StudyFolder, participant: str) -> bool:
-    """By a person, even one whose files are damaged or gone, or by a pilot."""
+    """Whether the ID belongs to a pilot or a person, even one whose files are damaged or gone."""
     return folder.person_file(participant).exists() or bool(Snapshot(folder, Id(participant)).known)
 
 
 def suggest_id(folder: StudyFolder) -> str:
-    """One more than the highest number so far, in the lab's own style."""
+    """The next free ID: one more than the highest number so far, in the lab's own style."""
     numbered = [path.stem for path in folder.participants.glob("*.json") if re.fullmatch(r"[\w-]*[0-9]", path.stem)]
     last = max(numbered, key=lambda name: int(_split(name)[1]), default="p000")
     person = Snapshot(folder, Id(last)).people.get(Id(last))
@@ -83,7 +83,7 @@ def known_group(study: Study, group: str | None) -> str | None:
 def enrol(
     folder: StudyFolder, participant: str | None = None, group: str | None = None, details: Details | None = None
 ) -> Person:
-    """Someone new, or a no-show without runs who has come after all. Without an ID they get the next one."""
+    """Enrol someone new, or a no-show without runs who has come after all. Without an ID they get the next one."""
     study = folder.settings()
     group = known_group(study, group)
     _refuse_without_group(study, group)
@@ -93,11 +93,13 @@ def enrol(
         before = person_in(folder, participant)
         if before and (before.state != "no-show" or real_runs(folder, participant)):
             raise UserError(f"The ID {participant} exists already. The next free one is {suggest_id(folder)}.")
-        return _place(folder, study, participant, group, (before.details if before else Details()).updated(details))
+        return _assign_place(
+            folder, study, participant, group, (before.details if before else Details()).updated(details)
+        )
 
 
 def check_admission(folder: StudyFolder, study: Study, participant: str, group: str | None) -> None:
-    """Refuse a real run of this person before anything is written."""
+    """Refuse a real run if the person is excluded, withdrawn or a no-show, or the group is missing or wrong."""
     person = person_in(folder, participant)
     group = known_group(study, group)
     if person is None:
@@ -110,7 +112,7 @@ def check_admission(folder: StudyFolder, study: Study, participant: str, group: 
             f"{participant} has withdrawn, and an ID is never used twice. The next is {suggest_id(folder)}."
         )
     if state == "no-show":
-        raise UserError(f"{participant} was a no-show and gave back their place. First: valencelab enrol {participant}")
+        raise UserError(f"{participant} was a no-show, so their place was freed. First: valencelab enrol {participant}")
     if person and group not in (None, person.group) and real_runs(folder, participant):
         raise UserError(
             f"{participant} has data in another group already. Leave out --group. To correct it, use "
@@ -119,7 +121,7 @@ def check_admission(folder: StudyFolder, study: Study, participant: str, group: 
 
 
 def admit(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details | None) -> Person:
-    """Someone who is enrolled already, at the start of a real run."""
+    """Admit an enrolled person to a real run, and save any new details or group."""
     with study_lock(folder):
         check_id(folder, participant)
         check_admission(folder, study, participant, group)
@@ -127,12 +129,12 @@ def admit(folder: StudyFolder, study: Study, participant: str, group: str | None
         group = known_group(study, group)
         person.details = person.details.updated(details)
         if group not in (None, person.group):
-            return _place(folder, study, participant, group, person.details)
+            return _assign_place(folder, study, participant, group, person.details)
         return save_person(folder, person)
 
 
 def mark_no_show(folder: StudyFolder, participant: str) -> None:
-    """Give back the place of someone who has no data."""
+    """Mark someone who has no data as a no-show, which frees their place."""
     with changing(folder, participant) as person:
         if any(run.trials_saved or run.open_trial or run.answers for run in real_runs(folder, participant)):
             raise UserError(f"{participant} has data, so they did come. To leave them out, exclude or withdraw them.")
@@ -147,7 +149,7 @@ def add_details(folder: StudyFolder, participant: str, details: Details) -> None
 
 
 def regroup(folder: StudyFolder, participant: str, group: str, reason: str) -> Person:
-    """Their finished runs stay as they are, and are read as belonging to the new group."""
+    """Correct a person's group. Their finished runs are not rewritten, but are read as the new group's."""
     study = read_study(folder.root)
     new = known_group(study, group) or ""
     if not reason.strip():
@@ -161,7 +163,7 @@ def regroup(folder: StudyFolder, participant: str, group: str, reason: str) -> P
 
 
 def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
-    """This works whatever state their files are in."""
+    """List the person under [excluded] in study.toml. This works whatever state their files are in."""
     check_spelling(participant)
     if not is_taken(folder, participant):
         raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
@@ -171,7 +173,7 @@ def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
 
 
 def undo_exclusion(folder: StudyFolder, participant: str) -> None:
-    """They hold their place again. If it has been dealt out anew, a later one of its kind is passed over."""
+    """Restore an excluded person. If their place was assigned again, a later one in the same cell is skipped."""
     if not read_study(folder.root).exclusion(participant):
         raise UserError(f"{participant} is not excluded. See who is with: valencelab status")
     with study_lock(folder):
@@ -193,7 +195,7 @@ def note_done(folder: StudyFolder, participant: str, keys: Sequence[str]) -> Non
 
 
 def note_payment(folder: StudyFolder, participant: str) -> int:
-    """Everything that they have earned so far has been handed over. Returns what that added."""
+    """Record that all of the person's earnings so far are paid. Returns the amount newly paid."""
     from ...analysis.lab.status import status_of  # it needs pandas
 
     with changing(folder, participant, even_withdrawn=True) as person:
@@ -213,7 +215,7 @@ def save_person(folder: StudyFolder, person: Person) -> Person:
 
 @contextlib.contextmanager
 def changing(folder: StudyFolder, participant: str, even_withdrawn: bool = False) -> Iterator[Person]:
-    """An enrolled person's record, under the study's lock. It is saved afterwards, unless there is an error."""
+    """Yield an enrolled person's record under the study's lock, and save it afterwards unless there is an error."""
     read_study(folder.root)
     with study_lock(folder):
         check_id(folder, participant)
@@ -224,8 +226,8 @@ def changing(folder: StudyFolder, participant: str, even_withdrawn: bool = False
         save_person(folder, person)
 
 
-def _place(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details) -> Person:
-    """Deal out the next place. Any that was given back since the last enrolment is shuffled into a later block.
+def _assign_place(folder: StudyFolder, study: Study, participant: str, group: str | None, details: Details) -> Person:
+    """Assign the next place, and save the person. Places freed since the last enrolment go into a later block.
 
     So an exclusion has no bearing on the next person's place, and yet the balance returns.
     """
@@ -267,5 +269,5 @@ def _place(folder: StudyFolder, study: Study, participant: str, group: str | Non
 def _refuse_without_group(study: Study, group: str | None) -> None:
     if study.assignment == "given" and group is None:
         raise UserError(
-            f"This study does not deal out its groups. Add --group, with one of: {', '.join(study.groups)}."
+            f"This study does not randomise its groups. Add --group, with one of: {', '.join(study.groups)}."
         )

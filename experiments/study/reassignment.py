@@ -34,7 +34,7 @@ class RunFiles(NamedTuple):
 
 
 def runs_under(folder: StudyFolder, participant: str) -> list[RunFiles]:
-    """Each real run that has this ID in its name, also where two of them have one name."""
+    """Every real run filed under this ID, including conflicting copies that are different runs."""
     paths = folder.files(participant)
     by_checksum = {sha256(read_bytes(path)): path for path in paths if path.suffix == ".csv"}
     found: dict[str, RunFiles] = {}
@@ -69,38 +69,38 @@ def reassign(path: Path, to: str | None, reason: str) -> str:
         _reassign(folder, files, to, reason.strip())
     run = files.run
     told = [f"The run is now {to}'s." if to else "The run is discarded, and its task can be started again."]
-    told.append(f"Its files as they were are in {folder.set_aside / run.key}. Fit and export the study again.")
+    told.append(f"Its original files are in {folder.set_aside / run.key}. Fit and export the study again.")
     if not to and run.trials_saved:
         told.append("Whoever did it may still be owed a debriefing and payment for it.")
     if to and Id(to) != owner and folder.covariates.exists():
         told.append(f"See that the rows of {run.participant} and {to} in {folder.covariates.name} are the right ones.")
     if to and not runs_under(folder, owner):
-        told.append(f"{run.participant} has no run now. If that ID is nobody's, mark it as a no-show.")
+        told.append(f"{run.participant} has no run now. If nobody uses that ID, mark it as a no-show.")
     return " ".join(told)
 
 
 def _reassign(folder: StudyFolder, files: RunFiles, to: str | None, reason: str) -> None:
-    """In such an order that a crash loses nothing, and the run never counts twice. It can then be repeated."""
+    """Move or discard the run, in an order such that a crash loses nothing, counts nothing twice and allows a retry."""
     run = files.run
     snapshot = Snapshot(folder, run.id)
     if run.id in snapshot.withdrawn and (run.id not in snapshot.shared_ids or run.key in snapshot.every_key_of(run.id)):
         raise UserError(f"{run.participant} has withdrawn, so this run is to be deleted. Withdraw them again.")
     if run.seal != run.sealed and run.seal:
         raise UserError(f"{files.record} has been changed since the run wrote it. Restore it from a backup.")
-    now_of = snapshot.owners_of_moved.get(run.key) or run.id
-    if now_of not in (run.id, Id(to or "")) and any(one.run.key == run.key for one in runs_under(folder, now_of)):
-        raise UserError(f"{files.trials} is a copy of a run that is {now_of}'s now, and is ignored. Reassign that one.")
+    holder = snapshot.owners_of_moved.get(run.key) or run.id
+    if holder not in (run.id, Id(to or "")) and any(one.run.key == run.key for one in runs_under(folder, holder)):
+        raise UserError(f"{files.trials} is a copy of a run that is {holder}'s now, and is ignored. Reassign that one.")
     changes_hands = Id(to or run.id) != run.id
     if changes_hands and snapshot.study.exclusion(run.id):
         raise UserError(
             f"{run.participant} is excluded, and the run would count again under another ID. Undo the exclusion, move "
             "the run, and then exclude whoever was meant."
         )
-    theirs, their_file = _whose(snapshot, files)
-    goes_along = their_file is not None and changes_hands
-    person = _recipient(folder, files, to, theirs, goes_along) if to else theirs
-    # Whatever was paid or told under an ID that has no other run, was so for this one.
-    settles = changes_hands and not goes_along and len(runs_under(folder, run.id)) == 1
+    theirs, their_file = _owner_of(snapshot, files)
+    enrolment_moves = their_file is not None and changes_hands
+    person = _recipient(folder, files, to, theirs, enrolment_moves) if to else theirs
+    # If the old ID has no other run, its payments and debriefings were for this one, and move with it.
+    settles = changes_hands and not enrolment_moves and len(runs_under(folder, run.id)) == 1
     if settles:
         person.handed_over += theirs.handed_over
         person.debriefings += theirs.debriefings
@@ -121,22 +121,22 @@ def _reassign(folder: StudyFolder, files: RunFiles, to: str | None, reason: str)
     if settles and theirs.id in snapshot.people:
         enrolment.save_person(folder, theirs.model_copy(update={"handed_over": 0, "debriefings": []}))
     entry = MovedRun(at=log.now(), key=run.key, stem=run.stem, owner=run.participant, to=to or "")
-    entry.enrolment = theirs.key if goes_along else ""
+    entry.enrolment = theirs.key if enrolment_moves else ""
     log.append(folder, "reassigned", History(moved=[entry], enrolled=[person.id]))
     if recording:
         recording.save()
         note_name_taken(snapshot, moved)
     kept = (folder.trials_file(moved), folder.record_file(moved)) if to else ()
-    for path in [*originals, *([their_file] if their_file and goes_along else [])]:
+    for path in [*originals, *([their_file] if their_file and enrolment_moves else [])]:
         if path not in kept:
             disk.remove(path)
-    _give_back_names(folder, run)
+    _restore_file_names(folder, run)
     if outputs := read_outputs(folder.reports / run.stem):
         delete_outputs(folder, folder.reports / run.stem, outputs)
 
 
-def _whose(snapshot: Snapshot, files: RunFiles) -> tuple[Person, Path | None]:
-    """The record of the person who did the run. Its file is given only where two people have the ID."""
+def _owner_of(snapshot: Snapshot, files: RunFiles) -> tuple[Person, Path | None]:
+    """The record of the person who did the run, and its path only if two people share the ID."""
     run = files.run
     holders = snapshot.person_files.records
     if not holders:
@@ -155,7 +155,7 @@ def _whose(snapshot: Snapshot, files: RunFiles) -> tuple[Person, Path | None]:
     return snapshot.people[run.id], None
 
 
-def _recipient(folder: StudyFolder, files: RunFiles, to: str, theirs: Person, goes_along: bool) -> Person:
+def _recipient(folder: StudyFolder, files: RunFiles, to: str, theirs: Person, enrolment_moves: bool) -> Person:
     """The record of the person who gets the run. If it is their first, they get the place that it really had."""
     run = files.run
     snapshot = Snapshot(folder, Id(to))
@@ -166,15 +166,15 @@ def _recipient(folder: StudyFolder, files: RunFiles, to: str, theirs: Person, go
         raise UserError(f"{to} has a {run.task} run of visit {run.visit} already. Move or discard that one first.")
     person = snapshot.people.get(Id(to))
     if person and person.participant != to:
-        raise UserError(f"The ID {to} exists already, as {person.participant}. Type it so, or choose another.")
+        raise UserError(f"The ID {to} exists already, as {person.participant}. Use that spelling, or choose another.")
     if person and others and run.condition != person.cell.condition(run.visit):
         raise UserError(
-            f"The run had another condition than {to}'s order gives at visit {run.visit}, so it cannot stand beside "
+            f"The run had another condition than {to}'s order gives at visit {run.visit}, so it does not fit with "
             "their other runs. Discard it, or move it to a new ID."
         )
-    if person is None and goes_along:
+    if person is None and enrolment_moves:
         return theirs.model_copy(update={"participant": to, "runs": []})
-    # A correction of the run's group goes along.
+    # If the run's group was corrected, the correction moves with the run.
     group = (
         theirs.group if run.group in (change.before for change in theirs.regrouped) and run.id != Id(to) else run.group
     )
@@ -183,7 +183,7 @@ def _recipient(folder: StudyFolder, files: RunFiles, to: str, theirs: Person, go
             participant=to, key=secrets.token_hex(8), since=date.today(), group=group, win_side=run.win_side
         )
         person.order = theirs.order
-    elif goes_along:
+    elif enrolment_moves:
         person.details = theirs.details.updated(person.details)
         person.handed_over += theirs.handed_over
     if not others:
@@ -198,8 +198,8 @@ def _recipient(folder: StudyFolder, files: RunFiles, to: str, theirs: Person, go
     return person
 
 
-def _give_back_names(folder: StudyFolder, gone: RunRecord) -> None:
-    """Where two people had the ID, the files of the one who keeps it may have been the conflicting copies."""
+def _restore_file_names(folder: StudyFolder, gone: RunRecord) -> None:
+    """Rename the remaining files of an ID that two people shared, since they may be named as conflicting copies."""
     renames = {path: folder.person_file(gone.id) for path, _ in Snapshot(folder, gone.id).person_files.records[:1]}
     for run, record, trials in runs_under(folder, gone.id):
         renames |= {record: folder.record_file(run), trials: folder.trials_file(run)}

@@ -17,12 +17,12 @@ from ...analysis.store.records import Row, RunRecord, Value
 
 
 class Recording:
-    """Changes are made in memory. `save` brings the disk up to date, and can be called again if it fails."""
+    """A run's trials and record, changed in memory. `save` writes them to disk, and can be repeated if it fails."""
 
     def __init__(
         self, folder: StudyFolder, record: RunRecord, moved_from: tuple[Path, RunRecord] | None = None
     ) -> None:
-        """`moved_from` has the CSV and the record of the same run under another ID."""
+        """Load any saved trials. `moved_from` has the CSV and the record of the same run under another ID."""
         self.record = record
         self.path = folder.trials_file(record)
         self._record_path = folder.record_file(record)
@@ -38,28 +38,28 @@ class Recording:
             saved = trials[self._declared].astype(object).where(trials.notna(), None).to_dict("records")
         self._content = bytearray(_line(self._columns))
         self._checksums = Checksums()
-        self._left: tuple[int, int] | None = None  # the file's size and time when we last wrote it
+        self._last_stamp: tuple[int, int] | None = None  # the file's size and time when we last wrote it
         self.trials: dict[tuple[str, int], Row] = {}  # by session and number
         for row in saved:
             self.add(row)
 
     def add(self, row: Row) -> None:
-        """A value that has no column is a fault in the task's code, and must not pass unnoticed."""
+        """Add a trial's row. A value without a declared column is a bug in the task, and raises a KeyError."""
         if undeclared := sorted(row.keys() - self._declared):
             raise KeyError(f"The {self.record.task} task has no column for {', '.join(undeclared)}.")
         cells = [_cell(row.get(name)) for name in self._columns]
         self._content += _line(cells)
         self._checksums.add(dict(zip(self._columns, cells, strict=True)))
-        self.trials[_place(row)] = {name: value for name, value in row.items() if value is not None}
+        self.trials[_trial_key(row)] = {name: value for name, value in row.items() if value is not None}
 
     def close_open_trial(self) -> None:
-        """A trial that stopped after its point of no return is saved as it stood, and not shown again."""
+        """Add an interrupted trial's row as it was last saved, so that the trial is not shown again."""
         row = self.record.open_trial
-        if row and _place(row) not in self.trials:
+        if row and _trial_key(row) not in self.trials:
             self.add(row)
 
     def end(self) -> None:
-        """For good. With every trial done, the run is complete even if its last pages were not read."""
+        """End the run for good. With every trial done, it is complete even if its last pages were not read."""
         self.close_open_trial()
         self.record.status = "complete" if len(self.trials) >= self.record.planned_trials else "ended"
 
@@ -78,18 +78,18 @@ class Recording:
 
     def _save_trials(self) -> None:
         found = self._stamp()
-        if found and found == self._left:
+        if found and found == self._last_stamp:
             saved = found[0]
         else:  # the first save, a failed one before, or another program's doing
             on_disk = disk.with_retries(self.path.read_bytes) if found else b""
             if not self._content.startswith(on_disk):
-                self._keep_apart(on_disk)
+                self._set_aside_foreign(on_disk)
             disk.replace_file(self.path, bytes(self._content))  # which also makes it ours, if another login wrote it
             saved = len(self._content)
-        self._left = None
+        self._last_stamp = None
         if saved < len(self._content):
             disk.write_synced(self.path, bytes(self._content[saved:]), "ab")
-        self._left = self._stamp()
+        self._last_stamp = self._stamp()
 
     def _stamp(self) -> tuple[int, int] | None:
         if not self.path.exists():
@@ -97,14 +97,14 @@ class Recording:
         status = self.path.stat()
         return status.st_size, status.st_mtime_ns
 
-    def _keep_apart(self, on_disk: bytes) -> None:
-        """A torn last row, or a whole file that something else has changed."""
+    def _set_aside_foreign(self, on_disk: bytes) -> None:
+        """Copy unexpected content to set-aside: a torn last row, or a whole file that another program changed."""
         if foreign := on_disk.removeprefix(self._content):
             paths: Iterable[Path] = (self._set_aside / f"{self.record.stem}.{number}.txt" for number in count(1))
             disk.replace_file(next(path for path in paths if not path.exists()), foreign)
 
 
-def _place(row: Row) -> tuple[str, int]:
+def _trial_key(row: Row) -> tuple[str, int]:
     return str(row["session"]), int(row["trial"] or 0)
 
 

@@ -28,7 +28,7 @@ def describe(folder: StudyFolder, participant: str) -> str:
     """What a withdrawal would do, for whoever must agree to it."""
     found = _search(folder, participant).find(Id(participant))
     lines = [f"This deletes {participant}'s details and notes, and:", *(f"  {path}" for path in found.deleted)]
-    lines += [f"  what stands about them in {path}" for path in found.edits]
+    lines += [f"  their entries in {path}" for path in found.edits]
     lines += [f"  the whole {held[0].kind} in {root}, which can be made again" for root, held in found.outputs.items()]
     if found.left:
         lines.append(
@@ -42,7 +42,7 @@ def describe(folder: StudyFolder, participant: str) -> str:
 
 
 def withdraw(folder: StudyFolder, participant: str) -> str:
-    """Returns what is left for the researcher to do.
+    """Delete a person's data, and return a message that says what is left for the researcher to do.
 
     The withdrawal is logged first. If the deleting is cut short, no fit uses what is left, and it can be repeated.
     """
@@ -51,7 +51,7 @@ def withdraw(folder: StudyFolder, participant: str) -> str:
         search = Search(folder)
         found = search.find(Id(participant))
         to_do = _to_do(search, participant, found)
-        _mark(search, participant, found)
+        _record_withdrawal(search, participant, found)
         if faults := _erase(search.folder, found):
             raise UserError(
                 f"The withdrawal of {participant} is not finished, since these could not be changed: "
@@ -64,7 +64,7 @@ def withdraw(folder: StudyFolder, participant: str) -> str:
 
 
 def note_dealt_with(folder: StudyFolder, participant: str) -> list[Path]:
-    """The user has seen to all that a withdrawal had to leave, so `status` names it no more. Returns what that was."""
+    """Record that the user has dealt with the files that a withdrawal left, and return them. `status` drops them."""
     search = _search(folder, participant)
     if Id(participant) not in search.snapshot.withdrawn:
         raise UserError(f"{participant} has not withdrawn. Leave out --dealt-with to withdraw them.")
@@ -77,9 +77,9 @@ def note_dealt_with(folder: StudyFolder, participant: str) -> list[Path]:
 def _to_do(search: Search, participant: str, found: PersonFiles) -> str:
     lines = []
     if again := [(root, held[0].kind) for root, held in found.outputs.items() if root.parent != search.folder.reports]:
-        lines.append("To make again what was deleted:")
+        lines.append("To recreate what was deleted:")
         lines += [f"  {search.command_for(root, kind, Id(participant))}" for root, kind in again]
-    lines.append("See to these yourself:")
+    lines.append("Deal with these yourself:")
     lines += [f"  {reason}" for reason in found.reasons]
     if records := search.records_with_reason(Id(participant)):
         lines.append(
@@ -88,12 +88,14 @@ def _to_do(search: Search, participant: str, found: PersonFiles) -> str:
         )
     lines.append("  Backups, a synced folder's version history, and copies that you made yourself.")
     if found.left:
-        lines.append(f"`status` names each until it is gone, or until: valencelab withdraw {participant} --dealt-with")
+        lines.append(
+            f"`status` lists each until it is gone, or you run: valencelab withdraw {participant} --dealt-with"
+        )
     return "\n".join(lines)
 
 
 def _search(folder: StudyFolder, participant: str) -> Search:
-    """Refuse an ID that is nobody's, or two people's."""
+    """Return a search of the study's files. An ID that is unknown, or that two people share, is refused."""
     read_study(folder.root)
     check_spelling(participant)
     if not os.access(folder.root, os.W_OK):
@@ -103,13 +105,13 @@ def _search(folder: StudyFolder, participant: str) -> Search:
         raise UserError(f"Nobody in {folder.root} has the ID {participant}. See who is there with: valencelab status")
     if Id(participant) in search.snapshot.shared_ids:
         raise UserError(
-            f"{participant} was enrolled twice, perhaps as two people, and the other's data must not go too. Mend that "
+            f"{participant} was enrolled twice, perhaps as two people, and the other's data must be kept. Mend that "
             "first, as `valencelab status` says."
         )
     return search
 
 
-def _mark(search: Search, participant: str, found: PersonFiles) -> None:
+def _record_withdrawal(search: Search, participant: str, found: PersonFiles) -> None:
     folder = search.folder
     snapshot = search.snapshot
     # The snapshot's runs also know of debriefings that were given apart, but leave out any that is damaged.
@@ -139,7 +141,7 @@ def _mark(search: Search, participant: str, found: PersonFiles) -> None:
 
 
 def _erase(folder: StudyFolder, found: PersonFiles) -> list[str]:
-    """Returns what could not be changed. One such place does not hold up the others."""
+    """Delete or edit the person's files, and return those that failed. One failure does not stop the rest."""
     faults = []
 
     @contextlib.contextmanager

@@ -13,7 +13,7 @@ def test_the_launcher_leads_through_a_day_with_a_crash_a_change_of_rooms_a_quitt
     def button(moment):
         return seen[moment].rpartition("[")[2][:-1].rpartition(": ")[2]
 
-    assert "Say whether people are dealt" in seen["new study"] and "sunny, dreary" in seen["new study"]
+    assert "Say whether people are randomised" in seen["new study"] and "sunny, dreary" in seen["new study"]
     assert seen["belief only tabs"] == ["Study", "Life events", "Planned analysis", "Data quality", "Keys", "Markers"]
     assert (
         "Number of trials in session 3 = '8,5': should be a whole" in seen["mistake"]

@@ -20,7 +20,7 @@ from valencelab.stimuli.study import Study
 
 study_actions = pytest.importorskip("valencelab.experiments.launcher.study_actions")
 TASKS = {"Both": "belief,judgement", "Only Life events": "belief", "Only Stripes": "judgement"}
-GROUPS = {"People are dealt into them at random": "random", "People belong to them already": "given"}
+GROUPS = {"People are randomised to them": "random", "People belong to them already": "given"}
 
 
 def submitted(action, *answers, folder=""):

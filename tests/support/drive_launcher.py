@@ -164,7 +164,7 @@ look("welcome")
 click(
     launcher.welcome.new,
     fill("Both", "paper", "en", "sunny, dreary"),
-    fill(*[None] * 4, "People are dealt into them at random", moment="new study"),
+    fill(*[None] * 4, "People are randomised to them", moment="new study"),
     fill(moment="advice"),
 )
 look("made")

@@ -10,7 +10,7 @@ from ...sitting.understanding import instruct
 
 
 def give_instructions(run: Run) -> None:
-    """The task, the keys, and the questions that show whether they were understood."""
+    """Explain the task and its keys, and ask the comprehension questions."""
     design = run.study.belief
     words = run.words
     steps = design.sessions["practice"]
@@ -64,6 +64,6 @@ def _pages_with_steps(run: Run, name: str, steps: Sequence[str]) -> list[str]:
 
 
 def _conditions(run: Run) -> list[str]:
-    """Those that this run has, or one without a name."""
+    """The conditions in this run, or [""] if it has none."""
     in_run = sorted({trial.condition or run.record.condition for trial in BELIEF.schedule(run.record)})
     return list(run.study.belief.conditions) or in_run

@@ -55,7 +55,7 @@ class News:
             self._rule.record(trial.number - 1, *self._numbers(trial, row))
 
     def _numbers(self, trial: BeliefTrial, row: Row) -> Array:
-        """eBR, E1 and BR. E1 stands in for an eBR that is not asked, and the middle for what was missed earlier."""
+        """eBR, E1 and BR for the rule. E1 replaces an eBR that is not asked, and the scale's middle a missed E1."""
         known = self._answered.get(trial.event, {}) | row
         numbers = {name: turned(int(known[name] or 0), row.get("reversed")) for name in STEPS if name in known}
         e1 = numbers.get("e1", sum(self._design.answer_range) // 2)

@@ -35,7 +35,7 @@ def present(run: Run) -> None:
 
 
 def _trial_keys(run: Run, steps: Sequence[str]) -> list[str]:
-    """Estimates are moved up and down, and ratings sideways."""
+    """The keys that answer these steps: up and down for estimates, left and right for ratings."""
     keys = run.study.keys
     return [key for step in steps for key in ((keys.up, keys.down) if step in STEPS else (keys.left, keys.right))]
 

@@ -11,7 +11,7 @@ from . import procedure
 
 # From open to pointed, so that a later question cannot prompt the answer to an earlier one.
 _FUNNEL = ("purpose", "odd", "believable", "invented")
-_TELLING = ("purpose", "invented")  # whose last option shows that the person saw through the task
+_SUSPICION_QUESTIONS = ("purpose", "invented")  # their last option shows that the person saw through the task
 
 
 class BeliefScript(Script):
@@ -22,7 +22,7 @@ class BeliefScript(Script):
         procedure.present(run)
 
     def before_debriefing(self, run: Run, study: Study) -> None:
-        """The paper's funnel: what did the person suspect?"""
+        """Ask the paper's funnel questions, which find out what the person suspected."""
         asked = {answer.question for answer in run.record.funnel}
         left = [name for name in _FUNNEL if name not in asked]
         if not study.belief.funnel or not left:
@@ -31,7 +31,7 @@ class BeliefScript(Script):
         for name in left:
             question, *options = run.words.each(f"funnel.{name}")
             chosen = run.stage.option(question, options)
-            suspicious = name in _TELLING and chosen == len(options) - 1
+            suspicious = name in _SUSPICION_QUESTIONS and chosen == len(options) - 1
             run.record.funnel.append(FunnelAnswer(question=name, answer=options[chosen], suspicious=suspicious))
             run.save()
 

@@ -44,7 +44,7 @@ class TrialScreen:
 
     def ask(self, step: str, can_go_back: bool) -> Literal["given", "missed", "back"]:
         """Ask for an estimate or a rating."""
-        can_go_back &= not self._deadline_s  # which going back would start afresh
+        can_go_back &= not self._deadline_s  # going back would restart the deadline
         answer = self._estimate(step, can_go_back) if step in STEPS else self._rating(step, can_go_back)
         if answer and answer.went_back:
             self._numbers.pop(step, None)
@@ -75,7 +75,7 @@ class TrialScreen:
         return self.run.stage.hold(self._scene("wait", {}, self._hint_for(back)), seconds, back)
 
     def _save_as_interrupted(self) -> None:
-        """So that even after a crash, no event gets a second rate and no estimate after the rate is lost."""
+        """Save the row so far, so that after a crash no event gets a second rate and no later estimate is lost."""
         self.run.save_open_trial(self.trial, self.row | {"status": "interrupted"})
 
     def _estimate(self, step: str, can_go_back: bool) -> Answer | None:
@@ -96,8 +96,9 @@ class TrialScreen:
         return run.stage.turn([dial], draw, self._deadline_s or math.inf, back)
 
     def _start(self, step: str) -> int | None:
-        """As in the paper, eBR starts in the middle of the scale and each later estimate at the one before.
+        """The number at which an estimate's dial starts, or None if it starts empty.
 
+        As in the paper, eBR starts in the middle of the scale and each later estimate at the one before.
         An estimate whose forerunner is not on the screen starts empty, as does eBR where E2 is left for a later pass.
         """
         if step in self._numbers:  # they have gone back to it

@@ -42,7 +42,7 @@ def present(run: Run) -> None:
 
 
 def _blocks(run: Run, session: str) -> list[list[JudgementTrial]]:
-    """A session is one block. With swap_sides, session 3 is two halves with a new practice between them."""
+    """A session's blocks: one, except that swap_sides splits session 3 into halves with a practice between them."""
     parts = ("3", "swap") if session == "3" else (session,)
     trials = [trial for trial in JUDGEMENT.schedule(run.record) if trial.session in parts]
     return [list(block) for _, block in groupby(trials, key=lambda trial: trial.session)]
@@ -100,7 +100,7 @@ def _trial_keys(run: Run) -> list[str]:
 
 
 def _frames_so_far(run: Run) -> int:
-    """The count of this run's first flash at the present refresh rate, which it keeps. 0 if it has had none."""
+    """The frame count of the run's first flash at the present refresh rate, which later flashes keep; or 0."""
     for row in run.recording.trials.values():
         if run.display and (hz := row.get("refresh_hz")) and run.display.refresh.is_at(float(hz)):
             return int(row["frames_planned"] or 0)
@@ -108,7 +108,7 @@ def _frames_so_far(run: Run) -> int:
 
 
 def _feedback(run: Run, trial: JudgementTrial, choice: str | None, row: Row) -> None:
-    """The outcome, or that the choice came too late."""
+    """Show the outcome, or say that the choice came too late."""
     design = run.study.judgement
     if not choice:
         run.too_slow()
@@ -119,7 +119,7 @@ def _feedback(run: Run, trial: JudgementTrial, choice: str | None, row: Row) -> 
 
 
 def _question(run: Run, trial: JudgementTrial, name: str) -> Row:
-    """One of the study's own questions, which has no deadline."""
+    """Ask one of the study's own questions, without a deadline, and return its columns."""
     question = run.study.questions[name]
     place = trial.number, max(run.study.judgement.lengths[trial.session], trial.number)
     return run.answer_columns(name, rate(run.stage, "", question.text, question.labels, place, can_go_back=False))
@@ -134,7 +134,7 @@ def stakes_then_flash(
     contrast: float,
     frames: int,
 ) -> Flash:
-    """The Gabor is ready before the stakes appear, so that it follows the key at once."""
+    """Show the stakes until Enter, then flash the Gabor. It is prepared first, so that it follows the key at once."""
     flasher = Flasher(stage, display.refresh, design.flash_ms, frames)
     scene = flasher.prepare("gabor", Pixels(gabor.pixels(design, display.display, tilt_deg, contrast)))
     enter = stage.press(stakes)
@@ -142,7 +142,7 @@ def stakes_then_flash(
 
 
 def _choice(run: Run, trial: JudgementTrial, flash_onset: float) -> tuple[str | None, float | None]:
-    """REW or SAFE, and the seconds from the flash's onset. Neither, if a deadline passes."""
+    """Wait for REW or SAFE, and return it with the seconds from the flash's onset. Both are None after a deadline."""
     choices = {run.study.keys.rew: "REW", run.study.keys.safe: "SAFE"}
     scene = scenes.choice(run.words, trial)
     for press in run.stage.watch(lambda _: scene, run.study.judgement.deadline_s or math.inf, since=flash_onset):
@@ -155,7 +155,7 @@ def _choice(run: Run, trial: JudgementTrial, flash_onset: float) -> tuple[str | 
 
 
 def _practise_until_right(run: Run, trials: list[JudgementTrial], picture: list[Element]) -> None:
-    """A round is passed if every clear tilt in it is right. After three failures, the experimenter decides."""
+    """Add practice until a round has every clear tilt right. After three failures, the experimenter decides."""
     session = trials[0].session
     if session in run.record.stops_made or list(run.recording.trials)[-1][0] != session:
         return  # the run has gone past this already
@@ -163,7 +163,7 @@ def _practise_until_right(run: Run, trials: list[JudgementTrial], picture: list[
         rounds = [attempt for attempt in run.record.attempts if attempt.check == session]
         further_rounds = (trials[-1].number - run.study.judgement.lengths[session]) // _FURTHER_PRACTICE
         if len(rounds) <= further_rounds:
-            rounds.append(_mark(run, trials[-_FURTHER_PRACTICE:] if rounds else trials))
+            rounds.append(_score_practice(run, trials[-_FURTHER_PRACTICE:] if rounds else trials))
             run.record.attempts.append(rounds[-1])
         if rounds[-1].passed or (len(rounds) >= MOST_ATTEMPTS and not _gets_more_practice(run, rounds)):
             return
@@ -184,7 +184,7 @@ def _gets_more_practice(run: Run, rounds: list[Attempt]) -> bool:
     return run.stage.option(question, options, right=1) == 0
 
 
-def _mark(run: Run, trials: list[JudgementTrial]) -> Attempt:
+def _score_practice(run: Run, trials: list[JudgementTrial]) -> Attempt:
     clear = [trial for trial in trials if abs(trial.ambiguity) >= _CLEAR_TILT]
     right = 0
     for trial in clear:
@@ -194,7 +194,7 @@ def _mark(run: Run, trials: list[JudgementTrial]) -> Attempt:
 
 
 def _instruct(run: Run) -> None:
-    """Someone who comes back after the swap is told the sides that hold now."""
+    """Give the instructions. Someone who resumes after the swap is told the sides that hold now."""
     design = run.study.judgement
     schedule = JUDGEMENT.schedule(run.record)
     coming = schedule[min(len(run.recording.trials), len(schedule) - 1)]
