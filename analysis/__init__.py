@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def __dir__() -> list[str]:
-    """For a notebook's completion of names."""
+    """List the public names, so that a notebook can complete them."""
     return __getattr__("__all__")
 
 

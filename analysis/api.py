@@ -68,7 +68,7 @@ class Fitted:
 
     @property
     def tables(self) -> Tables:
-        """By file name, without ".csv"."""
+        """The tables by file name, without ".csv"."""
         return dict(self.result.tables)
 
 
@@ -107,7 +107,7 @@ def read_trials(
 
 
 def _fit_of_a_table(task: Task):  # noqa: ANN202 (so that an editor sees the function's own arguments)
-    """`fit_belief` or `fit_judgement`."""
+    """Build `fit_belief` or `fit_judgement`."""
 
     def fit_table(
         trials: pd.DataFrame,
@@ -238,13 +238,16 @@ def fit(
 
 
 def _as_options(**given: str | bool | None) -> list[str]:
-    """As on the command line."""
+    """Write these keyword arguments as command-line options, leaving out those that are unset."""
     flags = {f"--{name.replace('_', '-')}": value for name, value in given.items() if value}
     return [flag if value is True else f"{flag}={value}" for flag, value in flags.items()]
 
 
 def _processes_for(dataset: Dataset, plan: AnalysisPlan) -> AbstractContextManager[None]:
-    """A small fit is over before a helper is ready. A user's own model may not survive the trip to one."""
+    """Use helper processes only for a large fit of our own models.
+
+    A small fit is over before a helper is ready, and a user's model may not survive being sent to one.
+    """
     large = sum(map(len, dataset.trials.values())) > _TRIALS_WORTH_A_HELPER
     return processes(None if large and not plan.added else 1, MOST_FOR_A_FIT)
 

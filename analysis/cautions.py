@@ -22,7 +22,7 @@ class Caution:
 
 
 def without_repeats(cautions: Iterable[Caution]) -> list[Caution]:
-    """The first of each, in their order."""
+    """The cautions in their order, with duplicates removed."""
     kept = []
     for caution in cautions:
         if caution not in kept:

@@ -35,16 +35,16 @@ class TrialHistory:
     _sequence: "_Sequence | None" = None
 
     def with_answers(self, trials: Callable[[], pd.DataFrame]) -> "TrialHistory":
-        """The same trials with other answers. Their sequence, which takes long to work out, is kept."""
+        """A history of these trials with other answers. It reuses their order, which is slow to work out."""
         return TrialHistory(trials, self.unanswered, _sequence=self._in_order)
 
     @property
     def columns_read(self) -> list[str]:
-        """Those that any model has asked for."""
+        """The names of the columns that any model has asked for."""
         return sorted({name for name, _ in self._read})
 
     def values(self, name: str, back: int) -> Array:
-        """By the index of the trials: the column's value so many trials earlier, or NaN where that is not known."""
+        """A column's value `back` trials earlier, or NaN if unknown, in an array indexed by the trials' index."""
         name = plain_name(name)
         if (name, back) not in self._read:
             if not back and name in self.unanswered:
@@ -142,7 +142,7 @@ class ModelTrials:
         return np.where(np.isnan(values), first, values)
 
     def copy(self) -> Self:
-        """For a user's function, which may change its arrays in place."""
+        """A copy with its own arrays, since a user's function may change them in place."""
         arrays = {one.name: getattr(self, one.name) for one in fields(self)}
         return replace(self, **{name: value.copy() for name, value in arrays.items() if isinstance(value, np.ndarray)})
 

@@ -67,29 +67,29 @@ class Parameter:
 
     @property
     def typical(self) -> Distribution:
-        """Over simulated people."""
+        """The parameter's mean and SD over simulated people, on the fitted scale."""
         return Distribution(*self.population or (self.prior_mean, self.prior_sd / 4))
 
     def natural(self, fitted: Array) -> Array:
-        """From the fitted scale to the parameter's own."""
+        """Convert values from the fitted scale to the parameter's own."""
         if not self.scale:
             return np.asarray(fitted)
         odds = np.exp(np.clip(fitted, -100, 100))
         return odds if self.scale == "log" else odds / (1 + odds)
 
     def fitted(self, natural: Array) -> Array:
-        """From the parameter's own scale to the fitted one."""
+        """Convert values from the parameter's own scale to the fitted one."""
         if not self.scale:
             return natural
         return np.log(natural if self.scale == "log" else natural / (1 - natural))
 
     def slope(self, natural: Array) -> Array | float:
-        """How far these values move with one unit on the fitted scale. It converts a standard error."""
+        """The derivative of the natural value by the fitted one, for converting a standard error."""
         return {"": 1, "log": natural, "logit": natural * (1 - natural)}[self.scale]
 
 
 def distribution(whose: str, pair: Any) -> Distribution:
-    """Refuse what is not a mean with an SD."""
+    """Read a (mean, SD) pair as a `Distribution`, or raise an error that begins with `whose`."""
     try:
         mean, sd = (float(value + 0) for value in pair)
     except (TypeError, ValueError):
@@ -119,7 +119,7 @@ class Model:
         object.__setattr__(self, "label", self.label or f"the {self.name} model")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A function from a notebook or a file of models cannot be imported by name, so its code is pickled."""
+        """Pickle the model's code too: a function from a notebook or a file of models cannot be imported by name."""
         import cloudpickle
 
         return _unpickled, (type(self), cloudpickle.dumps(vars(self)))
@@ -135,12 +135,12 @@ class Model:
 
     @property
     def prior(self) -> tuple[Array, Array]:
-        """The means and the SDs."""
+        """The prior means and SDs of the parameters."""
         mean, sd = np.array([(one.prior_mean, one.prior_sd) for one in self.parameters], float).reshape(-1, 2).T
         return mean, sd
 
     def natural(self, fitted: Array) -> dict[str, Array]:
-        """From rows x parameters to a column for each name."""
+        """Convert rows x parameters of fitted values to a column on the natural scale for each parameter's name."""
         return {one.name: one.natural(fitted[:, index, None]) for index, one in enumerate(self.parameters)}
 
     def implausible(self, natural: Mapping[str, Array]) -> dict[str, Array]:
@@ -172,6 +172,7 @@ class Model:
 
 
 def _completed(given: Parameter, ours: Parameter | None) -> Parameter:
+    """Fill in a parameter's missing label, symbol, null and population, from ours of that name and scale if any."""
     if ours is None or ours.scale != given.scale:
         centred = not given.scale and given.prior_mean == 0
         ours = replace(given, null=0.0 if centred else None)

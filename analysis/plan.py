@@ -104,7 +104,7 @@ class AnalysisPlan:
         return [self.question(contrast) for contrast in ("mean", *differences)]
 
     def main_question(self, varying: Collection[str], task: str = "") -> Question:
-        """The one that leads the report, and that `power` plans for: the first about a difference, if any is.
+        """The question that leads the report and that `power` plans for: the first about a difference, if any is.
 
         Given a task, it has the plan's direction and that task's smallest effect.
         """

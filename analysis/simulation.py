@@ -55,7 +55,7 @@ class SimulatedPeople:
     shifts: Mapping[str, Array] = field(default_factory=dict)
 
     def traits(self, count: int, condition: str = "", of: str = "traits") -> Array:
-        """People x count, standard normal, and much the same on each occasion. Each `of` gives independent ones."""
+        """Standard normal traits (people x count), correlated across occasions. Each `of` gives independent ones."""
         lasting = [_normals(count, seed, of) for seed in self.first_seeds]
         passing = [_normals(count, seed, of, condition) for seed in self.seeds]
         return np.sqrt(RETEST) * np.array(lasting) + np.sqrt(1 - RETEST) * np.array(passing)
@@ -95,10 +95,10 @@ class Population(ABC, Generic[OwnModel]):
 
     @abstractmethod
     def noisier(self, factor: float) -> Self:
-        """The same people, with the noise in their answers multiplied."""
+        """This population with the noise in its answers multiplied by `factor`."""
 
     def completed(self, setup: SimulationSetup) -> Self:
-        """With the usual value for this design in each further field that was left open."""
+        """This population with each unset field given its usual value for this design."""
         return self
 
     def generating(self, setup: SimulationSetup) -> OwnModel:
@@ -155,7 +155,7 @@ class Population(ABC, Generic[OwnModel]):
 
 @dataclass(frozen=True)
 class SessionLength:
-    """Where the trials behind the primary outcome are, and how many there can be."""
+    """The session that gives the primary outcome, and the limits on its number of trials."""
 
     setting: str  # which holds their number
     session: str
@@ -165,7 +165,7 @@ class SessionLength:
 
 @dataclass(frozen=True)
 class Recovered:
-    """What the fit made of one simulated study."""
+    """The estimates and winning models from fitting one simulated study."""
 
     estimates: list[pd.DataFrame]  # with parameter, scale, true, estimate, lower and upper
     winners: list[str]  # the model with most evidence: for each person, or for the study
@@ -215,12 +215,12 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
     @staticmethod
     @abstractmethod
     def answers(setup: SimulationSetup, population: OwnPopulation, people: SimulatedPeople, session: str) -> Answers:
-        """Draw all that these people meet in one session, and their luck."""
+        """Draw these people's stimuli and random numbers for one session, and return the function that answers."""
 
     def cohort(
         self, setup: SimulationSetup, population: OwnPopulation, people: SimulatedPeople, session: str
     ) -> OwnCohort | None:
-        """For `power`, where a task has a short cut: these people of one condition as `fit` would get them.
+        """Build the cohort of one condition directly, as a short cut for `power`. None if the task has no short cut.
 
         Only the leading outcome is asked of it, so its `rows` need not be trials.
         """
@@ -238,7 +238,7 @@ class TaskSimulation(ABC, Generic[OwnCohort, OwnPopulation]):
 
     @abstractmethod
     def piloted(self, folder: Path, plan: AnalysisPlan) -> Piloted:
-        """What `fit` wrote for a pilot study says about the population."""
+        """Read the population's values from the folder that `fit` wrote for a pilot study."""
 
     def limits(self, setup: SimulationSetup, population: OwnPopulation) -> DesignLimits:
         """What the design itself can tell apart."""
@@ -256,7 +256,7 @@ def cautious_sd(variance: float, error_variance: float, freedom: int) -> float:
 
 
 def fitted_table(path: Path, numbers: list[str], texts: Sequence[str] = ("parameter",), **labels: str) -> pd.DataFrame:
-    """These columns of a table that `fit` wrote: the first visit's rows that have these labels."""
+    """Read these columns of a table that `fit` wrote, keeping the first visit's rows that have these labels."""
     if not path.is_file():
         raise UserError(
             f"--pilot-fit: {path} does not exist. Fit the pilot study with this release, and give the folder "

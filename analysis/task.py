@@ -75,12 +75,12 @@ class Cohort:
 
     @property
     def flagged(self) -> Array:
-        """Whose session is doubtful or unusable."""
+        """A mask of the people whose session is doubtful or unusable."""
         return np.array([name in self.verdicts and self.verdicts[name].grade != "usable" for name in self.people])
 
     @property
     def trial_labels(self) -> pd.DataFrame:
-        """What tells the `rows` apart in a table. Trials that another program did not number also get their row."""
+        """The columns that identify each of the `rows`. Trials without numbers also get their row in the file."""
         labels = self.rows[["participant", *(["block"] if (self.rows["block"] != "").any() else [])]]
         if self.rows["trial"].isna().any():
             labels = labels.join(self.rows.filter(["row"]))
@@ -91,7 +91,7 @@ class Cohort:
         return [self.people[index] for index in np.flatnonzero(who)]
 
     def on_implausible(self, model: Model, outside: Mapping[str, Array]) -> list[Caution]:
-        """A caution about those whom `outside` marks for any of the model's outcomes, if it marks anyone."""
+        """A caution that names the people whom `outside` marks as having implausible estimates, if there are any."""
         people = {name: self.named(who) for name, who in outside.items() if who.any()}
         limits = {name: model.outcomes[name].plausible for name in people}
         return [Caution("study.degenerate", model=model.name, people=people, limits=limits)] if people else []
@@ -126,11 +126,11 @@ class TaskDefinition(ABC):
     @staticmethod
     @abstractmethod
     def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
-        """Refuse what the columns' types do not, and fill in the cells of `trials` that follow from the rest."""
+        """Refuse invalid values that the columns' types allow, and fill in the derived cells of `trials`."""
 
     @staticmethod
     def check_unexplained(trials: pd.DataFrame, unexplained: pd.DataFrame) -> None:
-        """Refuse an unknown column of other programs' files, if everyone's answers show that it must not be unused."""
+        """Refuse an unknown column in another program's file if the answers show that it must not be ignored."""
         return
 
     @abstractmethod
@@ -140,12 +140,12 @@ class TaskDefinition(ABC):
     @staticmethod
     @abstractmethod
     def trials_for_quality_check(rows: pd.DataFrame) -> pd.DataFrame:
-        """Of one visit's checked trials, those by which a session is judged, with `participant`, in their order."""
+        """Select the trials of one visit by which sessions are graded, in their order and with `participant`."""
 
     @staticmethod
     @abstractmethod
     def inspect(trials: Trials, rules: QualityRules) -> Inspection:
-        """What could have gone wrong in one person's part of that table."""
+        """Look for signs of poor quality in one person's rows of `trials_for_quality_check`."""
 
     @staticmethod
     @abstractmethod
@@ -163,7 +163,7 @@ class TaskDefinition(ABC):
 
     @abstractmethod
     def models(self) -> dict[str, Model]:
-        """Our own, by name."""
+        """The task's built-in models, by name."""
 
     @abstractmethod
     def analysis(self) -> TaskAnalysis[Any, Any]:
@@ -178,7 +178,7 @@ class TaskDefinition(ABC):
         return cohort.rows[[]]
 
     def doubts(self, run: RunRecord, their_runs: Sequence[RunRecord]) -> list[Caution]:
-        """What the records of a person's runs hold against one of them, in this task alone."""
+        """The task's own cautions about one run, from the records of all that person's runs."""
         return []
 
     @staticmethod
@@ -196,11 +196,11 @@ class TaskDefinition(ABC):
         return
 
     def editable_lists(self, folder: Path, study: Study, earlier: Sequence[RunRecord]) -> dict[str, str]:
-        """For `valencelab texts`: the lists of ours that the study shows, as CSV by file name."""
+        """The built-in lists that the study shows, as CSV text by file name, for `valencelab texts`."""
         return {}
 
     def protocol(self, materials: Materials, visit: int) -> dict[str, object]:
-        """What of those materials must be alike in runs that are fitted together."""
+        """The parts of the materials that must match in runs that are fitted together."""
         return {}
 
     def conditions(self, study: Study, materials: Materials) -> set[str]:
@@ -213,7 +213,7 @@ class TaskDefinition(ABC):
 
     @abstractmethod
     def optional_columns(self, study: Study) -> list[str]:
-        """Those of the task's own columns that are not always written, but that this study's runs fill."""
+        """The task's optional columns that this study's runs fill."""
 
     def columns_in(self, *studies: Study) -> Columns:
         """The task's columns, with those of these studies' own questions."""

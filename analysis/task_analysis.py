@@ -53,12 +53,12 @@ class CohortResult(ABC):
     @cached_property
     @abstractmethod
     def cautions(self) -> list[Caution]:
-        """Those that bear on the leading outcome."""
+        """The cautions that bear on the leading outcome."""
 
     @property
     @abstractmethod
     def behaviour(self) -> pd.DataFrame:
-        """For the manuscript's figure: `participant`, `x`, `observed`, and perhaps what the `model` expects."""
+        """The data of the manuscript's figure: `participant`, `x`, `observed`, and perhaps the `model`'s prediction."""
 
     @cached_property
     def with_mood(self) -> list[Measure]:
@@ -67,23 +67,23 @@ class CohortResult(ABC):
 
     @cached_property
     def paper_comparison(self) -> PaperComparison | None:
-        """None where the paper's estimate is our own."""
+        """The paper's estimate beside ours, or None if they are the same estimate."""
         return None
 
     @property
     @abstractmethod
     def models(self) -> Mapping[str, Model]:
-        """Those that were fitted to each person, as this design has them."""
+        """The models that were fitted to each person, as adapted to this design."""
 
     @property
     @abstractmethod
     def further_models(self) -> Mapping[str, Model]:
-        """Those of them that a fit does not usually have, such as the user's own."""
+        """The fitted models beyond the usual ones, such as the user's own."""
 
     @cached_property
     @abstractmethod
     def tables(self) -> Tables:
-        """By the last part of their files' names."""
+        """The result's tables, by the last part of their files' names."""
 
 
 OwnResult = TypeVar("OwnResult", bound=CohortResult)
@@ -115,7 +115,7 @@ class TaskMethods(ABC, Generic[OwnResult]):
     of_one_person: bool = False  # so nothing is said of the others in the results
 
     def designs_of(self, task: str) -> list[Any]:
-        """Each design that a run had."""
+        """The distinct designs of this task among the runs."""
         designs = []
         for study in self.studies:
             if study.design(task) not in designs:
@@ -123,7 +123,7 @@ class TaskMethods(ABC, Generic[OwnResult]):
         return designs
 
     def changed_settings(self, task: str, from_the_paper: bool) -> list[tuple[str, object, object]]:
-        """Each with its value and its default: either those whose default is the paper's, or the rest."""
+        """Each changed setting's name, value and default: those whose default is the paper's, or else the rest."""
         different = {study.model_dump_json(): study for study in self.studies}.values()
         changed = [(name, *pair) for study in different for name, pair in study.changed_settings(task).items()]
         return [one for one in dict.fromkeys(changed) if self.is_the_papers(one[0]) == from_the_paper]
@@ -134,13 +134,13 @@ class TaskMethods(ABC, Generic[OwnResult]):
 
     @property
     def models(self) -> list[Model]:
-        """The usual ones, as they were fitted."""
+        """The usual models, as they were fitted."""
         fitted = {name: model for result in self.results for name, model in result.models.items()}
         return [model for name, model in fitted.items() if name not in self.results[0].further_models]
 
     @property
     def parameters(self) -> list[Parameter]:
-        """Those of any of them."""
+        """The distinct parameters of the usual models."""
         return list({one.name: one for model in self.models for one in model.parameters}.values())
 
 
@@ -163,7 +163,7 @@ class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
         """The leading outcome alone, without the other models' fits."""
 
     def measures_in(self, cohort: OwnCohort, plan: AnalysisPlan, samples: Sequence[Array]) -> list[Measure]:
-        """For `power`, which fits many studies as one cohort: the leading outcome in each sample of its people.
+        """The leading outcome in each sample of the cohort's people, for `power`, which fits many studies as one.
 
         A sample has the number of each person's study, or -1 for someone who is not in it. That matters only in a task
         where one person's estimate depends on the others'.
@@ -180,7 +180,7 @@ class TaskAnalysis(ABC, Generic[OwnCohort, OwnResult]):
 
     @abstractmethod
     def onsets(self, trials: pd.DataFrame, study: Study) -> pd.DataFrame:
-        """For BIDS: a row for each onset of one visit, with `ONSET_PLACE` and the regressors of names.txt."""
+        """The BIDS events of one visit: a row for each onset, with `ONSET_PLACE` and the regressors of names.txt."""
 
 
 ONSET_PLACE = ["participant", "session", "scan", "sitting", "trial"]

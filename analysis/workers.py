@@ -67,7 +67,7 @@ def processes(count: int | None = None, most: int = 256) -> Iterator[None]:
 
 @contextlib.contextmanager
 def meanwhile(jobs: Sequence[Callable[[], Done]]) -> Iterator[Iterator[Done]]:
-    """The helpers begin on the jobs while the block does other work. It joins in by going through their results."""
+    """Start the jobs on the helpers and yield an iterator of results. This process takes jobs too as it iterates."""
     helpers = _HELPERS.get() or ()
     results = [Future[Done]() for _ in jobs]
     # Each job is packed now, since what it refers to may gain cached values while it is being sent.
@@ -96,13 +96,13 @@ def meanwhile(jobs: Sequence[Callable[[], Done]]) -> Iterator[Iterator[Done]]:
 
 
 def in_parallel(jobs: Sequence[Callable[[], Done]]) -> list[Done]:
-    """The jobs' results, in their own order. Put the longest first."""
+    """Run the jobs and return their results in the same order. Put the longest job first."""
     with meanwhile(jobs) as results:
         return list(results)
 
 
 def simulated(jobs: Sequence[Callable[[], Done]], workers: int | None, progress: Progress) -> list[Done]:
-    """The same for simulated studies, among so many processes."""
+    """Run simulation jobs on `workers` processes, reporting progress, and return their results in order."""
     done = []
     progress("Simulating", 0, len(jobs))
     with processes(workers), threadpool_limits(1, "blas"), meanwhile(jobs) as results:
@@ -134,7 +134,7 @@ def _get_ready() -> None:
 
 
 def _keep_memory() -> None:
-    """Until one large block has been freed, Linux hands each array's memory back, which triples the time of a sum."""
+    """Free one large block. Until then Linux hands each array's memory back, which triples the time of a sum."""
     bytes(30_000_000)
 
 

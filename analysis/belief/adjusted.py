@@ -24,8 +24,8 @@ _RIDGE = 1e-3  # on the surface, some of whose terms no trial may reach
 # Several kinds of event have over twice as many terms. Each gets a normal prior with this SD, in points.
 _PRIOR_SD = 2.0
 _LEAST_AFRESH = 0.1  # the lowest share of answers that a shift is taken to show in
-_LEAST_ALPHA = 0.01  # by which A is divided, for a group that does not move towards the news
-_LEAST_SHARE = 0.005  # of what the trials say about A, which the other terms must leave
+_LEAST_ALPHA = 0.01  # the floor on the divisor of A / alpha, for a group that does not move towards the news
+_LEAST_SHARE = 0.005  # the share of the information about A that the other terms must leave
 _CELLS_AT_ONCE = 20_000  # people x trials, each with over a hundred terms
 
 
@@ -47,12 +47,12 @@ class Asymmetry(Estimates):
     """Pseudo-values of A. Their mean is the group's estimate, and one alone says little about its person."""
 
     fitted: Array  # people x trials: the fitted update, with the group's A
-    blind: Array  # the same without A's part
+    blind: Array  # the fitted update without A's part
     inseparable: Array  # who is in a group whose trials cannot tell A from the other terms
 
 
 def asymmetry(updates: Updates, groups: Array, news: Array, counted: Array, further: Sequence[Array] = ()) -> Asymmetry:
-    """Fit each group apart, on the `counted` trials.
+    """Estimate A by fitting the adjusted model to each group separately, on the `counted` trials.
 
     Args:
         news: People x trials: 1 and -1 for the two kinds of news that are compared, and 0 for neither.
@@ -87,7 +87,7 @@ class _Block(NamedTuple):
 
 
 class _Regression:
-    """One group's. A large group is worked through in blocks, to save memory."""
+    """One group's weighted regression. A large group is worked through in blocks, to save memory."""
 
     def __init__(self, updates: Updates, news: Array, counted: Array, further: Sequence[Array], members: Array) -> None:
         self._updates = updates
@@ -153,7 +153,7 @@ class _Regression:
             trials = (weight > 0).sum(axis=1)
             everyone.freedom[people] = trials - _OWN_TERMS
             unforeseen = update - np.einsum("pk,pkt->pt", without, terms)
-            everyone.errors[people] = _error(pull, _without_part(unforeseen, pull), trials)
+            everyone.errors[people] = _sandwich_error(pull, _without_own_asymmetry(unforeseen, pull), trials)
             missed = np.divide(residuals, weight, out=np.full(weight.shape, np.nan), where=weight > 0)
             everyone.fitted[people] = self._updates.update[people] - missed
             everyone.blind[people] = everyone.fitted[people] - a * tested
@@ -176,7 +176,8 @@ def learning_rates(updates: Updates, who: Array) -> tuple[Estimates, Array]:
     identified = np.einsum("pt,pt->p", solver[:, 0], terms[:, 0]) > 0.999
     alpha = np.where(identified, coefficients[:, 0], np.nan)
     count = np.where(identified, counted.sum(axis=1), np.nan)
-    return Estimates(alpha, _error(solver[:, 0], residuals, count), count - _OWN_TERMS), alpha - coefficients[:, 1]
+    errors = _sandwich_error(solver[:, 0], residuals, count)
+    return Estimates(alpha, errors, count - _OWN_TERMS), alpha - coefficients[:, 1]
 
 
 def relative_asymmetry(a: Array, alpha: Array, groups: Array) -> Array:
@@ -193,20 +194,20 @@ def relative_asymmetry(a: Array, alpha: Array, groups: Array) -> Array:
     return relative
 
 
-def _error(pull: Array, residuals: Array, trials: Array) -> Array:
+def _sandwich_error(pull: Array, residuals: Array, trials: Array) -> Array:
     """The sandwich standard error of each person's sum of pull x update."""
     return np.sqrt(((pull * residuals) ** 2).sum(axis=1) * trials / (trials - _OWN_TERMS))
 
 
-def _without_part(residuals: Array, pull: Array) -> Array:
-    """That someone's own asymmetry differs from their group's is no noise in their answers."""
+def _without_own_asymmetry(residuals: Array, pull: Array) -> Array:
+    """The residuals without their component along `pull`: a person's own asymmetry is not noise in their answers."""
     unit = pull / np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-150)
     left = residuals - unit * (unit * residuals).sum(axis=1, keepdims=True)
     return left / np.maximum(1 - unit**2, 0.05)  # a trial that pulls hard has lost some of its own noise with it
 
 
 def _orthonormal(terms: Array) -> Array:
-    """For each person, unit vectors that span the same as their terms, and zeros for a term that adds nothing."""
+    """An orthonormal basis for each person's terms, with zeros for a term that adds nothing."""
     sizes, mixtures = np.linalg.eigh(terms @ terms.transpose(0, 2, 1))
     scale = np.where(sizes > 1e-10 * sizes[:, -1:], np.maximum(sizes, 1e-300) ** -0.5, 0)
     return (mixtures * scale[:, None]).transpose(0, 2, 1) @ terms

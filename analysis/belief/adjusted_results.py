@@ -57,7 +57,7 @@ class AdjustedResults(CohortResult):
 
     @cached_property
     def further_measures(self) -> list[Measure]:
-        """The first of them is the asymmetry that this protocol's literature reports."""
+        """The outcomes that this protocol adds. The first is the asymmetry that its literature reports."""
         return [self.fits.measure(UPDATE.name, "A")]
 
     @cached_property
@@ -93,7 +93,7 @@ class AdjustedResults(CohortResult):
         return cautions + [one for one in self.failures if one.values["model"] == self.measures[0].model]
 
     def _on_few_of_each(self) -> list[Caution]:
-        """If most people had few rates on one side, that is said of the design, and nobody is named."""
+        """A caution about too few lower or higher rates. If most people had too few, it names the design instead."""
         updates = self.cohort.updates
         lower, higher = ((updates.answered & (updates.trials.direction == way)).sum(axis=1) for way in (1, -1))
         few = np.minimum(lower, higher) < FEWEST_OF_EACH
@@ -116,7 +116,7 @@ class AdjustedResults(CohortResult):
 
     @cached_property
     def directions(self) -> pd.DataFrame:
-        """With several kinds of event: how much further people moved after lower rates, in each kind alone."""
+        """Tests of how much further people moved after lower rates, in each kind of event if there are several."""
         tests = PaperTests()
         for kind, fit in self.fits.by_direction.items():
             tests.add("direction", f"A for {kind} events", "lower − higher rates", t_test(fit.values))
@@ -134,7 +134,7 @@ class AdjustedResults(CohortResult):
 
     @property
     def typical_updates(self) -> list[float]:
-        """The means of those over people."""
+        """The mean update over people after good news, and after bad news."""
         return [float(pd.Series(means).mean()) for means in self.mean_updates]
 
     @cached_property
@@ -240,7 +240,7 @@ class AdjustedResults(CohortResult):
         return tables | (self._comparison_tables() if self.comparisons else {}) | self.own_tables()
 
     def own_tables(self) -> Tables:
-        """Those that only this protocol has."""
+        """The tables that only this protocol has."""
         return {}
 
     def _predictions(self) -> pd.DataFrame:
@@ -308,7 +308,7 @@ class BeliefPerson(PersonFit[AdjustedResults]):
 
 
 def estimates_of(fits: Fits, model: str) -> dict[str, dict[str, Array]]:
-    """For each of a model's parameters: each estimate, its SD, and the ends of its interval, on the fitted scale."""
+    """Each person's estimate, SD and interval for each of a model's parameters, on the fitted scale."""
     if model == ADJUSTED.name:
         return {"alpha": _columns(fits.learning_rates[0]), "A": _columns(fits.adjusted)}
     fit = fits[model]

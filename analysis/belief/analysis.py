@@ -47,7 +47,7 @@ class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
         return figures.person(person.result, person.index)
 
     def onsets(self, trials: pd.DataFrame, study: Study) -> pd.DataFrame:
-        """The regressors stand on every step of their event, in whichever pass it came."""
+        """A row for each step of each event. An event's regressors are repeated on all its steps, in every pass."""
         design = study.belief
         # The rate stands alone until the next step, or else for its set time.
         onsets = trials[[f"{step}_onset" for step in design.steps]]
@@ -62,7 +62,7 @@ class BeliefAnalysis(TaskAnalysis[BeliefCohort, AdjustedResults]):
 
 
 def _regressors(cohort: BeliefCohort) -> pd.DataFrame:
-    """By person and event."""
+    """The BIDS regressors of each trial, indexed by person and event."""
     fits = Fits(cohort)
     updates = cohort.updates
     columns = {

@@ -26,7 +26,7 @@ _ANSWERS = ["ebr", "e1", "br", "e2"]
 
 @dataclass(frozen=True)
 class Updates:
-    """People x trials. `used` marks the trials that count."""
+    """A cohort's updates, as people x trials. `used` marks the trials that count."""
 
     trials: BeliefTrials
     e2: Array
@@ -35,7 +35,7 @@ class Updates:
 
     @classmethod
     def without_outliers(cls, trials: BeliefTrials, e2: Array, answered: Array) -> "Updates":
-        """Without the trials where EE = 0, and then without updates over 4 SD from the person's mean."""
+        """Make the updates, leaving unused the trials where EE = 0 and then those over 4 SD from the person's mean."""
         used = answered & (trials.error > 0)
         update = trials.update(e2)
         deviation = update - masked_mean(update, used)[:, None]
@@ -66,7 +66,7 @@ class Updates:
 
     @property
     def informative(self) -> Array:
-        """With the outliers: only the paper's own analyses leave those out."""
+        """A mask of the answered trials with EE > 0. It keeps outliers, which only the paper's analyses leave out."""
         return self.answered & (self.trials.error > 0)
 
     def valence_weights(self, covariates: Sequence[Array]) -> Array:
@@ -82,7 +82,7 @@ class Updates:
 
 @dataclass(frozen=True, kw_only=True)
 class BeliefCohort(Cohort):
-    """Its rows are the main trials, each with what any later pass asked about its event."""
+    """A cohort whose rows are the main trials, each with what any later pass asked about its event."""
 
     updates: Updates
     extras: dict[str, Array]  # the kind of event, e2_rt, and any recalled rates and ratings
@@ -105,7 +105,7 @@ class BeliefCohort(Cohort):
 
     @property
     def ratings(self) -> dict[str, Array]:
-        """Each as a distance from the person's own mean, and 0 where it is missing."""
+        """Each rating of the events, centred on the person's own mean, and 0 where it is missing."""
         given = {name: self.extras[name] for name in RATINGS if name in self.extras}
         return {name: np.nan_to_num(x - masked_mean(x, self.updates.used)[:, None]) for name, x in given.items()}
 
@@ -155,7 +155,7 @@ def exclude_trials(rows: pd.DataFrame, history: TrialHistory | None = None) -> S
 
 
 def _passes_in(rows: pd.DataFrame, classic: bool) -> list[Pass]:
-    """Our steps that each pass has answers to. Their order within a pass is not known."""
+    """The steps that have answers in each pass. Their order within a pass is not known."""
     steps = [step for step in (*STEPS, *RATINGS) if not (classic and step == "ebr")]
     answered = rows[steps].notna().groupby(rows["session"]).any()
     passes = {str(session): tuple(compress(steps, row)) for session, row in answered.iterrows()}
@@ -187,7 +187,7 @@ def trials_for_history(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _quality(everyone: pd.DataFrame, updates: Updates, people: list[str]) -> pd.DataFrame:
-    """`everyone` has each person's group and counts of rows. This adds what the fitted `people`'s updates show."""
+    """Add the fitted people's counts and shares of updates to `everyone`, which has groups and counts of rows."""
     kinds = {"outliers": updates.answered & ~updates.used, "used": updates.used}
     kinds |= {"good": updates.good, "bad": updates.bad}
     counts = pd.DataFrame({name: trials.sum(axis=1) for name, trials in kinds.items()}, index=people)
@@ -199,7 +199,7 @@ def _quality(everyone: pd.DataFrame, updates: Updates, people: list[str]) -> pd.
 
 
 def with_later_passes(rows: pd.DataFrame) -> pd.DataFrame:
-    """The main trials, each with what later passes asked about its event, and as chances that it happens."""
+    """The main trials, with reversed percentages turned round and later passes' answers joined by event."""
     rows = turned_round(rows).assign(e2_rt=rows["e2_rt"].where(~rows["paused"]))
     main = rows[rows["session"] == "main"]
     key = ["participant", "event"]
@@ -216,7 +216,7 @@ def with_later_passes(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def turned_round(rows: pd.DataFrame) -> pd.DataFrame:
-    """With 100 minus each percentage of the reversed rows. Doing it twice gives the same rows again."""
+    """Replace each percentage in the reversed rows by 100 minus it. Doing so twice restores the rows."""
     if not rows["reversed"].any():
         return rows
     sources = {name: name for name in STEPS if name in rows} | {"scale_low": "scale_high", "scale_high": "scale_low"}

@@ -18,7 +18,7 @@ _OTHER_NAMES = {"ebr": ("other_risk", "others_risk", "average_risk", "estimated_
 
 
 def _percent(step: str) -> Column:
-    """Every run has a column for each step of the paper. A fit can do without eBR."""
+    """The column for a step's percentage. Every run has those of the paper's steps, but a fit can do without eBR."""
     column = Column(step, "number", STEPS[step].meaning, unit="percent", analysed=True, answer=True)
     needed = step in ("e1", "br", "e2")
     return replace(column, needed=needed, optional=not needed and step != "ebr", also=_OTHER_NAMES.get(step, ()))

@@ -27,7 +27,7 @@ _STILL_THE_SAME_EVENT = 0.75  # likeness of two wordings
 
 @dataclass(frozen=True, eq=False)
 class EventList:
-    """Equal to another that differs only in its order, or in how a few events are worded."""
+    """A list of events. It equals another that differs only in its order, or in how a few events are worded."""
 
     events: Sequence[Event]
 
@@ -124,7 +124,7 @@ def _list_file(folder: Path, study: Study, visit: int) -> Path:
 
 
 def read_events(path: Path, design: BeliefDesign) -> tuple[Event, ...]:
-    """The events in a list's file. One that has too few for this design is refused."""
+    """Read the events in a list's file, and refuse a list that has too few for this design."""
     table = read_table(without_conflict(path), _COLUMNS, typed_list=True)
     texts = table.items("event", _LONGEST_EVENT)
     sessions = table.words("session").replace("", "main")

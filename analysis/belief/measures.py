@@ -19,7 +19,7 @@ _NOT_BORNE_OUT = "belief.not_borne_out"
 
 
 def _direction(slopes: Array) -> Array:
-    """For each row: 1 or -1 if nearly all of its weight has that sign, and else 0."""
+    """The sign of each row's slopes: 1 or -1 if nearly all of its weight has that sign, and else 0."""
     lean = slopes.sum(axis=1) / (np.abs(slopes).sum(axis=1) + 1e-9)
     return np.sign(lean) * (np.abs(lean) > 0.9)
 
@@ -42,7 +42,7 @@ class Fits:
 
     @cached_property
     def models(self) -> dict[str, BeliefModel]:
-        """Those that are fitted in the paper's way. Its own need eBR."""
+        """The models that are fitted by variational Bayes, as in the paper. The paper's own need eBR."""
         usual = {CLASSIC.name: CLASSIC} if self.cohort.classic else PAPERS_MODELS
         return usual | further_models(self.added)
 
@@ -69,6 +69,7 @@ class Fits:
     # The adjusted model
 
     def _pooled(self, news: Array, trials: Array | bool = True, further: Sequence[Array] = ()) -> Asymmetry:
+        """Fit the adjusted model to these trials, comparing the two kinds of `news`."""
         counted = self.cohort.updates.informative & trials
         counted &= (self.cohort.people_in_study or FEWEST_IN_STUDY) >= FEWEST_IN_STUDY
         if self.studies is not None:
@@ -88,7 +89,7 @@ class Fits:
 
     @cached_property
     def by_direction(self) -> dict[str, Asymmetry]:
-        """Where there are several kinds of event: how much further people move after a lower rate, in each alone."""
+        """How much further people move after a lower rate, for each kind of event if there are several."""
         kinds = self.cohort.kinds if len(self.cohort.kinds) > 1 else {}
         return {kind: self._pooled(self.cohort.updates.trials.direction, trials) for kind, trials in kinds.items()}
 
@@ -165,7 +166,7 @@ class Fits:
 
     @property
     def _meaning_of_a(self) -> str:
-        """With one kind of event, good news always lies one way, and A says only that people move further that way."""
+        """The key of A's wording. With one kind of event, A says only that people move further in one direction."""
         if len(self.cohort.kinds) > 1:
             return "A"
         return "A_higher" if "positive" in self.cohort.kinds else "A_lower"
@@ -178,13 +179,13 @@ class Fits:
 
     @cached_property
     def _guard_of_overall_learning(self) -> Guard:
-        """People who update half as far have half the A, so a difference or a slope must show in A / alpha too."""
+        """The guard that a difference or slope shows in A / alpha too, since updating half as far halves A."""
         relative = relative_asymmetry(self.adjusted.values, self.learning_rates[0].values, self._groups)
         return Guard(relative, "belief.only_overall_learning")
 
     @cached_property
     def _guard_of_ratings(self) -> tuple[Guard, ...]:
-        """The adjusted A, where each rating of the events may change the learning rate."""
+        """The guard that the adjusted A holds when each rating of the events may change the learning rate."""
         trials = self.cohort.updates.trials
         terms = [rating * trials.surprise for rating in self.cohort.ratings.values()]
         if not terms:

@@ -42,7 +42,7 @@ class BeliefMethods(TaskMethods[AdjustedResults]):
 
     @property
     def passes(self) -> Sequence[Pass]:
-        """Those of the design that has the most steps. Without any settings, those that the trials show."""
+        """The passes of the design with the most steps or, if no settings are known, those that the trials show."""
         if self.studies:
             return max(self.designs, key=lambda design: len(design.steps)).every_pass
         return self.cohort.passes
@@ -68,7 +68,7 @@ class BeliefMethods(TaskMethods[AdjustedResults]):
 
     @staticmethod
     def lists_differ(materials: Sequence[Materials]) -> bool:
-        """Whether any two runs had other events."""
+        """Whether any two runs had different events."""
         return len({frozenset(event.text for event in shown.events) for shown in materials}) > 1
 
     def share_of_ours(self, materials: Sequence[Materials]) -> float:

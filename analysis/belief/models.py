@@ -15,7 +15,7 @@ from ..model import Model, Parameter, distribution
 
 @dataclass(frozen=True)
 class BeliefTrials(ModelTrials):
-    """People x trials, in percent. `scale` holds the ends of the answer scale."""
+    """The belief trials that a model reads, as people x trials in percent. `scale` has the answer scale's ends."""
 
     ebr: Array
     e1: Array
@@ -35,7 +35,7 @@ class BeliefTrials(ModelTrials):
 
     @cached_property
     def kind(self) -> Array:
-        """Of the event: -1 if it is adverse, 1 if desirable, and 0 if neutral."""
+        """The kind of event: -1 if it is adverse, 1 if desirable, and 0 if neutral."""
         return np.broadcast_to(np.where(self.neutral, 0, np.where(self.desirable, 1, -1)), self.e1.shape)
 
     @cached_property
@@ -83,12 +83,12 @@ class BeliefTrials(ModelTrials):
         return self.update(self.bayes_e2)
 
     def update(self, e2: Array) -> Array:
-        """Positive towards the news."""
+        """The change from E1 to `e2`, signed so that a move towards the news is positive."""
         return self.direction * (self.e1 - e2)
 
 
 def _odds(percent: Array) -> Array:
-    """On a scale that includes 0 and 100, those answers count as half a point inside it."""
+    """Convert percentages to odds. Answers of 0 and 100 count as half a point inside the scale."""
     percent = np.clip(percent, 0.5, 99.5)
     return percent / (100 - percent)
 

@@ -42,7 +42,7 @@ class PaperResults(AdjustedResults):
 
     @property
     def learning_rates(self) -> GoodAndBad:
-        """In m2."""
+        """Each person's learning rates in m2: alpha + A after good news, and alpha - A after bad."""
         alpha = self.fits.estimate(M2, "alpha")
         asymmetry = self.fits.estimate(M2, "A")
         return alpha + asymmetry, alpha - asymmetry

@@ -10,7 +10,7 @@ from ..quality import SHORTEST_STRETCH, Inspection, Place, QualityIndicator, Tri
 from .cohort import with_later_passes
 from .models import PAPERS_MODELS, BeliefTrials
 
-_FEWEST_CHANGED = 0.05  # of the estimates. Someone who changes no more than that never took part
+_FEWEST_CHANGED = 0.05  # someone who changes no more than this share of their estimates never took part
 _ROUNDING = 2  # points by which rounding to five alone can move an answer
 _SCATTERS = np.array([[1.5], [3], [6], [10]])  # of attentive people's second estimates, in points
 _NUMBERS = ["trial", "ebr", "e1", "br", "e2", "e2_rt", "scale_low", "scale_high", "sitting"]
@@ -24,7 +24,7 @@ def trials_for_quality_check(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _time_to_first_answer(rows: pd.DataFrame) -> pd.Series:
-    """It includes the reading of the event. Without onsets, eBR is taken to have come before E1."""
+    """Each main trial's first response time, which includes reading the event. Without onsets, eBR comes before E1."""
     numbers = list(rows.select_dtypes("number").columns)
     steps = [name.removesuffix("_rt") for name in numbers if name.endswith("_rt") and f"{name[:-3]}_onset" in numbers]
     onsets = rows[[f"{step}_onset" for step in steps]].to_numpy(float)
@@ -35,7 +35,7 @@ def _time_to_first_answer(rows: pd.DataFrame) -> pd.Series:
 
 
 def inspect(trials: Trials, rules: QualityRules) -> Inspection:
-    """Second estimates that have a pass of their own are looked at in the order of that pass."""
+    """Look for signs of poor quality in one session. A separate pass of second estimates is read in its own order."""
     has_ebr = np.isfinite(trials["ebr"]).any()
     first = "ebr" if has_ebr else "e1"
     two_passes = np.isfinite(trials["asked_at"]).any()
@@ -80,7 +80,7 @@ def inspect(trials: Trials, rules: QualityRules) -> Inspection:
 
 
 def _past_the_limits(updates: Array, rules: QualityRules) -> list[Caution]:
-    """The first paper's reasons for exclusion, if the study has set them. Like it, they go by whole percentages."""
+    """Cautions for the first paper's exclusion limits, if the study sets them. Like it, they use whole percentages."""
     doubts = []
     for what, happened, limit in (
         ("belief.unchanged", updates == 0, rules.belief_unchanged_limit),
@@ -92,7 +92,7 @@ def _past_the_limits(updates: Array, rules: QualityRules) -> list[Caution]:
 
 
 def _at_random(trials: Trials, ebr: Array, answered: Array, places: list[Place]) -> QualityIndicator:
-    """An attentive second estimate lies in or near the range that spans E1, the rate, and each model's full update."""
+    """The indicator of random answers. An attentive E2 is near the span of E1, BR and each model's full update."""
     shown = BeliefTrials(ebr, trials["e1"], trials["br"], (trials["scale_low"], trials["scale_high"]))
     full = [model.predict(shown, np.empty((1, 0))) for model in PAPERS_MODELS.values() if not model.parameters]
     anchors = np.stack([shown.e1, shown.br, *(shown.e1 - shown.direction * update for update in full)])

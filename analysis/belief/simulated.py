@@ -55,7 +55,7 @@ class BeliefPopulation(Population[BeliefModel]):
 
     @property
     def habits(self) -> dict[str, float]:
-        """How a completed population answers."""
+        """The values of noise_sd, noise_growth, rounding and repeats, once the population is completed."""
         return {name: getattr(self, name) for name in _UNTIDY}
 
     def models(self, setup: SimulationSetup) -> dict[str, BeliefModel]:
@@ -65,7 +65,7 @@ class BeliefPopulation(Population[BeliefModel]):
         return {"noise_sd": (0, 50), "noise_growth": (0, 5), "rounding": (0, 1), "repeats": (0, 0.95)}
 
     def noisier(self, factor: float) -> Self:
-        """For people whose noise is less than the untidy people's, the noisier case is those."""
+        """Multiply the noise by `factor`. A factor above 1 instead gives people with less noise the untidy habits."""
         habits = self.habits
         if factor > 1 and habits["noise_sd"] < _UNTIDY["noise_sd"]:
             return replace(self, **_UNTIDY)
@@ -73,12 +73,12 @@ class BeliefPopulation(Population[BeliefModel]):
 
 
 class Believers:
-    """People who exist from their seeds alone, and answer alike with or without a screen."""
+    """Simulated people in one session. Their seeds decide their answers, which are alike with or without a screen."""
 
     def __init__(
         self, setup: SimulationSetup, population: BeliefPopulation, people: SimulatedPeople, session: str
     ) -> None:
-        """Their trials stand in the order of the pass that shows the rates."""
+        """Draw their events and first answers, in the order of the pass that shows the rates."""
         self.design: BeliefDesign = setup.study.belief
         self._habits = population.completed(setup).habits
         self.model = population.generating(setup)
@@ -176,7 +176,7 @@ def news(believers: Believers, people: SimulatedPeople, session: str) -> tuple[A
 
 
 def answers(setup: SimulationSetup, population: BeliefPopulation, people: SimulatedPeople, session: str) -> Answers:
-    """One session, with a later pass's answer in the row of its event."""
+    """Simulate one session. A later pass's answer goes in the row of its event."""
     if session not in ("practice", "main"):
         return lambda history, start: pd.DataFrame()
     design = setup.study.belief

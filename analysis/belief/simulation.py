@@ -38,7 +38,7 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
     answers = staticmethod(simulated.answers)
 
     def length(self, setup: SimulationSetup) -> SessionLength:
-        """Events can be repeated in a simulation, unless each has a rate of its own."""
+        """The main session. Its events limit its length only with fixed rates: otherwise a simulation repeats them."""
         if setup.study.belief.base_rates != "fixed":
             return SessionLength(setting="trials", session="main", step=1)
         materials = setup.materials[0]
@@ -70,7 +70,7 @@ class BeliefSimulation(TaskSimulation[BeliefCohort, BeliefPopulation]):
         return Recovered(estimates, winners)
 
     def piloted(self, folder: Path, plan: AnalysisPlan) -> Piloted:
-        """The adjusted model's means stand for the plain update's too.
+        """Read the population from a pilot study's fit. The adjusted model's means stand for the plain update's too.
 
         Its simulated people follow m2, so m2 tells how they differ and how noisy they are, if the pilot had eBR.
         Pseudo-values from a few people scatter far too much for that.

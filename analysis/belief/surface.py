@@ -46,7 +46,7 @@ def _pulls(trials: BeliefTrials) -> list[Array]:
 
 
 def shared_terms(trials: BeliefTrials, kinds: Array, afresh: Array) -> list[Array]:
-    """Rules of the numbers: with one kind of event, only those that mirror up and down.
+    """The terms that a group shares. With one kind of event, they are only those that mirror up and down.
 
     With several `kinds`, each kind can also have its own learning rate, and its own shift of E2. A shift shows only
     in the share of answers that were given `afresh`, and that no end of the scale stopped.
@@ -77,7 +77,7 @@ def _trends(trials: BeliefTrials) -> Array:
 
 
 def _chance_within_scale(trials: BeliefTrials) -> Array:
-    """That a typical person's E2 is not stopped by an end of the scale."""
+    """The chance that a typical person's E2 is not stopped by an end of the scale."""
     e2 = trials.e1 - trials.direction * _TYPICAL_RATE * trials.surprise
     return ndtr(np.minimum(e2 - trials.scale[0], trials.scale[1] - e2) / (3 + 0.15 * trials.surprise))
 
@@ -93,6 +93,7 @@ def _shifts(trials: BeliefTrials) -> Array:
 
 
 def _surface(level: Array, gap: Array, error: Array) -> Array:
+    """A piecewise linear basis over level and gap, alone and multiplied by the size of the news."""
     gaps = np.concatenate([_hats(gap, _GAP_KNOTS), np.stack([gap > 0, gap < 0], axis=1)], axis=1)
     both = _hats(level, _LEVEL_KNOTS[::2])[:, :, None] * gaps[:, None]
     shape = [both.reshape(len(both), -1, both.shape[-1]), _hats(level, _LEVEL_KNOTS), (level > 0)[:, None]]
@@ -101,20 +102,20 @@ def _surface(level: Array, gap: Array, error: Array) -> Array:
 
 
 def _ends(trials: BeliefTrials) -> Array:
-    """An end of the scale cuts an update short."""
+    """Terms for an update that an end of the scale cuts short."""
     cut_short = [np.maximum(share * trials.error - trials.room, 0) / 5 for share in (0.4, 0.8, 1.3)]
     return np.stack([*cut_short, np.exp(-trials.room / 5)], axis=1)
 
 
 def _named_rules(trials: BeliefTrials) -> Array:
-    """Updating in odds, updating in proportion, and stopping at the rate."""
+    """Terms for updating in odds, updating in proportion, and stopping at the rate."""
     in_proportion = np.clip(trials.e1 * (trials.br / np.maximum(trials.ebr, 0.5)) ** 0.7, 1, 99)
     rules = [trials.bayes_update, trials.update(in_proportion), np.clip(trials.update(trials.br), 0, trials.error)]
     return np.stack(rules, axis=1) / 10
 
 
 def _gains(trials: BeliefTrials) -> Array:
-    """Moving further at some levels or gaps, in either direction."""
+    """Terms for moving further at some levels or gaps, in either direction."""
     level = trials.e1 - 50
     gap = trials.e1 - trials.ebr
     return np.stack([trials.error * level / 300, trials.error * gap / 150, level / 25, gap / 12], axis=1)

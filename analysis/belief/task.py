@@ -68,7 +68,7 @@ class BeliefTask(TaskDefinition):
         known = [condition.lower() for source in sources for condition in source]
         if unknown := [name for name in study.belief.wording if name not in known]:
             raise UserError(
-                f"{folder / FILE_NAME}: belief.wording.{unknown[0]} is for no condition of this study. Add it to "
+                f"{folder / FILE_NAME}: belief.wording.{unknown[0]} names an unknown condition. Add it to "
                 f"conditions under [belief], or mend its name. {did_you_mean(unknown[0], known) if known else ''}",
                 "settings",
             )

@@ -37,7 +37,7 @@ def refuse_unnamed_valence(trials: pd.DataFrame, unexplained: pd.DataFrame) -> N
 
 
 def _asymmetries(trials: pd.DataFrame, levels: pd.Series) -> pd.DataFrame:
-    """For each person and level: the learning rate after lower rates, minus that after higher ones."""
+    """The learning rate after lower rates minus that after higher ones, as people x levels."""
     error = trials["br"] - trials["ebr"].fillna(trials["e1"])
     sums = pd.DataFrame({"product": (trials["e2"] - trials["e1"]) * error, "square": error**2})[error != 0].dropna()
     sums = sums.groupby([trials["participant"], levels, np.sign(error)]).sum()

@@ -22,7 +22,7 @@ class _Split(NamedTuple):
 
 
 def mixed_anova(values: Array, groups: Array) -> pd.DataFrame:
-    """`values` is people x times. Degrees of freedom and p carry the Greenhouse-Geisser correction."""
+    """Test group, time and their interaction in people x times `values`, with the Greenhouse-Geisser correction."""
     labels, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     people, times = values.shape
     spare = people - len(labels)

@@ -18,7 +18,7 @@ class ByPerson(NamedTuple):
 
 
 def by_person(rows: pd.DataFrame, columns: list[str]) -> ByPerson:
-    """These columns of the trials, with a row for each person."""
+    """Reshape these columns of the trials into people x trials arrays."""
     person, people = pd.factorize(rows["participant"], sort=True)
     position = rows.groupby(person).cumcount().to_numpy()
     shape = len(people), position.max() + 1
@@ -34,7 +34,7 @@ def by_person(rows: pd.DataFrame, columns: list[str]) -> ByPerson:
 
 
 def masked_mean(values: Array, mask: Array) -> Array:
-    """Along the last axis; NaN where nothing is left."""
+    """The mean of the finite, marked values along the last axis, or NaN where there are none."""
     mask = mask & np.isfinite(values)
     count = mask.sum(axis=-1)
     return np.where(count > 0, np.where(mask, values, 0).sum(axis=-1) / np.maximum(count, 1), np.nan)

@@ -12,7 +12,7 @@ from scipy.special import nctdtr, ndtri, stdtr, stdtrit
 
 from ...stimuli.basics import Array
 
-FEWEST = 3
+FEWEST = 3  # people that a test needs
 LEVEL = 0.05
 PERMUTATIONS = 10_000
 _NAN = float("nan")
@@ -20,7 +20,7 @@ _NAN = float("nan")
 
 @dataclass(frozen=True)
 class Result:
-    """Whatever cannot be computed, for want of people or of any spread, stays NaN."""
+    """One test's result. A value that cannot be computed, for want of people or of any spread, stays NaN."""
 
     test: str
     n: int
@@ -34,11 +34,11 @@ class Result:
     effect_size: float = _NAN
     effect_lower: float = _NAN
     effect_upper: float = _NAN
-    df_tested: float = _NAN  # the first of an F test's two
+    df_tested: float = _NAN  # an F test's numerator degrees of freedom
 
     @property
     def standard_error(self) -> float:
-        """Of a t test's estimate."""
+        """The standard error of a t test's estimate, recovered from its interval."""
         return (self.upper - self.lower) / 2 / stdtrit(self.df, 0.975)
 
     def p_above(self, value: float) -> float:
@@ -46,7 +46,7 @@ class Result:
         return float(stdtr(self.df, (value - self.estimate) / self.standard_error))
 
     def one_tailed(self, sign: int) -> "Result":
-        """A t test for an effect of this sign alone."""
+        """This result with a one-tailed p for an effect of this sign. Only a t test is changed."""
         if self.test != "t":
             return self
         return replace(self, p=self.p / 2 if self.statistic * sign > 0 else 1 - self.p / 2)
@@ -58,7 +58,7 @@ def untested(result: Result) -> Result:
 
 
 def t_test(values: Array, null: float = 0) -> Result:
-    """One sample, or paired differences. The estimate is the mean itself; d is its distance from `null` in SDs."""
+    """A t test of one sample or of paired differences. The estimate is the mean; d is its SDs from `null`."""
     (x,) = _complete(values)
     n = len(x)
     if n < FEWEST or np.ptp(x) < 1e-9:
@@ -67,7 +67,7 @@ def t_test(values: Array, null: float = 0) -> Result:
 
 
 def welch_test(first: Array, second: Array) -> Result:
-    """First minus second. d is in units of the root mean of the two variances."""
+    """Welch's t test of first minus second. d is in units of the root mean of the two variances."""
     (a,) = _complete(first)
     (b,) = _complete(second)
     if min(len(a), len(b)) < FEWEST or np.ptp(a) + np.ptp(b) < 1e-12:
@@ -110,7 +110,7 @@ def permutation_p(a: Array, b: Array) -> float:
 
 
 def sign_test(values: Array, null: float = 0) -> Result:
-    """The estimate is the share above `null`, ties left out; the effect size is Cohen's g."""
+    """The sign test. The estimate is the share above `null`, ties left out; the effect size is Cohen's g."""
     (x,) = _complete(values)
     above = int((x > null).sum())
     n = int((x != null).sum())
@@ -145,7 +145,7 @@ def correlation(first: Array, second: Array) -> Result:
 
 
 def friedman_test(values: Array) -> Result:
-    """People x conditions. The effect size is Kendall's W, with a bootstrap interval."""
+    """Friedman's test of people x conditions. The effect size is Kendall's W, with a bootstrap interval."""
     x = values[np.isfinite(values).all(axis=1)]
     n, conditions = x.shape
     if n < FEWEST or conditions < 3 or not np.ptp(x, axis=1).all():
@@ -169,6 +169,7 @@ def holm(p: Array) -> Array:
 
 
 def _complete(*columns: Array) -> list[Array]:
+    """The columns without the rows in which any of them is not finite."""
     arrays = [np.asarray(column, float) for column in columns]
     kept = np.isfinite(arrays).all(axis=0)
     return [array[kept] for array in arrays]
@@ -183,7 +184,7 @@ def _memberships(first: int, second: int) -> Array:
 
 
 def with_cohens_d(result: Result, to_d: float) -> Result:
-    """`to_d` turns the result's t into d. The interval inverts the noncentral t distribution."""
+    """Add Cohen's d, which is t times `to_d`, with an interval from inverting the noncentral t distribution."""
     low, high = (_noncentrality(result.statistic, result.df, share) * to_d for share in (0.975, 0.025))
     return _with_effect(result, "d", result.statistic * to_d, (low, high))
 

@@ -12,7 +12,7 @@ from .contrasts import Comparison
 from .people import OCCASION, factors, level_name
 from .questions import ORDER, Question
 
-_COINCIDING = 0.8
+_COINCIDING = 0.8  # the share of guessing errors that a factor must remove to count as a confound
 _OF_THE_DESIGN = {"visit": "study.other_visits", "condition": "study.other_conditions", "group": "study.other_groups"}
 
 
@@ -27,12 +27,12 @@ class Nuisance:
 
     @property
     def column(self) -> str:
-        """In a table of estimates."""
+        """The name of its column in a table of estimates."""
         return f" nuisance {self.name}"
 
 
 def confound(estimates: pd.DataFrame, comparison: Comparison, question: Question, nuisances: Sequence[Nuisance]) -> str:
-    """The doubt of the first thing that coincides with what is compared, and that the test does not allow for."""
+    """The caution code of the first factor that is confounded with the comparison and not allowed for, or ""."""
     if question.contrast == "mean":
         return ""
     between, within = factors(estimates, question)
@@ -76,5 +76,5 @@ def _coincide(rows: pd.DataFrame, compared: str, clues: list[str]) -> bool:
 
 
 def _errors(levels: Counter) -> int:
-    """In always guessing the commonest."""
+    """The number of errors made by always guessing the commonest level."""
     return levels.total() - max(levels.values(), default=0)

@@ -36,11 +36,11 @@ class DesignMatrix:
         return int(self.tested[:, self.weights.any(axis=0)].sum(axis=0).min())
 
     def allowing_for(self, name: str, columns: Array) -> Self:
-        """With these further columns."""
+        """This design with these columns added as covariates."""
         return replace(self, allowed_for=self.allowed_for | {name: columns})
 
     def given_baseline(self, first_visit: Array) -> Self:
-        """With each person's value at the first visit as a covariate."""
+        """This design with each person's value at the first visit added as a covariate."""
         return self.allowing_for(BASELINE, _centred(first_visit[:, None]))
 
 
@@ -72,12 +72,12 @@ def _what_is_tested(table: PeopleTable, levels: Sequence[str]) -> DesignMatrix:
 
 
 def _factors_of_the_design(table: PeopleTable, question: Question) -> dict[str, Array]:
-    """What was counterbalanced is coded so that each level has equal weight, however many people it has."""
+    """The columns for group, counterbalancing and order. Counterbalanced levels get equal weight at any size."""
     columns = {}
     if question.of_a_covariate:  # or else any score on which the groups differ would seem to go with the outcome
         columns["group"] = _covariate(table.people, "group")
     for name in question.balance:
-        levels = _marks(table.people[name])
+        levels = _one_hot(table.people[name])
         if name != table.between and levels.size and levels.sum(axis=0).min() >= 2:
             columns[name] = levels[:, 1:] - levels[:, :1]
     if table.partners is not None and len(table.partners):
@@ -87,12 +87,12 @@ def _factors_of_the_design(table: PeopleTable, question: Question) -> dict[str, 
 
 
 def _covariate(people: pd.DataFrame, name: str) -> Array:
-    """Centred, so that the intercept is the outcome of an average person."""
+    """A covariate's columns, dummy-coded if need be, and centred so that the intercept is an average person's."""
     return _centred(pd.get_dummies(people[[name]], drop_first=True).to_numpy(float))
 
 
-def _marks(labels: pd.Series) -> Array:
-    """People x levels, in the order of the levels: 1 where the person has it."""
+def _one_hot(labels: pd.Series) -> Array:
+    """One-hot code the labels as people x levels, with the levels sorted."""
     codes, levels = pd.factorize(labels, sort=True)
     return (codes[:, None] == np.arange(len(levels))).astype(float)
 

@@ -20,7 +20,7 @@ _MOST_VARIANCE = 1e-3  # of a log marginal, if the draws were random; Sobol's do
 
 @dataclass(frozen=True)
 class Draws:
-    """Another prior can weigh them anew, without asking the likelihood again."""
+    """Importance samples of the parameters. Another prior can reweight them without recomputing the likelihood."""
 
     at: Array  # people x draws x parameters
     log_likelihood: Array  # people x draws
@@ -40,7 +40,10 @@ def first_draws(likelihood: Likelihood, fit: Fit) -> Draws:
 
 
 def log_marginals(likelihood: Likelihood, fit: Fit, draws: Draws, lent: bool) -> Array:
-    """`draws` are this fit's first, or `lent` by a fit under another prior. Whoever they do not settle gets more."""
+    """Each person's log marginal likelihood, with more draws for anyone whose estimate is not yet precise.
+
+    `draws` are this fit's first round, or are `lent` by a fit under another prior.
+    """
     who = np.arange(likelihood.people)
     marginals, settled = _weigh(fit, who, draws)
     for round_ in range(0 if lent else 1, len(_ROUNDS)):

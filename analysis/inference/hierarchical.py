@@ -46,9 +46,9 @@ class Fit:
     log_likelihood: Array
     gradient: Array
     information: Array
-    converged: Array  # each person's search for the mode
-    estimated: bool = False  # the prior, from these people
-    settled: bool = True  # that estimation
+    converged: Array  # whether each person's search for the mode converged
+    estimated: bool = False  # whether the prior was estimated from these people
+    settled: bool = True  # whether that estimation converged
 
     @cached_property
     def covariance(self) -> Array:
@@ -67,12 +67,12 @@ class Fit:
 
     @property
     def collapsed(self) -> Array:
-        """Estimated variances so small that everyone gets nearly the same value."""
+        """A mask of the parameters whose estimated variance is so small that everyone gets nearly the same value."""
         left = np.diagonal(self.covariance, axis1=1, axis2=2).mean(axis=0) / self.prior_sd**2
         return self.estimated & ((left > 0.99) | (self.prior_sd < 1.01 * SMALLEST_SD))
 
     def inflated_covariance(self) -> Array:
-        """For intervals. An estimated prior is uncertain too, most of all where its variance has collapsed.
+        """The covariance for intervals. An estimated prior is uncertain too, most of all where it has collapsed.
 
         So each variance is raised by its standard error, and the uncertainty of the means is added.
         """
@@ -168,6 +168,6 @@ def estimate_prior(likelihood: Likelihood, mean: Array, sd: Array, limits: Array
 
 
 def _bounded_step(curvature: Array, score: Array, low: Array, high: Array) -> Array:
-    """The top of a quadratic within bounds."""
+    """The step that maximises a quadratic within bounds."""
     root = np.linalg.cholesky(curvature).T
     return lsq_linear(root, np.linalg.solve(root.T, score), bounds=(low, high), method="bvls").x

@@ -35,18 +35,18 @@ class PeopleTable:
 
     @property
     def between_levels(self) -> list[str]:
-        """Empty if there is no such factor, or if it is a number."""
+        """The sorted levels of the between-person factor. Empty if there is none, or if it is numeric."""
         return sorted(set(self.people[self.between])) if has_levels(self.people, self.between) else []
 
     def of_people(self, kept: Array) -> Self:
-        """Only the people whom this mask marks."""
+        """This table with only the people whom the mask marks."""
         if kept.all():
             return self
         partners = None if self.partners is None else self.partners[kept]
         return replace(self, people=self.people[kept], values=self.values[kept], partners=partners)
 
     def for_comparing(self, between_levels: Sequence[str], within_levels: Sequence[Level]) -> Self:
-        """Only these within-person levels, in this order, and the people who have them all.
+        """This table with only these within-person levels, in this order, and the people who have them all.
 
         People of other between-person levels stay, so that all pairs share their covariates' slopes.
         """
@@ -114,7 +114,7 @@ def on_common_ground(rows: pd.DataFrame, between: str, within: str) -> tuple[pd.
 
 
 def without_occasions(rows: pd.DataFrame, names: Sequence[str], question: Question) -> tuple[pd.DataFrame, Question]:
-    """Without these visits or conditions. If the first visit goes, no later one stands in for it as the baseline."""
+    """Drop these visits or conditions. If the first visit goes, the question no longer adjusts for baseline."""
     if not names:
         return rows, question
     if level_name("visit", rows["visit"].min()) in names:
@@ -129,7 +129,7 @@ def level_name(factor: str, level: Level) -> str:
 
 
 def _where(rows: pd.DataFrame, kept: Array) -> pd.DataFrame:
-    """As a rule every row is kept, and copying them would be much of the time that `power` takes."""
+    """Select rows, with no copy if all are kept. They usually are, and copying would take much of `power`'s time."""
     return rows if kept.all() else rows[kept]
 
 
@@ -176,13 +176,13 @@ def changes_within_people(rows: pd.DataFrame, name: str) -> bool:
 
 
 def _as_at_first_visit(rows: pd.DataFrame, covariates: list[str]) -> pd.DataFrame:
-    """A later value may be an effect of the treatment, and allowing for it would take that effect out."""
+    """Give covariates their first visit's values: adjusting for later ones could remove a treatment's effect."""
     first = rows.sort_values("visit").drop_duplicates("participant").set_index("participant")
     return rows.assign(**{name: rows["participant"].map(first[name]) for name in covariates})
 
 
 def _in_testable_level(rows: pd.DataFrame, factor: str) -> Array:
-    """A level with one person must not stop the test of two or more others."""
+    """Mark the rows of levels with enough people, so that a tiny level does not stop the test of two or more others."""
     levels = rows[factor].tolist()
     sizes = Counter(level for level, _ in set(zip(levels, rows["participant"].tolist(), strict=True)))
     enough = {level for level, size in sizes.items() if size >= FEWEST}
@@ -195,7 +195,7 @@ def _repeats(people: Array | pd.Series, levels: Array | pd.Series) -> bool:
 
 
 def _without_effects_of(values: Array, rows: pd.DataFrame, averaged: list[str]) -> Array:
-    """Otherwise someone who lacks an occasion would stand out by those that they have."""
+    """Subtract these factors' main effects, so that a missing occasion does not bias a person's average."""
     for factor in averaged:
         level, levels = pd.factorize(rows[factor])
         means = _means(values, level, len(levels))

@@ -10,7 +10,9 @@ MODELS = ("zero in everyone", "varies round zero", "mean not zero")
 
 
 def log_evidences(estimates: Array, errors: Array, scale: float) -> Array:
-    """Each estimate is normal round its person's true value, and those are normal round the mean.
+    """The log evidence for each of MODELS, given each person's estimate and its standard error.
+
+    Each estimate is normal round its person's true value, and those are normal round the mean.
 
     The mean has a normal prior, and the SD between people a half-normal one, both with an SD of `scale`.
     """

@@ -20,7 +20,7 @@ class Question:
     adjust: tuple[str, ...] = ()  # covariates, and perhaps BASELINE
     balance: tuple[str, ...] = ()  # factors of the design, whose levels get equal weight
     alpha: float = 0.05
-    sign: int = 0  # that the estimate is predicted to have, which makes the test one-tailed
+    sign: int = 0  # the estimate's predicted sign, which makes the test one-tailed; 0 for none
     smallest: float = 0  # the smallest effect that matters, if there is one; for a slope, over one SD of the score
     labels: Mapping[str, str] = field(default_factory=dict, compare=False)  # of covariates, as their user wrote them
 
@@ -30,7 +30,7 @@ class Question:
 
     @property
     def tail(self) -> float:
-        """The level of each tail that is tested."""
+        """The significance level of each tail that is tested."""
         return self.alpha if self.sign else self.alpha / 2
 
     @property
@@ -60,7 +60,7 @@ def refuse_mistyped(contrast: str, covariates: Collection[str] = ()) -> None:
     ours = name in CONTRASTS or ":".join(reversed(name.split(":"))) in CONTRASTS
     if not ours and name not in covariates and (":" in name or nearest(name, CONTRASTS, likeness=0.8)):
         raise UserError(
-            f"The contrast '{contrast}' is none of ours. {did_you_mean(name, CONTRASTS)} If it is a covariate, give it "
+            f"'{contrast}' is not a known contrast. {did_you_mean(name, CONTRASTS)} If it is a covariate, give it "
             "a column in the study's covariates.csv before naming it in study.toml.",
             "settings",
         )

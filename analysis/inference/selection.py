@@ -21,7 +21,7 @@ class Selection:
 
 
 def select(log_evidence: Array) -> Selection:
-    """`log_evidence` is people x models. The prior gives each of the K models a count of 1/K."""
+    """Estimate the frequencies of K models from people x models log evidence. Each has a prior count of 1/K."""
     evidence = log_evidence - log_evidence.max(axis=1, keepdims=True)
     models = evidence.shape[1]
     prior = np.full(models, 1 / models)

@@ -38,7 +38,7 @@ class Posterior:
         return self.precision[:, None, None] * self.covariance @ self.slopes
 
     def interval(self) -> tuple[Array, Array]:
-        """95%, from the posterior SD or the sandwich (HC3) error, whichever is larger.
+        """The 95% interval, from the posterior SD or the sandwich (HC3) error, whichever is larger.
 
         The posterior assumes the same noise on every trial, and is too narrow when noise grows with the response.
         """
@@ -53,7 +53,7 @@ class Posterior:
 def fit(
     predict: Callable[[Array], Array], observed: Array, used: Array, prior_mean: Array, prior_sd: Array
 ) -> Posterior:
-    """`predict` turns people x parameters into people x trials. Only trials marked in `used` count."""
+    """Fit each person's `used` trials. `predict` turns people x parameters into people x trials."""
     size = len(prior_mean)
     count = used.sum(axis=1)
     mean = np.tile(prior_mean, (len(observed), 1))

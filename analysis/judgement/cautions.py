@@ -14,12 +14,12 @@ _MOST_PRIOR_SHARE = 0.6  # of the prior's variance that may be left in a posteri
 
 
 def on_the_ridge(ridge: Ridge, with_remedy: bool = False) -> Caution:
-    """That delta and c_loss cannot be told apart."""
+    """The caution that delta and c_loss cannot be told apart."""
     return Caution("judgement.ridge", correlation=ridge.correlation, se=ridge.log_c_loss_se, with_remedy=with_remedy)
 
 
 def on_the_outcome(fits: Fits) -> list[Caution]:
-    """What bears on the leading outcome of a whole cohort."""
+    """The cautions about a whole cohort's leading outcome."""
     cohort = fits.cohort
     cautions = []
     if fits.lead.parameter in RIDGE_PARAMETERS and fits.confounded:
@@ -38,7 +38,7 @@ def on_the_hierarchy(
     separate: Mapping[str, Mapping[str, ModelFit]],
     shown_model: str,
 ) -> list[Caution]:
-    """What bears on the paper's fits under estimated priors."""
+    """The cautions about the paper's fits under estimated priors."""
     shown = together[shown_model]
     cautions = []
     if not shown.fit.estimated:
@@ -57,7 +57,7 @@ def on_the_hierarchy(
 
 
 def on_a_person(fits: Fits, person: int, of_cohort: list[Caution]) -> list[Caution]:
-    """What bears on one person's estimates. `of_cohort` is what `on_the_outcome` gave."""
+    """The cautions about one person's estimates. `of_cohort` is what `on_the_outcome` gave."""
     who = np.arange(len(fits.cohort.people)) == person
     fit = fits.described
     cautions = _on_the_design(fits.cohort) + _failures(fits.cohort, fit, who)
@@ -84,7 +84,7 @@ def _on_the_design(cohort: JudgementCohort) -> list[Caution]:
 
 
 def _on_the_times(cohort: JudgementCohort, least_s: float) -> list[Caution]:
-    """In another program's file, quick choices that follow the tilt suggest that the times count from elsewhere."""
+    """A caution if quick choices in another program's file follow the tilt: its times may not count from the flash."""
     quick = cohort.rows[(cohort.rows["rt"] < least_s) & cohort.rows["sitting"].isna()]
     tilt, rew = quick["ambiguity"].to_numpy(), quick["rew"].to_numpy()
     people = [
@@ -94,6 +94,7 @@ def _on_the_times(cohort: JudgementCohort, least_s: float) -> list[Caution]:
 
 
 def _failures(cohort: JudgementCohort, fit: ModelFit, who: Array | bool = True) -> list[Caution]:
+    """The cautions about implausible estimates and about fits that did not converge."""
     model = fit.model.name
     cautions = cohort.on_implausible(fit.model, {name: outside & who for name, outside in fit.degenerate.items()})
     if not fit.fit.settled:

@@ -21,7 +21,7 @@ _LEAST_CORRELATION = 0.3  # of choices with the tilt
 _MOST_EARLY = 0.25  # of a person's choices
 BIN_WIDTH = 0.2
 MOST_LEVELS = 11
-# By their columns in the table of quality.
+# The codes of the reasons for leaving a trial out, by their columns in the table of quality.
 _REASONS = {"missing": "judgement.no_choice", "too_early": "judgement.too_early", "mistimed": "judgement.mistimed"}
 STIMULUS = ("ambiguity", "win", "loss", "faint", "side")
 _PARTS = {"practice": 0, "1": 1, "2": 2, "3": 3, "swap": 4}  # the rest of session 3 follows the swap
@@ -29,7 +29,7 @@ _PARTS = {"practice": 0, "1": 1, "2": 2, "3": 3, "swap": 4}  # the rest of sessi
 
 @dataclass(frozen=True)
 class JudgementTrials(ModelTrials):
-    """People x trials. A stake of 0 has become half the smallest unit. `faint` marks the lower Gabor contrast."""
+    """The stimuli as people x trials. A stake of 0 is half the smallest unit; `faint` marks the lower contrast."""
 
     ambiguity: Array
     win: Array
@@ -44,7 +44,7 @@ class JudgementTrials(ModelTrials):
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> "JudgementTrials":
-        """Each row as a person of its own."""
+        """Make trials from a table, treating each row as a person with one trial."""
         return cls(*(rows[name].to_numpy()[:, None] for name in STIMULUS))
 
     def __getitem__(self, which: Any) -> "JudgementTrials":
@@ -54,7 +54,7 @@ class JudgementTrials(ModelTrials):
 
 @dataclass(frozen=True)
 class Choices:
-    """People x kinds of trial. `sign` is 1 for REW and -1 for SAFE, and `count` how often it happened (or 0)."""
+    """Choices as people x kinds of trial. `sign` is 1 for REW and -1 for SAFE; `count` is how often (or 0)."""
 
     trials: JudgementTrials
     sign: Array
@@ -65,7 +65,7 @@ class Choices:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, history: TrialHistory | None = None) -> "Choices":
-        """From rows that have the stimulus, `rew` and `count`."""
+        """Make the choices from rows that have the stimulus, `rew` and `count`."""
         _, present, cell = by_person(rows.assign(index=rows.index), [*STIMULUS, "rew", "count", "index"])
         cell["faint"] = cell["faint"] > 0
         trials = JudgementTrials(*(cell[name] for name in STIMULUS), history=history, index=cell["index"].astype(int))
@@ -74,14 +74,14 @@ class Choices:
 
 @dataclass(frozen=True, kw_only=True)
 class JudgementCohort(Cohort):
-    """Its rows also have `rew`, `level`, `faint` and `side`."""
+    """The cohort of one test session. Its rows also have `rew`, `level`, `faint` and `side`."""
 
     choices: Choices  # in which identical trials are one, with a count
     gabor_contrasts: int  # how many a person saw
 
     @cached_property
     def choices_in_order(self) -> Choices:
-        """Each trial by itself, for a model that may read other columns or earlier trials."""
+        """The choices with no trials merged, for a model that may read other columns or earlier trials."""
         return Choices.of(self.rows.assign(count=1), self.history)
 
     @cached_property
@@ -145,12 +145,12 @@ def tilt_z(tilt: Array, rew: Array) -> float:
 
 
 def follow_the_tilt(tilt: Array, rew: Array) -> bool:
-    """Whether these choices do so by more than chance, and as closely as those of a poor observer."""
+    """Whether these choices follow the tilt by more than chance, and at least as closely as a poor observer's."""
     return tilt_z(tilt, rew) > max(CLEAR_TREND_Z, _LEAST_CORRELATION * np.sqrt(len(rew)))
 
 
 def too_early(rows: pd.DataFrame) -> pd.Series:
-    """Choices that came before the tilt could be seen.
+    """Mark the choices that came before the tilt could be seen.
 
     Where many of someone's choices seem to, and yet follow the tilt, their times count from something after the flash.
     """
@@ -163,14 +163,14 @@ def too_early(rows: pd.DataFrame) -> pd.Series:
 
 
 def mistimed(rows: pd.DataFrame) -> pd.Series:
-    """More than one frame off, or flagged if timed by the clock. Other programs' data go by their usual frame count."""
+    """Mark flashes over a frame off the planned (or else median) count, or flagged when timed by the clock."""
     planned = rows["frames_planned"].fillna(rows.groupby("participant")["frames"].transform("median"))
     by_clock = rows["frames"].isna() & rows["timing_flag"].isin(["long", "short"])
     return ((rows["frames"] - planned).abs() > 1) | by_clock
 
 
 def trials_for_history(rows: pd.DataFrame) -> pd.DataFrame:
-    """With `choice` as 1 for REW and 0 for SAFE. The practice with swapped sides comes in the middle of session 3."""
+    """The trials with `choice` as 1 for REW and 0 for SAFE, and the swap practice in the middle of session 3."""
     person = pd.factorize(rows["participant"])[0]
     part = rows["session"].map(_PARTS).fillna(-1)
     third = part == _PARTS["3"]
@@ -184,7 +184,7 @@ def trials_for_history(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_stimulus(rows: pd.DataFrame) -> pd.DataFrame:
-    """With the columns of `JudgementTrials`, `rew`, and how many Gabor `contrasts` anyone saw."""
+    """Add the columns of `JudgementTrials`, `rew`, and `contrasts`: the most Gabor contrasts that anyone saw."""
     stakes = rows[["win", "loss"]].to_numpy()
     whole = (np.allclose(stakes, stakes.round(n), rtol=0, atol=1e-9, equal_nan=True) for n in range(4))
     unit = next((10.0**-n for n, is_whole in enumerate(whole) if is_whole), 1e-4)
@@ -228,7 +228,7 @@ def _quality(rows: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
 
 
 def _refuse_reversed_coding(rows: pd.DataFrame, quality: pd.DataFrame) -> None:
-    """Only in another program's file: our own runs have sittings."""
+    """Refuse another program's file whose choices run against the tilt. Our own runs, which have sittings, pass."""
     against = quality["tilt_z"] < -CLEAR_TREND_Z
     if rows["sitting"].notna().any():
         return

@@ -46,7 +46,7 @@ COLUMNS = (
     *HOW,
 )
 PERSON_COLUMNS = (Column("win_side", "text", "left or right: the lean that won for this person at first"),)
-_LONGEST_FEEDBACK_BLOCK = 30  # that is believed of another program's file
+_LONGEST_FEEDBACK_BLOCK = 30  # trials: a longer session 2 in another program's file is refused
 
 
 def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
@@ -77,7 +77,7 @@ def check(table: Table, trials: pd.DataFrame, options: Options) -> None:
 
 
 def _recoding(table: Table, trials: pd.DataFrame, unknown: pd.Series, options: Options) -> str:
-    """The choices show which key goes with positive tilts, but not which of the two was the gamble."""
+    """Advice on recoding unknown choices. The data show which key goes with positive tilts, not which is the gamble."""
     keys = table.text("choice")[unknown]
     commonest = keys.value_counts().index[:2]
     if unknown.mean() < 0.1:

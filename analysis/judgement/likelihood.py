@@ -26,7 +26,7 @@ class ChoiceLikelihood:
         self.people = len(choices.sign)
 
     def curve(self, at: Array, who: Array | slice = hierarchical.EVERYONE) -> hierarchical.Curve:
-        """At people x parameters: each of these people's log likelihood, its gradient and the Fisher information."""
+        """These people's log likelihoods, gradients and Fisher information at `at`, which is people x parameters."""
         choices = self.choices[who]
         p, slopes = self.chances(choices, at)
         slopes /= p[:, None]  # of the log probability
@@ -76,11 +76,11 @@ class ModelFit:
 
     @cached_property
     def outcomes(self) -> dict[str, Array]:
-        """On the fitted scales, where the tests are made."""
+        """Each person's estimate of each outcome, on the fitted scale that the tests use."""
         return self._outcomes_at(self.fit.mode)
 
     def _outcomes_at(self, fitted: Array) -> dict[str, Array]:
-        """Stakes that never vary fix net_bias at those stakes, and say nothing about equal ones."""
+        """The outcomes at these values. If the stakes never vary, net_bias is at those stakes, not at equal ones."""
         values = self.model.outcome_values(fitted)
         trials = self.likelihood.choices.trials
         if self.model.probit is whiteley_sahani and "c_loss" not in values:
@@ -112,12 +112,12 @@ class ModelFit:
 
     @cached_property
     def intervals(self) -> dict[str, Array]:
-        """Estimate, lower and upper x people, on the natural scales."""
+        """Each outcome's estimate, lower end and upper end (3 x people), on its natural scale."""
         return {name: self.model.outcomes[name].natural(values) for name, values in self.fitted_intervals.items()}
 
     @cached_property
     def fitted_intervals(self) -> dict[str, Array]:
-        """The same on the fitted scales, by the delta method."""
+        """Each outcome's estimate and 95% interval (3 x people) on its fitted scale, by the delta method."""
         covariance = self.fit.inflated_covariance()
         mode = self.fit.mode
         nudged = [self._outcomes_at(mode + nudge) for nudge in np.eye(mode.shape[1]) * _DIFFERENCE]
@@ -129,7 +129,7 @@ class ModelFit:
         return intervals
 
     def with_evidence(self, draws: evidence.Draws | None = None, lent: bool = False) -> "ModelFit":
-        """With each person's log marginal likelihood. `draws` are this fit's first, or `lent` by another."""
+        """Add each person's log marginal likelihood. `draws` are this fit's first round, or `lent` by another fit."""
         draws = draws or evidence.first_draws(self.likelihood, self.fit)
         return replace(self, log_marginal=evidence.log_marginals(self.likelihood, self.fit, draws, lent))
 
@@ -144,12 +144,12 @@ class ModelFit:
 
     @cached_property
     def degenerate(self) -> dict[str, Array]:
-        """For each parameter, who has an estimate that no real observer has."""
+        """A mask of the people whose estimate is implausible, for each outcome."""
         return self.model.implausible({name: values[0] for name, values in self.intervals.items()})
 
     @cached_property
     def prior_share(self) -> dict[str, Array]:
-        """The share of the prior's variance that each person's choices leave standing."""
+        """Each person's posterior variance as a share of the prior's, by parameter."""
         left = np.diagonal(self.fit.covariance, axis1=1, axis2=2) / self.fit.prior_sd**2
         return dict(zip(self.model.names, left.T, strict=True))
 
@@ -167,7 +167,7 @@ class Ridge:
 
 
 def design_ridge(model: JudgementModel, choices: Choices, sigma_ratio: float) -> Ridge:
-    """For a typical observer on these trials. Nobody's own choices enter, so no odd fit can hide the ridge."""
+    """How delta and c_loss trade off for a typical observer here. No real choices enter, so no odd fit hides it."""
     typical = {"sigma": -1.1, "sigma_low": -1.1 + np.log(sigma_ratio), "delta": -0.1, "lapse": -3.3}
     at = np.tile([typical.get(name, 0.0) for name in model.names], (len(choices.sign), 1))
     information = ChoiceLikelihood(model, choices).curve(at).information
@@ -184,14 +184,14 @@ def choices_for(model: JudgementModel, cohort: JudgementCohort) -> Choices:
 
 
 def fit_alone(model: JudgementModel, choices: Choices) -> ModelFit:
-    """Each person under the fixed prior: nobody's estimate depends on anyone else."""
+    """Fit each person under the fixed prior, so that nobody's estimate depends on anyone else."""
     likelihood = ChoiceLikelihood(model, choices)
     model.refuse_nan(model.parts(choices.trials, model.prior[0][None])[0])
     return ModelFit(likelihood, hierarchical.under_prior(likelihood, *model.prior))
 
 
 def fit_together(model: JudgementModel, choices: Choices) -> ModelFit:
-    """Everyone under one prior estimated from them, if there are enough of them."""
+    """Fit everyone under one prior estimated from them, or under the fixed prior if they are too few."""
     if len(choices.sign) < FEWEST_FOR_HIERARCHY:
         return fit_alone(model, choices)
     likelihood = ChoiceLikelihood(model, choices)

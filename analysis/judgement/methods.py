@@ -23,7 +23,7 @@ class JudgementMethods(TaskMethods[JudgementResults]):
 
     @property
     def sittings(self) -> list[Sitting]:
-        """Those whose display is on record."""
+        """The sittings whose display is on record."""
         return [sitting for run in self.runs for sitting in run.sittings if sitting.geometry]
 
     @property
@@ -34,12 +34,12 @@ class JudgementMethods(TaskMethods[JudgementResults]):
 
     @property
     def payments(self) -> list[int]:
-        """Of the runs that were settled."""
+        """The total payment of each run that was settled."""
         return [run.payment.total for run in self.runs if run.payment]
 
     @property
     def win_sides(self) -> dict[str, int]:
-        """How many people began with each. Empty if that is not known."""
+        """How many people began with each WIN side. Empty if that is not known."""
         people = pd.concat(result.cohort.quality["win_side"] for result in self.results)
         return dict(sorted(Counter(side for side in people[~people.index.duplicated()] if side).items()))
 

@@ -213,7 +213,7 @@ MODELS = dict(USUAL_MODELS)
 
 
 def with_vertical(model: JudgementModel) -> JudgementModel:
-    """The same model, with the person's sense of vertical as a further parameter."""
+    """The model with the person's sense of vertical added as a parameter."""
     parameters = model.parameters if "vertical" in model.names else (*model.parameters, VERTICAL)
     if "vertical" in model.equation:
         return replace(model, parameters=parameters)
@@ -223,7 +223,7 @@ def with_vertical(model: JudgementModel) -> JudgementModel:
 
 
 def for_design(model: JudgementModel, stakes_vary: bool, two_gabor_contrasts: bool) -> JudgementModel:
-    """One of our models as a design can fit it. Where the ratio of the stakes never varies, c_loss stays at 1."""
+    """Adapt one of our models to a design: twins for a second Gabor contrast, and c_loss only if the stakes vary."""
     if not model.sees_one_trial:
         return model
     parameters = []

@@ -56,7 +56,7 @@ class JudgementResults(CohortResult):
 
     @property
     def paper_model(self) -> str:
-        """The one that the paper's figures show for such a session."""
+        """The name of the model that the paper's figures show for such a session."""
         return "lapse" if self.cohort.stakes_vary else "no_lapse"
 
     @property
@@ -71,7 +71,7 @@ class JudgementResults(CohortResult):
 
     @cached_property
     def with_mood(self) -> list[Measure]:
-        """With those of the paper's parameters that the leading model lacks, as in its Figure 8."""
+        """The leading model's outcomes, and the paper's parameters that it lacks, as in the paper's Figure 8."""
         papers = [name for name in self.alone[self.paper_model].outcomes if name not in self.lead.outcomes]
         return [*self.measures, *(self.alone.measure(self.paper_model, name) for name in papers)]
 
@@ -86,7 +86,7 @@ class JudgementResults(CohortResult):
 
     @cached_property
     def paper_cautions(self) -> dict[str, list[Caution]]:
-        """Those that bear on the paper's own analyses, by their topic in templates/cohort.html."""
+        """The cautions about the paper's own analyses, by their topic in templates/cohort.html."""
         topics = {"parameters": cautions.on_the_hierarchy(self.cohort, self.together, self.separate, self.paper_model)}
         if self.alone.confounded:
             topics["ridge"] = [cautions.on_the_ridge(self.alone.confounded)]
@@ -107,7 +107,7 @@ class JudgementResults(CohortResult):
 
     @cached_property
     def papers_curves(self) -> pd.DataFrame:
-        """For the paper's Figure 6, of session 1: P(REW) under its hierarchical fit, as people x levels."""
+        """P(REW) under the paper's hierarchical fit, as people x levels, for its Figure 6. Only session 1 has it."""
         if self.cohort.session != "1":
             return pd.DataFrame()
         rows = self.cohort.rows.assign(model=self.together[self.paper_model].predicted(self.cohort))
@@ -115,7 +115,7 @@ class JudgementResults(CohortResult):
 
     @cached_property
     def curves_of_means(self) -> dict[str, Array]:
-        """For the same figure: P(REW) at TILTS for the mean parameters of each group, and of "all"."""
+        """P(REW) at TILTS for the mean parameters of each group and of "all", for the paper's Figure 6."""
         fit = self.together[self.paper_model]
         trials = JudgementTrials.of(self.cohort.rows.iloc[[0] * len(TILTS)].assign(ambiguity=TILTS))
         modes = {group: fit.fit.mode[self.cohort.groups == group] for group in group_names(self.cohort.groups)}
@@ -152,7 +152,7 @@ class JudgementResults(CohortResult):
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """For each person, contrast and level of ambiguity: the share of REW, the lead model's, and the mean time."""
+        """The share of REW, the lead model's P(REW) and the mean time, by person, contrast and level of ambiguity."""
         cells = self.rows_with_model.groupby(["participant", "group", "faint", "level"])
         means = cells.agg(
             trials=("rew", "size"), share_rew=("rew", "mean"), model_rew=("model", "mean"), rt=("rt", "mean")
@@ -165,12 +165,12 @@ class JudgementResults(CohortResult):
 
     @cached_property
     def tests_of_the_papers_model(self) -> pd.DataFrame:
-        """Those of its parameters' means."""
+        """The rows of `tests` about the means of the parameters in the paper's model."""
         names = [self.alone.measure(self.paper_model, name).name for name in self.alone[self.paper_model].outcomes]
         return self.tests[self.tests["measure"].isin(names)]
 
     def _hierarchical_fits(self) -> Iterator[tuple[str, ModelFit]]:
-        """Each with its group, which is "all" for the fit to everyone."""
+        """Yield each hierarchical fit with its group's name, which is "all" for the fit to everyone."""
         for model, fit in self.together.items():
             yield "all", fit
             yield from self.separate[model].items()

@@ -49,7 +49,7 @@ def trials_for_quality_check(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def inspect(trials: Trials, rules: QualityRules) -> Inspection:
-    """Sessions 1 and 3 are looked at as one."""
+    """Look for signs of poor quality in one person's test sessions, taking sessions 1 and 3 as one."""
     places = places_of(trials["session"], trials["trial"])
     chose = trials["chose"]
     hasty = chose & (trials["rt"] < rules.judgement_choice_s)
@@ -72,7 +72,7 @@ def inspect(trials: Trials, rules: QualityRules) -> Inspection:
 
 
 def _one_key(trials: Trials) -> bool:
-    """A strong bias also leaves few presses of the other key, but those come on the tilts that call for it."""
+    """Whether nearly all choices used one key, and the rest ignore the tilt. Under a strong bias they follow it."""
     rew = trials["rew"][trials["chose"]]
     tilt = trials["ambiguity"][trials["chose"]]
     if len(rew) < FEWEST_TRIALS or min(rew.mean(), 1 - rew.mean()) > MOST_ON_OTHER_KEY:
@@ -81,6 +81,8 @@ def _one_key(trials: Trials) -> bool:
 
 
 def _choices(trials: Trials, places: list[Place]) -> QualityIndicator:
+    """The indicator of choices made with one key, by guessing, or the wrong way round."""
+
     def log_likelihood(p_rew: Array | float) -> Array:
         return np.log(np.where(trials["rew"], p_rew, 1 - p_rew)) * trials["chose"]
 
@@ -106,9 +108,9 @@ def _choices(trials: Trials, places: list[Place]) -> QualityIndicator:
 
 
 def _attentive_fits(model: JudgementModel, shown: JudgementTrials, rew: Array, chose: Array) -> Array:
-    """Parts of the session x parameters: the model's fit to each part, by a few steps of Fisher scoring."""
-    along = np.arange(len(rew)) / len(rew)
-    counted = (_PARTS[:, :1] <= along) & (along < _PARTS[:, 1:]) & chose
+    """Fit the model to each part of the session by a few steps of Fisher scoring, giving parts x parameters."""
+    position = np.arange(len(rew)) / len(rew)
+    counted = (_PARTS[:, :1] <= position) & (position < _PARTS[:, 1:]) & chose
     mean, sd = model.prior
     fits = np.tile(mean, (len(_PARTS), 1))
     nudges = np.vstack([np.zeros(len(mean)), np.eye(len(mean)) * _DIFFERENCE])

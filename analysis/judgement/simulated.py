@@ -45,7 +45,7 @@ class JudgementPopulation(Population[JudgementModel]):
         return with_vertical(super().generating(setup))
 
     def typical(self, model: JudgementModel) -> dict[str, Distribution]:
-        """A parameter for the lower contrast follows from the one for the higher."""
+        """Each parameter's mean and SD, except those for the lower contrast, which follow from the higher's."""
         own = super().typical(model)
         return {name: one for name, one in own.items() if not (name in TWINS and name.removesuffix("_low") in own)}
 
@@ -53,7 +53,7 @@ class JudgementPopulation(Population[JudgementModel]):
         return {"sigma_ratio": (0.1, 20)} if setup.study.judgement.low_contrast else {}
 
     def noisier(self, factor: float) -> "JudgementPopulation":
-        """Everyone's bias stays the same tilt, which is then another number of sigmas."""
+        """Multiply sigma by `factor` and divide net_bias by it, so that everyone's bias stays the same tilt."""
         means = {one.fitted_name: one.typical.mean for one in (SIGMA, NET_BIAS)} | dict(self.means)
         sds = {NET_BIAS.name: NET_BIAS.typical.sd} | dict(self.sds)
         means["log_sigma"] += np.log(factor)
@@ -82,7 +82,7 @@ class JudgementPopulation(Population[JudgementModel]):
         return super().shifted(setup, values, parameter, shift)
 
     def mean_of(self, setup: SimulationSetup, parameter: str) -> float:
-        """Also of net_bias where it only follows from the parameters."""
+        """An outcome's true mean, found by sampling, since net_bias may only follow from the parameters."""
         model = self.generating(setup)
         spread = self.spread(model)
         means, sds = np.array(
@@ -126,7 +126,7 @@ class Observers:
         return np.where(self.trials.ambiguity == 0, heads, self.trials.ambiguity > 0)
 
     def __call__(self, history: TrialHistory | None, start: int) -> pd.DataFrame:
-        """Their `Answers`."""
+        """The session's trials with these people's choices, as `Answers` requires."""
         ambiguity, win, loss, contrast = self._shown
         side = self.trials.side
         p_rew, gambled = np.zeros(ambiguity.shape), np.zeros(ambiguity.shape, bool)

@@ -49,7 +49,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
     def cohort(
         self, setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
     ) -> JudgementCohort | None:
-        """There is no short cut for a model that may read the trials' columns."""
+        """Build the cohort directly, or return None if a model may read the trials' columns."""
         planned = population.models(setup)[setup.plan.outcome("judgement").model]
         if planned.sees_one_trial and population.generating(setup).sees_one_trial:
             return _cohort(setup, population, people, session)
@@ -113,7 +113,7 @@ class JudgementSimulation(TaskSimulation[JudgementCohort, JudgementPopulation]):
 def _cohort(
     setup: SimulationSetup, population: JudgementPopulation, people: SimulatedPeople, session: str
 ) -> JudgementCohort:
-    """Simulated people answer every trial in time, so none is left out."""
+    """Build a cohort straight from simulated choices. Everyone answers in time, so no trial is left out."""
     observers = Observers(setup, population, people, session)
     trials = observers.trials
     _, gambled = observers.choose(trials)

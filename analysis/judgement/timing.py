@@ -11,8 +11,8 @@ TIMING_COLUMNS = ("duration_ms", "refresh_hz", "frames_planned", "timed_by", "ti
 @dataclass(frozen=True, kw_only=True)
 class FlashTiming:
     count: int
-    rates_hz: list[float]  # at which frames were counted
-    planned_ms: list[float]  # that those counts give
+    rates_hz: list[float]  # the refresh rates at which frames were counted
+    planned_ms: list[float]  # the durations that the planned frame counts give
     by_clock: bool  # some were shown without vertical sync
     mean_ms: float
     sd_ms: float

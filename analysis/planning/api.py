@@ -238,7 +238,7 @@ def power(
 
 
 def _added(extra_models: Sequence[Model], model: str | Model | None) -> list[Model]:
-    """A model that is given in place of a name counts as added."""
+    """The extra models, and `model` too if it is a model and not a name."""
     if model is None or isinstance(model, str) or model in extra_models:
         return list(extra_models)
     return [*extra_models, model]
@@ -278,7 +278,7 @@ def _scenario(
 
 
 def _lengths(task: TaskDefinition, setup: SimulationSetup, trials: Sequence[int]) -> Sequence[int]:
-    """By default half, once and twice the study's own number, as far as its schedule allows."""
+    """The numbers of trials to try: by default half, once and twice the study's, as far as its schedule allows."""
     own = trials_in(task, setup)
     length = task.simulation().length(setup)
     if own < FEWEST_TRIALS:
@@ -296,5 +296,6 @@ def _check_size(people: Sequence[int], trials: Sequence[int], studies: int) -> N
         raise UserError(f"--studies must be from 1 to {MOST_STUDIES:,}.")
     if min(trials) < FEWEST_TRIALS or max(people) * max(trials) > MOST_ROWS:
         raise UserError(
-            f"A study needs at least {FEWEST_TRIALS} trials a person, and at most {MOST_ROWS:,} in all. Change one."
+            f"A study needs at least {FEWEST_TRIALS} trials a person, and at most {MOST_ROWS:,} in all. "
+            "Change the number of trials or of people."
         )

@@ -48,7 +48,7 @@ def confusion(result: Recovery) -> Figure:
 
 @plots.svg
 def by_people(result: Power) -> Figure:
-    """With the fitted curve, as far as the sample sizes that are recommended."""
+    """Power against sample size, with the fitted curve drawn as far as the recommended sizes."""
     table = result.table
     rows = table[(table["effect"] == result.effect) & (table["trials"] == result.planned_trials)]
     figure, panel = _power(rows, "people", f"With {result.planned_trials} trials")
@@ -67,7 +67,7 @@ def by_people(result: Power) -> Figure:
 
 @plots.svg
 def by_trials(result: Power) -> Figure:
-    """At the planned number of people."""
+    """Power against the number of trials, at the planned number of people."""
     table = result.table
     rows = table[(table["effect"] == result.effect) & (table["people"] == result.planned_people)]
     figure, panel = _power(rows, "trials", f"With {result.planned_people} people")

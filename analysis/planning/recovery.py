@@ -23,7 +23,7 @@ _ESTIMATES = ["model", "parameter", "scale", "study", "person", "true", "estimat
 
 @dataclass(frozen=True, kw_only=True)
 class Recovery:
-    """What the fits made of simulated studies."""
+    """The results of parameter and model recovery over simulated studies."""
 
     lead: str  # the model of the study's primary outcome
     added: list[str]
@@ -96,7 +96,7 @@ def recover(
 def _one_study(
     task: TaskDefinition, setup: SimulationSetup, population: Population, size: int, seed: int
 ) -> tuple[Recovered, bool]:
-    """Also whether `fit` would claim that the primary outcome's mean differs from its null."""
+    """Simulate and fit one study, and say whether `fit` would claim that the primary outcome's mean is not its null."""
     simulation = task.simulation()
     scenario = Scenario(Question())
     people = make_people(setup, scenario, [f"{number:04}" for number in range(size)], seed)
@@ -109,7 +109,7 @@ def _one_study(
 
 
 def _confusion(wins: pd.DataFrame) -> pd.DataFrame:
-    """For each model that made data, the share that each model won."""
+    """The confusion matrix in long form: how often each model won, for each model that made the data."""
     models = wins["model"].unique()
     shares = pd.crosstab(wins["model"], wins["winner"], normalize="index")
     shares = shares.reindex(index=models, columns=models).fillna(0)

@@ -25,7 +25,7 @@ class Planned:
 
 
 def write_recovery(result: Recovery, assumed: Assumptions, out: OutputFolder, **design: object) -> Planned:
-    """`design` has the task's name, and the numbers that templates/recovery.html states."""
+    """Write the report, figures and tables of `recover`. `design` has the task and the numbers that the page states."""
     words = sentences("planning/findings")
     verdicts = [words.verdict(row) for row in result.summary.to_dict("records")]
     tables = {
@@ -47,7 +47,7 @@ def write_recovery(result: Recovery, assumed: Assumptions, out: OutputFolder, **
 def write_power(
     result: Power, assumed: Assumptions, out: OutputFolder, *, seed: int, effect_was_stated: bool
 ) -> Planned:
-    """The report, its figure and its tables."""
+    """Write the report, figures and tables of `power`."""
     words = sentences("planning/findings")
     tables = {
         "power": result.table,

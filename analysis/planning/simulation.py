@@ -43,7 +43,7 @@ class Scenario:
 
 
 def conditions_of(task: TaskDefinition, setup: SimulationSetup) -> list[str]:
-    """Those of the study's visits, or those within the task's runs."""
+    """The design's conditions, whether they vary between visits or within the task's runs."""
     return sorted({*setup.study.conditions, *task.conditions(setup.study, setup.materials[0])})
 
 
@@ -112,7 +112,7 @@ def _shift(
     visit: int,
     conditions: Array,
 ) -> Array:
-    """Such that the contrast's estimate is the effect: the first level minus the second, or later minus first visit."""
+    """Each person's shift that gives the contrast its effect: first level minus second, or later minus first visit."""
 
     def halves(labels: Array, levels: Sequence[str]) -> Array:
         return 0.5 * (labels == levels[0]) - 0.5 * (labels == levels[1])
@@ -151,7 +151,7 @@ def trials_of(
             labels["condition"] = _condition_of_visit(present, visit)
         answering = people_at_visit(task, setup, scenario, present, visit)
         answers = {name: task.simulation().answers(setup, population, answering, name) for name in sessions}
-        frames.append(_settled(task, partial(_of_visit, answers, labels, visit)))
+        frames.append(_consistent_answers(task, partial(_of_visit, answers, labels, visit)))
     return pd.concat(frames, ignore_index=True)
 
 
@@ -167,8 +167,8 @@ def _of_visit(
     return pd.concat(frames, ignore_index=True)
 
 
-def _settled(task: TaskDefinition, answer: Callable[[TrialHistory | None], pd.DataFrame]) -> pd.DataFrame:
-    """Answers that follow from their own history.
+def _consistent_answers(task: TaskDefinition, answer: Callable[[TrialHistory | None], pd.DataFrame]) -> pd.DataFrame:
+    """Simulate answers until they agree with the history that the model read.
 
     A model predicts all trials at once. So one that reads earlier answers is asked again, with the same luck and with
     its last answers as the history, until they stay the same. Each round settles at least one more trial.
@@ -189,11 +189,11 @@ def _settled(task: TaskDefinition, answer: Callable[[TrialHistory | None], pd.Da
         history = history.with_answers(last_answers)
         most_rounds = most_rounds or trials["participant"].value_counts().max()
         rounds += 1
-    raise UserError("A model's answers depend on later ones, or on chance of its own. So it cannot be simulated.")
+    raise UserError("A model's answers depend on later ones, or on its own random numbers, so it cannot be simulated.")
 
 
 def cohorts_of(task: TaskDefinition, trials: pd.DataFrame) -> list[Cohort]:
-    """What `fit` would make of these trials."""
+    """Sort these trials into cohorts, as `fit` would."""
     cohorts = []
     for _, of_visit in completed(trials, task.columns).groupby("visit"):
         history = task.history(of_visit)
@@ -227,7 +227,7 @@ def simulated_cohorts(
 def as_recorded(
     task: TaskDefinition, trials: pd.DataFrame, ids: Sequence[str], covariates: Sequence[str]
 ) -> pd.DataFrame:
-    """Person by person, in the columns of a run's file. Any covariates follow the ID and the group."""
+    """Arrange the trials by person, in the columns of a run's file. Any covariates follow the ID and the group."""
     trials = trials.assign(pilot=0, simulated=1)
     columns = [name for name in names(task.columns) if name in trials]
     if "condition" in trials and (trials["condition"] == "").all():

@@ -57,7 +57,7 @@ def _read(folder: Path, study: Study, source: str) -> Questionnaire:
 
 
 def _mood_items(folder: Path, study: Study, texts: Wording) -> Questionnaire:
-    """The PANAS and a list of words take their wording from the study's texts."""
+    """The mood questionnaire. The PANAS and a list of words take their wording from the study's texts."""
     source = study.mood.items
     if source.lower().endswith(".toml"):
         return _read(folder, study, source)

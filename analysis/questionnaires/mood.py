@@ -39,7 +39,7 @@ class MoodResult:
 
     @property
     def check(self) -> pd.DataFrame:
-        """For each scale, the test of a manipulation: whether the groups changed differently, or else mood at all."""
+        """Each scale's manipulation check: the test of group x time or, failing that, of time or else of group."""
         tested = self.effects.dropna(subset="p")
         effects = set(tested["effect"])
         wanted = next((effect for effect in ("group x time", "time", "group") if effect in effects), "")
@@ -110,7 +110,7 @@ def _effects(values: Array, groups: Array) -> list[dict[str, object]]:
 
 
 def _correlations(change: pd.Series, result: CohortResult) -> list[dict[str, object]]:
-    """Within each group."""
+    """Correlate the change in mood with each outcome, within each group."""
     cohort = result.cohort
     changes = change.reindex(cohort.people).to_numpy()
     rows = []

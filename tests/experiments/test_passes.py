@@ -108,7 +108,7 @@ def test_with_ebr_in_any_pass_the_fit_is_that_of_the_same_answers_in_one_row(tmp
         ({"passes": [["e1", "br", "e2", "releif"]]}, "'releif', which is not declared. Did you mean 'relief'"),
         ({"passes": [["e1", "br", "e2", "update"]]}, "cannot be called 'update'"),
         ({"passes": [["e1", "br", "e2", "relief", "relief_rt"]]}, "cannot be called 'relief'"),
-        ({"conditions": ["a", "b"], "wording": {"c": {"e1": "Who?"}}}, "belief.wording.c is for no condition"),
+        ({"conditions": ["a", "b"], "wording": {"c": {"e1": "Who?"}}}, "wording.c names an unknown condition"),
         ({"conditions": ["a", "b"], "wording": {"b": {"e3": "Who?"}}}, "wording.b.e3 is no step"),
         ({"conditions": ["a", "b"], "wording": {"b": {"reversed": "yes"}}}, "must be true or false"),
     ],

@@ -297,14 +297,14 @@ def test_a_mistyped_contrast_is_caught_before_the_first_participant(tmp_path, co
     assert valencelab("init", tmp_path, "--contrast", "Visit:Group").returncode == 0
     settings = tmp_path / "study.toml"
     settings.write_text(settings.read_text("utf-8").replace("Visit:Group", contrast), "utf-8")
-    assert "none of ours" in valencelab("status", "--study", tmp_path).stdout
+    assert "not a known contrast" in valencelab("status", "--study", tmp_path).stdout
 
 
 def test_a_covariate_may_be_named_much_like_a_contrast(tmp_path):
     settings = short_study(tmp_path, primary={"contrast": "bdi"}).root / "study.toml"
     settings.write_text(settings.read_text("utf-8").replace('"bdi"', '"visits"'), "utf-8")
     (tmp_path / "covariates.csv").write_text("participant,Visits\n")
-    assert "none of ours" not in valencelab("status", "--study", tmp_path).stdout
+    assert "not a known contrast" not in valencelab("status", "--study", tmp_path).stdout
 
 
 def test_nobody_is_dealt_a_diagnosis_because_a_script_did_not_say_how_groups_arise(tmp_path):
