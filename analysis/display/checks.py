@@ -56,7 +56,7 @@ class TimingPilot(Record):
 
     @property
     def frames(self) -> int:
-        """Of each flash, as planned. 0 without vertical sync."""
+        """The number of frames planned for each flash, or 0 without vertical sync."""
         return int(self.flashes[0].get("frames_planned") or 0)
 
     @property

@@ -45,7 +45,7 @@ class _Candidates(NamedTuple):
 
 
 def without_hum(trace: Trace) -> Trace:
-    """On even steps. The hum is fitted to the changes between samples, where edges and bursts are rare outliers."""
+    """Resample evenly and subtract mains hum, fitted to the changes between samples, where edges are outliers."""
     time = trace.time_s[0] + trace.step_s * np.arange(len(trace.time_s))
     light = np.interp(time, trace.time_s, trace.light)
     half = round(_HUM_BLOCK_S / 2 / trace.step_s)
@@ -109,10 +109,11 @@ def likely_flashes(shares_of_plan: Array) -> float:
 
 
 def _candidates(slope: Array, threshold: float, step_s: float, planned_s: float) -> list[_Candidates]:
-    """Peaks that lie close together make a cluster: a lone edge, a CRT's flash, or a burst of noise."""
+    """Read the peaks above `threshold` twice, as steady and as pulsed flashes. Close peaks form one cluster."""
     rises, falls = (find_peaks(way * slope, height=threshold, prominence=threshold / 2)[0] for way in (1, -1))
     peaks = np.union1d(rises, falls)
     gaps_s = np.diff(peaks) * step_s
+    # A cluster is a lone edge, a CRT's flash, or a burst of noise.
     clusters = np.split(peaks, np.flatnonzero(gaps_s > LONGEST_GAP_S) + 1)
     # The two edges of a very short flash lie close together too.
     edges = np.split(peaks, np.flatnonzero(gaps_s > min(LONGEST_GAP_S, planned_s / 2)) + 1)
@@ -147,7 +148,7 @@ def _is_pulsing(ups: Array, slope: Array) -> bool:
 
 
 def _edge_times(trace: Trace, slope: Array, peaks: Array) -> Array:
-    """Each edge is slid along the typical one until it fits. NaN for one that fits too badly to be timed."""
+    """The time of each edge, found by sliding it along the median edge. NaN for one that fits too badly."""
     samples = np.arange(len(slope))
     around = np.arange(-_BEFORE, _AFTER + 1) * _FINE_S
     shifts = np.arange(-_REACH, _REACH + 1) * _FINE_S

@@ -28,6 +28,8 @@ _MOST_NAMED = 40
 
 
 class BadReading(UserError):
+    """An error about the luminance readings at these `indices`."""
+
     def __init__(self, indices: Sequence[int], cause: str) -> None:
         super().__init__(cause)
         self.indices = list(indices)
@@ -69,12 +71,12 @@ def read_readings(path: Path) -> list[Reading]:
 
 
 def spans_the_greys(levels: Array) -> bool:
-    """Whether there are enough of them, from black to white. Evenly spaced ones can miss an end by a level or two."""
+    """Whether there are enough levels, from black to white. Evenly spaced ones can miss an end by one or two."""
     return len(set(levels)) >= _FEWEST_LEVELS and 0 <= min(levels) <= 2 and 253 <= max(levels) <= 255
 
 
 def _as_a_table(path: Path) -> tuple[bytes, int]:
-    """A photometer's own file may have spaces between its columns, and no header. Returns how many rows were added."""
+    """Give a photometer's file separators and a header, if it lacks them. Also returns how many rows were added."""
     content = read_bytes(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return content, 0
@@ -127,11 +129,12 @@ def _by_level(readings: Sequence[Reading]) -> tuple[Array, Array, Array]:
 
 
 def _noise(light: Array | float, top: float) -> Array | float:
+    """The error to expect of a photometer at this luminance, where white is about `top`."""
     return 0.01 * light + 0.002 * top
 
 
 def _out_of_line(grey: Array, light: Array, top: float) -> list[int]:
-    """A wrong reading makes its neighbours look wrong too. It is the one without which they no longer do."""
+    """The indices of outliers. One makes its neighbours misfit too, so it is the one whose removal helps most."""
 
     def misfit_without(one: int, stretch: Array) -> float:
         others = stretch[stretch != one]
@@ -166,7 +169,7 @@ def _misfit(grey: Array, light: Array, top: float) -> Array:
 
 
 def _off_the_power_law(grey: Array, light: Array, top: float) -> Array:
-    """Where the readings follow one, it shows spikes that are too small for their neighbours to show."""
+    """A mask of lone outliers from a power law, if one fits. It shows spikes too small for `_out_of_line`."""
     power, _ = _power_curve(grey, light, loss="cauchy")
     stray = (light - power(grey)) / _noise(power(grey), top)
     beside = np.pad(np.abs(stray), 1)
@@ -196,7 +199,7 @@ def fit_curve(readings: Sequence[Reading]) -> tuple[Array, str]:
 
 
 def worst_error(curve: Array, checks: Sequence[Reading]) -> float:
-    """Of fresh readings against the curve, as a share of its range."""
+    """The largest error of fresh readings against the curve, as a share of its range."""
     grey, light = _arrays(checks)
     return float(np.abs(light - np.interp(grey, GREYS, curve)).max() / np.ptp(curve))
 
@@ -206,6 +209,7 @@ def _arrays(readings: Sequence[Reading]) -> tuple[Array, Array]:
 
 
 def _power_curve(grey: Array, light: Array, loss: str = "linear") -> tuple[Callable[[Array], Array], float]:
+    """Fit a power law with a black level and an offset. Returns the function and its exponent."""
     top = np.median(light[grey >= np.sort(grey)[-3]])
 
     def curve(at: Array, black: float, gain: float, offset: float, exponent: float) -> Array:

@@ -33,7 +33,7 @@ _WRONG_HEADER = (
 
 @dataclass(frozen=True)
 class Sensed:
-    """Each flash that could be read."""
+    """The onset and duration of each flash that the sensor could read."""
 
     onsets_s: Array
     durations_ms: Array
@@ -81,30 +81,32 @@ def from_sound(rate_hz: float, samples: Array, planned_ms: float, refresh_hz: fl
             "record again."
         )
     step_s = _averaged_together(rate_hz) / rate_hz
-    channels = [_slower(channel, rate_hz) for channel in samples.reshape(len(samples), -1).T]
+    channels = [_downsampled(channel, rate_hz) for channel in samples.reshape(len(samples), -1).T]
     sensed = [from_trace(Trace(step_s * np.arange(len(light)), light), planned_ms) for light in channels]
     best = max(sensed, key=lambda one: likely_flashes(one.durations_ms / planned_ms))
     return _allowing_for_a_crt(best, refresh_hz)
 
 
 def _allowing_for_a_crt(sensed: Sensed, refresh_hz: float) -> Sensed:
-    """It pulses once a refresh, which is no fault."""
+    """Clear `pulse_hz` if it is near the refresh rate: a CRT pulses once a refresh, which is no fault."""
     own_rate = sensed.pulse_hz and abs(sensed.pulse_hz / refresh_hz - 1) > 0.2
     return sensed if own_rate else replace(sensed, pulse_hz=None)
 
 
 def from_trace(trace: Trace, planned_ms: float) -> Sensed:
     """The flashes in a sensor's samples."""
-    trace = without_hum(Trace(*(_slower(values, 1 / trace.step_s) for values in (trace.time_s, trace.light))))
+    trace = without_hum(Trace(*(_downsampled(values, 1 / trace.step_s) for values in (trace.time_s, trace.light))))
     onsets_s, durations_s = find_flashes(trace, planned_ms / 1000)
     return Sensed(onsets_s, 1000 * durations_s, _flicker_hz(trace))
 
 
 def _averaged_together(rate_hz: float) -> int:
+    """How many samples are averaged into one, to bring this rate down to about _FASTEST_HZ."""
     return max(round(rate_hz) // _FASTEST_HZ, 1)
 
 
-def _slower(values: Array, rate_hz: float) -> Array:
+def _downsampled(values: Array, rate_hz: float) -> Array:
+    """Downsample by averaging neighbouring samples."""
     together = _averaged_together(rate_hz)
     return values[: len(values) // together * together].reshape(-1, together).mean(axis=1)
 
@@ -134,7 +136,7 @@ def _first_present(table: Table, names: tuple[str, ...]) -> str:
 
 
 def _from_list(table: Table, planned_ms: float) -> Sensed:
-    """Columns without a unit are in seconds or milliseconds, whichever gives flashes nearer the planned length."""
+    """Read a timing box's list. Columns without a unit are taken as s or ms, whichever better fits the plan."""
     columns = {}
     for names in (_ONSETS, _DURATIONS):
         name = _first_present(table, names)
@@ -157,7 +159,7 @@ def _from_list(table: Table, planned_ms: float) -> Sensed:
 
 
 def _from_pulses(onsets_s: Array, lengths_s: Array) -> Sensed:
-    """Pulses that lie close together are one flash: a CRT's frames, or one long pulse with bounces at its edges."""
+    """Join close pulses into flashes: they are a CRT's frames, or one long pulse with bounces at its edges."""
     if not len(onsets_s):
         return Sensed(onsets_s, lengths_s)
     ends_s = onsets_s + lengths_s

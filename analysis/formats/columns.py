@@ -17,15 +17,15 @@ class Column:
     meaning: str
     _: KW_ONLY
     unit: str = ""
-    needed: bool = False  # by `fit`
-    analysed: bool = False  # in another program's file, a column that is neither may hold anything
-    answer: bool = False  # which --missing can empty
+    needed: bool = False  # `fit` refuses a file without it
+    analysed: bool = False  # an imported number or switch is read only if it is needed or analysed
+    answer: bool = False  # it holds a participant's answer, so --missing applies to it
     optional: bool = False  # written only by a design that uses it
-    private: bool = False  # never exported
+    private: bool = False  # an export replaces its values with numbered labels
     low: float = float("-inf")
     high: float = float("inf")
-    also: tuple[str, ...] = ()  # what other programs often call it. It is only ever offered
-    words: tuple[str, ...] = ()  # all that it can hold, by which it is known under any name
+    also: tuple[str, ...] = ()  # other programs' names for it, which are suggested but never assumed
+    words: tuple[str, ...] = ()  # every value that it can hold, so it is recognised under another name
     usual: str = ""  # what to offer for --constant, where a design may never vary it
 
 
@@ -38,7 +38,7 @@ def seconds(name: str, meaning: str, analysed: bool = False, optional: bool = Fa
 
 
 def times_of(name: str, label: str, usual: bool = False) -> Columns:
-    """The onset and the response time of an answer. A `usual` one is in every run, and its time is analysed."""
+    """The onset and response-time columns of an answer. If `usual`, every run has them and its time is analysed."""
     return (
         seconds(f"{name}_onset", f"Onset of the question about {label}", optional=not usual),
         seconds(f"{name}_rt", f"Time to confirm {label}", analysed=usual, optional=not usual),

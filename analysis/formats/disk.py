@@ -17,7 +17,7 @@ _WAITS_S = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 def with_retries(action: Callable[[], Done]) -> Done:
-    """A virus scanner or a sync client can hold a file for a moment."""
+    """Run `action`, retrying while a file is busy: a virus scanner or a sync client can hold one for a moment."""
     for wait_s in _WAITS_S:
         try:
             return action()
@@ -34,7 +34,7 @@ def make_folder(path: Path) -> None:
 
 
 def share(path: Path) -> None:
-    """Whoever may write in a folder may change what we put there, so that another login can resume a run."""
+    """Give a path the group's and others' permissions of its folder, so that another login can resume a run."""
     with contextlib.suppress(OSError):  # it is someone else's, or the drive has no permissions
         above, own = path.parent.stat().st_mode, path.stat().st_mode
         if not above & stat.S_ISVTX:  # a folder such as /tmp is open to all, but its contents are not
@@ -55,7 +55,7 @@ def write_synced(path: Path, content: bytes, mode: str) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never part of either."""
+    """Write a file atomically: readers see the old file or the new one, never part of either."""
     make_folder(path.parent)
     draft = path.with_name(f".{path.name}.tmp")
     try:

@@ -37,7 +37,7 @@ def conflict(path: Path, original: str) -> str:
 
 
 def without_conflict(path: Path, numbered: bool = False) -> Path:
-    """A file that users edit. It is refused while a synced folder's copy beside it says something else.
+    """Return the path of a file that users edit, or refuse it if a synced folder's copy beside it differs.
 
     Most services put "conflict" into the copy's name. Others add a number or the computer's name, which tells nothing
     where users choose the names themselves. `numbered` says that they do not.
@@ -56,7 +56,7 @@ def encoding_of(content: bytes) -> str:
 
 
 def decode(content: bytes) -> str:
-    """With each accent joined to its letter, so that a name typed on a Mac equals itself typed elsewhere."""
+    """Decode text and normalise its accents (NFC), so that a name typed on a Mac equals itself typed elsewhere."""
     return normalize("NFC", content.decode(encoding_of(content), errors="replace"))
 
 
@@ -98,6 +98,7 @@ def flatten(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _explain(model: type[BaseModel], problem: Any) -> str:
+    """One of pydantic's validation errors, in words for the user."""
     place = [part for part in problem["loc"] if isinstance(part, str)]
     name = ".".join(place)
     if problem["type"] == "extra_forbidden":
@@ -119,6 +120,7 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
 
 
 def _settings_beside(model: Any, place: list[str]) -> list[str]:
+    """The valid setting names in the TOML table that holds the setting at `place`."""
     for name in place[:-1]:
         if name in model.model_fields:  # or else it is a key that the user chose
             annotation = model.model_fields[name].annotation

@@ -14,11 +14,11 @@ from .rows import plain_name
 from .values import value_of
 
 FILE_NAME = "import.toml"
-_ONCE = ("scale", "from_name", "steps")  # any other can be given several times
+_ONCE = ("scale", "from_name", "steps")  # options that take one value; the others can be repeated
 
 
 class Options(Settings):
-    """Each entry is written as on the command line. Where two say the same thing, the later one stands."""
+    """The import options, each written as on the command line. Where two set the same thing, the later one wins."""
 
     column: Many[str] = ()
     where: Many[str] = ()
@@ -34,7 +34,7 @@ class Options(Settings):
 
     @property
     def rename_entries(self) -> list[tuple[str, str]]:
-        """Our name and theirs."""
+        """Each --column entry, as a pair of our column name and the file's."""
         return [(ours.lower(), theirs) for ours, theirs in pairs("--column", self.column, "participant=subject")]
 
     @property
@@ -43,7 +43,7 @@ class Options(Settings):
 
     @property
     def wanted(self) -> dict[str, list[str]]:
-        """A row must have one of the values of each column."""
+        """The --where values by column. A row is kept if it has one of the values of each column."""
         values_of: dict[str, list[str]] = {}
         for column, value in pairs("--where", self.where, "phase=main"):
             values_of.setdefault(column, []).append(value)
@@ -51,6 +51,7 @@ class Options(Settings):
 
     @property
     def recodings(self) -> dict[str, dict[str, str]]:
+        """The --value entries: for each column, a map from the file's value to ours."""
         by_column: dict[str, dict[str, str]] = {}
         for source, ours in pairs("--value", self.value, "choice:f=REW"):
             column, colon, theirs = source.partition(":")
@@ -79,7 +80,7 @@ class Options(Settings):
         return factors
 
     def _numbers_by_column(self, name: str, entries: Sequence[str], example: str) -> dict[str, float]:
-        """By our name for the column, however it was named."""
+        """Parse COLUMN=NUMBER entries, keyed by our name for the column even if the file's name was given."""
         ours_for = {plain_name(theirs): ours for ours, theirs in self.rename_entries if theirs not in self.renames}
         given = {plain_name(column): _fraction(name, text) for column, text in pairs(name, entries, example)}
         return {ours_for.get(column, column): number for column, number in given.items()}
@@ -101,7 +102,7 @@ class Options(Settings):
         return " ".join(option(f"--{name.replace('_', '-')}", str(one)) for name in listed for one in listed[name])
 
     def beside(self, file: Path) -> "Options":
-        """These options, after those in the folder of this file."""
+        """These options, added after those of any import.toml in this file's folder."""
         path = file.with_name(FILE_NAME)
         if not path.is_file():
             return self
@@ -129,7 +130,7 @@ def option(name: str, text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """Text from a file, so that a shell leaves it as it is."""
+    """Quote text from a file, if need be, so that a shell leaves it as it is."""
     if re.fullmatch(r"[\w.,:=+/@-]+", text):
         return text
     # On Windows a backslash is plain text, and cmd knows no single quotes.
@@ -138,7 +139,7 @@ def quoted(text: str) -> str:
 
 
 def pairs(option: str, entries: Sequence[str], example: str) -> list[tuple[str, str]]:
-    """Each entry of an option that is written as NAME=VALUE."""
+    """Split each NAME=VALUE entry of an option into its name and value."""
     if wrong := [entry for entry in entries if "=" not in entry]:
         raise UserError(f"{option} {wrong[0]}: write it with an equals sign, as in {example}.")
     return [(name.strip(), value.strip()) for name, _, value in (entry.partition("=") for entry in entries)]

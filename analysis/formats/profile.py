@@ -46,7 +46,7 @@ class Refresh(Settings):
         return self.synced and self.dropped_share <= 0.05 and self.jitter_ms <= 250 / self.hz
 
     def frames(self, duration_ms: float) -> int:
-        """The nearest count at the nominal rate, so that noise cannot decide between two. A tie gives the longer."""
+        """The nearest number of frames at the nominal rate, so that noise cannot change it. A tie rounds up."""
         return max(int(duration_ms * round(self.hz) / 1000 + 0.5), 1)
 
     def is_at(self, hz: float) -> bool:

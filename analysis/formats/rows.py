@@ -23,11 +23,12 @@ _QUOTE_REMEDY = 'Remove the stray ", or close it.'
 
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
-    """The same for "Base rate (%)" and "base_rate"."""
+    """Normalise a column's heading, so that "Base rate (%)" becomes "base_rate"."""
     return re.sub(r"[\s\-]+", "_", re.sub(r"\(%\)|\[%\]|%", "", name).strip(" \t\xa0\ufeff\u200b\"'#").lower())
 
 
 def text_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
+    """The rows of a text table, from its header on. The `known` names reveal the separator and the header."""
     lines = io.StringIO(decode(content), newline=None)
     start = [line[:20_000].replace("\0", "") for line in islice(lines, _HEADER_WITHIN)]
 
@@ -60,11 +61,12 @@ def text_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
 
 
 def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
-    """A cell may have several lines, but none that looks like a row."""
+    """True if a cell of several lines holds one that looks like a row, as happens after an unclosed quote."""
     return any(line.count(separator) == width - 1 for cell in row for line in cell.split("\n")[1:])
 
 
 def workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
+    """The rows of the sheet whose header has most `known` names. Data on a second sheet are refused."""
     from openpyxl import load_workbook
 
     try:
@@ -76,7 +78,11 @@ def workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
         best = max(range(len(sheets)), key=lambda index: headers[index][0])
         score, position = headers[best]
         for index, start in enumerate(starts):
-            if index != best and score and (headers[index][0] == score or _goes_on(start, starts[best][position:])):
+            if (
+                index != best
+                and score
+                and (headers[index][0] == score or _continues_table(start, starts[best][position:]))
+            ):
                 raise UserError(
                     f"{path}: the sheets '{sheets[best].title}' and '{sheets[index].title}' both hold data. Put all "
                     "rows on one sheet, or save each sheet as a file with its own header."
@@ -89,7 +95,7 @@ def workbook_rows(path: Path, content: bytes, known: Collection[str]) -> Rows:
 
 
 def _without_nan(content: bytes) -> io.BytesIO:
-    """Some programs store NaN as a cell's number, which openpyxl cannot read. It means an empty cell."""
+    """The workbook with its NaN cells emptied. Some programs store NaN as a number, which openpyxl cannot read."""
     mended = io.BytesIO()
     with ZipFile(io.BytesIO(content)) as parts, ZipFile(mended, "w") as workbook:
         if sum(part.file_size for part in parts.infolist()) > _MOST_UNPACKED_MB * 1e6:
@@ -99,7 +105,7 @@ def _without_nan(content: bytes) -> io.BytesIO:
     return mended
 
 
-def _goes_on(other: list[list[str]], table: list[list[str]]) -> bool:
+def _continues_table(other: list[list[str]], table: list[list[str]]) -> bool:
     """Whether most rows of another sheet have their numbers and texts in the same columns as rows of the table."""
 
     def kind(cell: str) -> str:
@@ -117,6 +123,7 @@ def _cells(sheet: Any) -> Iterator[list[str]]:
 
 
 def _shown(cell: Any) -> str:
+    """A workbook cell as text, with the percent sign or leading zeros that its format shows."""
     if isinstance(cell.value, int | float) and "%" in cell.number_format:
         return f"{cell.value * 100:.10g}%"
     if isinstance(cell.value, int) and re.fullmatch("0{2,}", cell.number_format):

@@ -70,11 +70,11 @@ class Table:
         return f"its header reads: {', '.join(filter(None, self.header))[:1500]}"
 
     def refuse(self, wrong: pd.Series | Array, column: str, cause: str) -> None:
-        """`wrong` has a value for every row."""
+        """Raise a UserError that names the first row where `wrong` is true, if any. It has a value for every row."""
         if (wrong := np.asarray(wrong)).any():
             row = self.cells.index[wrong][0]
             others = f" (and {wrong.sum() - 1} more like it)" if wrong.sum() > 1 else ""
-            stop = "" if re.search("[Aa]dd: --", cause) else "."  # which would be copied with the option
+            stop = "" if re.search("[Aa]dd: --", cause) else "."  # a full stop would be copied with the option
             cell = self.cells.at[row, column] if column in self else ""
             raise UserError(f"{self.name}, row {row}: {column} is '{cell}'{others}, {cause}{stop}")
 
@@ -152,7 +152,7 @@ class Table:
             self.refuse(grouped, column, "where the point could mark decimals or thousands. Save it without the point")
 
     def _each(self, column: str, read: Callable[[str], object], kind: type) -> Array:
-        """Each different cell is read once. A column that is not there is empty."""
+        """Apply `read` to a column, once for each distinct cell. An absent column is read as empty cells."""
         if column not in self:
             return np.array([read("")], kind).repeat(len(self.cells))
         codes, cells = pd.factorize(self.cells[column].to_numpy())
@@ -168,7 +168,7 @@ def _word(cell: str) -> str:
 
 
 def _number(cell: str) -> float:
-    """NaN if it is missing, and infinite if it is no number."""
+    """Parse a cell as a number: NaN if it is missing, and infinity if it is not a number."""
     word = _word(cell).strip().removeprefix("'").translate(_PLAIN_SIGNS)
     if not word:
         return np.nan
@@ -182,7 +182,7 @@ def read_table(
     most_rows: int = MOST_ROWS,
     typed_list: bool = False,
 ) -> Table:
-    """The header is the early row with the most of the `known` names.
+    """Read a text table or a workbook. Its header is the early row with the most of the `known` names.
 
     In a `typed_list` a row may stop early, and a column's name must not be a near miss of a known one.
     """
@@ -215,7 +215,7 @@ def _refuse_near_misses(table: Table, known: Collection[str]) -> None:
 
 
 def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
-    """`rows` begins with the header."""
+    """Build a Table from `rows`, which begin with the header. If `ragged`, a row may be shorter than the header."""
     _, header = next(rows, (0, []))
     if not "".join(header).strip():
         raise UserError(f"{name} is empty.")
@@ -232,7 +232,7 @@ def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
             continue
         if fence:
             raise UserError(
-                f"{name}, line {fence}: ``` closes the table, but more follows. Remove the one or the other."
+                f"{name}, line {fence}: ``` closes the table, but more follows. Remove the ``` or what follows it."
             )
         if "".join(row).strip() == "```":  # from a chat or a Markdown page
             fence = number
@@ -259,6 +259,7 @@ def _collect(name: str, rows: Rows, most_rows: int, ragged: bool) -> Table:
 
 
 def _uneven(name: str, number: int, row: list[str], width: int) -> UserError:
+    """The error for a row that has more or fewer cells than the header."""
     remedy = "Put quotes round any cell that holds the separator, such as a number with a decimal comma."
     if len(row) < width:
         remedy = "Its values may stand in the wrong columns. Add the missing cell, even if it is empty."

@@ -20,7 +20,7 @@ _WHY_DOUBLED = (
 
 
 def known_names(columns: Columns) -> set[str]:
-    """A time in seconds may also be given in milliseconds, as rt_ms."""
+    """The names under which these columns are recognised. A time in seconds may also be given as in rt_ms."""
     return {*names(columns), *(f"{column.name}_ms" for column in columns if column.unit == "s")}
 
 
@@ -56,7 +56,7 @@ def _typed_column(table: Table, column: Column, own: bool) -> pd.Series | float:
 
 
 def completed(trials: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """Simulated trials need no checks, only the columns that they lack."""
+    """Add any absent columns, with default values, to simulated trials. These need no checks."""
     empty = {"text": "", "number": np.nan, "switch": False}
     defaults = {column.name: empty[column.kind] for column in columns} | {"visit": 1, "file": "the simulation"}
     return trials.assign(**{name: value for name, value in defaults.items() if name not in trials})
@@ -69,11 +69,11 @@ def combine(trials: pd.DataFrame, item: str) -> pd.DataFrame:
     """
     trials = trials.reset_index(drop=True)
     for label in ("group", "condition"):
-        trials[label] = trials.groupby(trials[label].str.casefold())[label].transform(_usual)
+        trials[label] = trials.groupby(trials[label].str.casefold())[label].transform(_commonest_spelling)
     _refuse_too_many(trials)
     people = trials.drop_duplicates("participant")
-    _refuse_twins(people.assign(id=people["participant"].str.casefold()), ["id"], "IDs differ only in letter case")
-    _refuse_twins(
+    _refuse_duplicates(people.assign(id=people["participant"].str.casefold()), ["id"], "IDs differ only in letter case")
+    _refuse_duplicates(
         trials.drop_duplicates(["participant", "group"]),
         ["participant"],
         "one person is in two groups",
@@ -82,21 +82,24 @@ def combine(trials: pd.DataFrame, item: str) -> pd.DataFrame:
     )
     run = ["participant", "visit", "session", "condition", "block"]
     numbered = trials["trial"].notna()
-    _refuse_twins(trials[numbered], [*run, "trial"], "the trial is doubled", _WHY_DOUBLED)
-    _refuse_twins(
+    _refuse_duplicates(trials[numbered], [*run, "trial"], "the trial is doubled", _WHY_DOUBLED)
+    _refuse_duplicates(
         trials[~numbered].drop_duplicates([*run, "file"]), run, "one person's session is in two files", _WHY_DOUBLED
     )
     if item:
-        _refuse_twins(trials[~numbered & (trials[item] != "")], [*run, item], f"the {item} is doubled", _WHY_DOUBLED)
+        _refuse_duplicates(
+            trials[~numbered & (trials[item] != "")], [*run, item], f"the {item} is doubled", _WHY_DOUBLED
+        )
     order = ["participant", "visit", "session", "block", "trial", "condition", "row"]
     return trials.sort_values(order, key=_in_order, ignore_index=True)
 
 
-def _usual(spellings: pd.Series) -> str:
+def _commonest_spelling(spellings: pd.Series) -> str:
     return spellings.mode().iloc[0]
 
 
 def _in_order(column: pd.Series) -> pd.Series:
+    """The sort key of a column. Blocks are padded with zeros, so that 2 comes before 10."""
     return column.str.zfill(12) if column.name == "block" else column
 
 
@@ -112,7 +115,8 @@ def _refuse_too_many(trials: pd.DataFrame) -> None:
         )
 
 
-def _refuse_twins(rows: pd.DataFrame, key: list[str], cause: str, remedy: str = " Correct or remove one.") -> None:
+def _refuse_duplicates(rows: pd.DataFrame, key: list[str], cause: str, remedy: str = " Correct or remove one.") -> None:
+    """Refuse two rows that have the same `key`, naming both."""
     if (doubled := rows.duplicated(key)).any():
         second = rows[doubled].iloc[0]
         first = rows[(rows[key] == second[key]).all(axis=1)].iloc[0]

@@ -2,7 +2,7 @@
 
 
 def value_of(cell: str) -> str:
-    """The same for every way in which a spreadsheet or R writes one value."""
+    """A cell's canonical form, which is equal for every way in which a spreadsheet or R writes one value."""
     text = " ".join(cell.split()).lstrip("'").casefold()
     text = {"true": "1", "false": "0", "na": "", "nan": ""}.get(text, text)
     try:

@@ -14,14 +14,14 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def table_lines(table: pd.DataFrame, separator: str = ",", missing: str = "") -> list[str]:
-    """The header, then each row, with their line ends. A table can so be written once and then dealt out to files."""
+    """The header and each row as lines with their ends, so a table can be formatted once and split among files."""
     header = [_quoted(as_text(str(name)), separator) for name in table.columns]
     columns = [_cells(column, separator, missing) for _, column in table.items()]
     return [separator.join(cells) + "\n" for cells in (header, *zip(*columns, strict=True))]
 
 
 def _cells(column: pd.Series, separator: str, missing: str) -> list[str]:
-    """Each different value is written once."""
+    """A column's cells as text. Each distinct value is formatted only once."""
     codes, values = pd.factorize(column)
     if pd.api.types.is_float_dtype(column):
         texts = [f"{value:.10g}" for value in values.tolist()]

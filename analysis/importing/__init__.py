@@ -1,1 +1,1 @@
-"""Other programs' tables, made into ours by the user's options, and the advice that leads to those options."""
+"""Converting other programs' tables to ours by the user's options, and advising which options to give."""

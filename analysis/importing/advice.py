@@ -31,7 +31,7 @@ _SUGGESTS_A_CONDITION = re.compile(
     r"cond|treat|target|perspective|fram(e$|ing)|drug|dose|manip|context|stress|self|(^|_)(arm|day|wave|phase)($|_)"
 )
 _SUGGESTS_A_GROUP = re.compile(r"diagnos|cohort|patient|group|grp|(^|_)site($|_)")
-# A near miss of one of these would change the analysis without a word.
+# Ignoring a misspelt column of one of these would silently change the analysis.
 _WATCHED = ("group", "visit", "session", "condition", "block")
 _FEWEST_FOR_BOTH_SIDES = 12  # trials, below which a run that was stopped may have had one side by chance
 
@@ -87,6 +87,7 @@ def refuse_absent(table: Table, options: Options, columns: Columns) -> None:
 
 
 def _offer_columns(table: Table, absent: list[Column], columns: Columns) -> str:
+    """Suggest options that would supply the `absent` columns, one suggestion on each line."""
     spare = [name for name in table.cells.columns if name and name not in known_names(columns)]
     steps = {column.name for column in absent}.intersection(step_names(columns))
     for name in spare if steps else []:
@@ -115,7 +116,7 @@ def _offer_columns(table: Table, absent: list[Column], columns: Columns) -> str:
 
 
 def _id_from_the_name(path: Path) -> str:
-    """The first part of the name in which the folder's files differ is taken for the ID."""
+    """Suggest an option that gives the ID: the first part of the name in which the folder's files differ."""
     parts = re.split(r"([_\- ])", path.stem)
     others = [re.split(r"([_\- ])", other.stem) for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []
     for place, part in enumerate(parts):
@@ -166,7 +167,7 @@ def refuse_other_forms(table: Table, column: Column, options: Options) -> None:
 
 
 def _refuse_one_sided(table: Table, name: str, numbers: pd.Series, options: Options) -> None:
-    """Numbers that run to both sides of 0 in our files, but to one side here, have their neutral point elsewhere."""
+    """Refuse a signed column whose values all lie on one side of 0, since its neutral point must be elsewhere."""
     if numbers.count() < _FEWEST_FOR_BOTH_SIDES or numbers.nunique() < 2 or numbers.min() < 0 < numbers.max():
         return
     factor = options.factors.get(name, 1)
@@ -202,7 +203,7 @@ def refuse_if_it_matters(table: Table, name: str, splits: bool, columns: Columns
 def on_unused_columns(
     table: Table, trials: pd.DataFrame, unknown: Mapping[str, bool], vital: Collection[str]
 ) -> list[Caution]:
-    """What to say of the `unknown_columns`, and of any `vital` one that is absent."""
+    """Cautions about the `unknown_columns`, any absent `vital` column, and conditions that vary within a visit."""
     notes = []
     if splitting := [name for name, splits in unknown.items() if splits]:
         notes.append(Caution("study.unused_columns", columns=splitting, name=quoted(splitting[0])))
@@ -225,6 +226,7 @@ def _likely_meaning(table: Table, name: str, watched: list[Column], splits: bool
 
 
 def _refuse_passing_over(table: Table, name: str, ours: str) -> None:
+    """Refuse to ignore a column that looks like our column `ours`, and list the options that settle it."""
     given = ", ".join(table.labels(name).unique()[:4])
     it_is = "it describes the event, and not the news" if ours == "valence" else "it is"
     raise UserError(

@@ -20,7 +20,7 @@ def step_names(columns: Columns) -> list[str]:
 
 
 def joined_steps(table: Table, steps: str, columns: Columns) -> Table:
-    """`steps` is STEP_COLUMN:ANSWER_COLUMN. A trial's row number is that of its first estimate."""
+    """Join each trial's rows into one, numbered as its first estimate's row. `steps` is STEP_COLUMN:ANSWER_COLUMN."""
     step_column, _, answer_column = map(plain_name, steps.partition(":"))
     ours = step_names(columns)
     if not ours:

@@ -50,7 +50,7 @@ def translated(table: Table, options: Options, columns: Columns, known: Collecti
 
 
 def _column(table: Table, given: str, options: Options, option_name: str) -> str:
-    """It may be named as in the file, or by our name for it."""
+    """Find the column that an option names, either as the file does or by our name for it."""
     theirs = options.renames.get(given.lower(), given)
     for name in (plain_name(theirs), plain_name(given)):
         if name and name in table:
@@ -59,6 +59,7 @@ def _column(table: Table, given: str, options: Options, option_name: str) -> str
 
 
 def _recoded(table: Table, options: Options) -> Table:
+    """Apply --value."""
     cells = table.cells.copy()
     for given, values in options.recodings.items():
         column = _column(table, given, options, "--value")
@@ -68,7 +69,7 @@ def _recoded(table: Table, options: Options) -> Table:
 
 
 def _renamed(table: Table, options: Options, columns: Columns) -> Table:
-    """An option may name a column as the file does, or by the name that another option has given it."""
+    """Apply --column, --ignore, --constant and --from-name. --column may use a name that another option gave."""
     in_file = {ours: theirs for ours, theirs in options.rename_entries if not theirs or _parts(table, theirs)}
     later = {ours: theirs for ours, theirs in options.renames.items() if in_file.get(ours) != theirs}
     ignored = set(map(plain_name, options.ignore))
@@ -87,6 +88,7 @@ def _parts(table: Table, theirs: str) -> list[str]:
 
 
 def _with_names(table: Table, renames: Mapping[str, str], ignored: set[str], columns: Columns) -> Table:
+    """Rename or join columns as `renames` says, and drop the `ignored` ones."""
     answers = names(column for column in columns if column.answer)
     needed = names(column for column in columns if column.needed)
     dropped = {*ignored, *renames, *(ours.removesuffix("_ms") for ours in renames)}
@@ -112,6 +114,7 @@ def _with_names(table: Table, renames: Mapping[str, str], ignored: set[str], col
 
 
 def _from_name(table: Table, options: Options) -> dict[str, str]:
+    """The columns' values that --from-name reads from the file's path."""
     if not options.from_name:
         return {}
     path = Path(table.name).absolute()
@@ -124,6 +127,7 @@ def _from_name(table: Table, options: Options) -> dict[str, str]:
 
 
 def _with_columns(table: Table, values: Mapping[str, str]) -> Table:
+    """Add constant columns, refusing any cell that already holds a different value."""
     for name, value in values.items():
         given = table.text(name)
         differing = (given != "") & (given.map(value_of) != value_of(value))
@@ -132,7 +136,7 @@ def _with_columns(table: Table, values: Mapping[str, str]) -> Table:
 
 
 def _without_codes(table: Table, options: Options, columns: Columns) -> Table:
-    """Answers that --missing names are emptied."""
+    """Empty the answers that hold a --missing code."""
     if not options.missing:
         return table
     answers = names(column for column in columns if column.answer)
@@ -142,6 +146,7 @@ def _without_codes(table: Table, options: Options, columns: Columns) -> Table:
 
 
 def _rescaled(table: Table, options: Options, columns: Columns, known: Collection[str]) -> Table:
+    """Apply --centre and then --factor."""
     products = {}
     for name in options.centres | options.factors:
         centre = options.centres.get(name, 0)

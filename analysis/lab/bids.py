@@ -50,7 +50,7 @@ def write(
         about = {"TaskName": task, "TaskDescription": _DESCRIPTIONS[task]}
         out.add(f"task-{task}_beh.json", _json(about | _described(declared[task])))
         table = tables[task]
-        for (person, visit), text in _dealt_out(table, [table["participant"], table["visit"]]):
+        for (person, visit), text in _split_into_files(table, [table["participant"], table["visit"]]):
             out.add(f"{stem(person, visit, task)}_beh.tsv", text)
     for task in dataset.trials:
         meanings = _TIMING | sentences(f"{task}/names").regressors
@@ -88,7 +88,7 @@ def write(
 
 
 def _alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
-    """Runs of one task, visit and design, whose regressors can be worked out side by side."""
+    """Group the runs by task, visit and design, so that each group's regressors can be computed together."""
     alike = defaultdict(list)
     for run in runs:
         if run.trials_saved:
@@ -126,11 +126,11 @@ def _events(task: TaskDefinition, runs: Sequence[RunRecord], trials: pd.DataFram
     shown = onsets[[*first, *onsets.columns.drop([*first, "participant", "scan", "clock"])]]
     # What came before a start pulse goes last, so that the first scan is run 1.
     keys = [onsets["participant"], onsets["clock"] == 0, onsets["sitting"], onsets["clock"]]
-    for (person, *_), text in _dealt_out(shown, keys):
+    for (person, *_), text in _split_into_files(shown, keys):
         yield person, text
 
 
-def _dealt_out(table: pd.DataFrame, keys: list[pd.Series]) -> Iterator[tuple[Any, str]]:
+def _split_into_files(table: pd.DataFrame, keys: list[pd.Series]) -> Iterator[tuple[Any, str]]:
     """Each combination of the keys, in order, with the text of a file that holds its rows."""
     header, *rows = table_lines(table, "\t", "n/a")
     lines = np.array(rows, object)
@@ -140,7 +140,7 @@ def _dealt_out(table: pd.DataFrame, keys: list[pd.Series]) -> Iterator[tuple[Any
 
 
 def _labels(people: list[str]) -> dict[str, str]:
-    """BIDS allows letters and digits only, so p-1 and p_1 need telling apart."""
+    """Each person's BIDS label, of letters and digits only. IDs that would clash, as p-1 and p_1, get a hash."""
     plain = {person: re.sub(r"[^A-Za-z0-9]", "", person) for person in people}
     folded = pd.Series(plain).str.casefold()
     clashing = folded.duplicated(keep=False) | (folded == "")
@@ -151,6 +151,7 @@ def _labels(people: list[str]) -> dict[str, str]:
 
 
 def _described(columns: Columns) -> dict[str, dict[str, str]]:
+    """The columns' entries for a BIDS sidecar file."""
     units = {"years": "year"}
     return {
         c.name: {"Description": c.meaning} | ({"Units": units.get(c.unit, c.unit)} if c.unit else {}) for c in columns

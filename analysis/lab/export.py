@@ -101,6 +101,7 @@ def _is_used(column: pd.Series) -> bool:
 
 
 def _numbered(column: pd.Series, label: str) -> pd.Series:
+    """Replace each distinct value of a private column by `label` and a number."""
     return column.map({value: f"{label} {number}" for number, value in enumerate(sorted(set(column) - {""}), 1)})
 
 
@@ -115,7 +116,7 @@ def _people(dataset: Dataset) -> pd.DataFrame:
 
 
 def payments(study: Path) -> pd.DataFrame:
-    """For the accounts. Someone who withdrew, or stopped before a task that pays, has one row without a visit."""
+    """The table of payments. Someone who withdrew, or stopped before a task that pays, has a row without a visit."""
     whole_study = overview(StudyFolder(study))
     rows = []
     for one in whole_study.statuses:

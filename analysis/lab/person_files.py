@@ -37,12 +37,12 @@ _MAY_HOLD = "is yours, or is not as we wrote it. See whether it holds their data
 
 @dataclass(frozen=True)
 class PersonFiles:
-    """What there is of one person."""
+    """The files and outputs that hold one person's data, sorted by what a withdrawal does with them."""
 
-    keys: set[str]  # by which outputs name them
+    keys: set[str]  # the keys by which outputs name the person
     deleted: list[Path] = field(default_factory=list)  # in this order, so that a record outlasts the CSV it vouches for
     edits: dict[Path, bytes] = field(default_factory=dict)  # what the study's shared files hold without the person
-    outputs: dict[Path, list[Output]] = field(default_factory=dict)  # that hold them and go whole, by folder
+    outputs: dict[Path, list[Output]] = field(default_factory=dict)  # outputs to delete whole, by folder
     searched: list[Place] = field(default_factory=list)  # the logged outputs that could be looked through
     left: dict[Path, str] = field(default_factory=dict)  # what we cannot clean or cannot tell, each with the reason
 
@@ -69,7 +69,7 @@ class Search:
         self.snapshot = snapshot or Snapshot(self.folder)
 
     def find(self, participant: Id) -> PersonFiles:
-        """All that there is of the person, without what the user has said is dealt with."""
+        """Find everything that holds the person's data, except what the user has said is dealt with."""
         keys = self.snapshot.every_key_of(participant) | {run.key for run in self.runs_of(participant)}
         found = PersonFiles(keys)
         self._in_raw_data(participant, found)
@@ -106,18 +106,19 @@ class Search:
 
     @cached_property
     def _raw_files(self) -> dict[Path, Id]:
-        """With whom each seems to be about."""
+        """Each raw data file or record, with the ID of the person whom it seems to be about."""
         places = (self.folder.data, self.folder.set_aside, self.folder.participants)
         files = [path for place in places for path in sorted(place.glob("*")) if path.is_file()]
         return {path: owner_of(path) for path in files if path not in self._copies_of_moved}
 
     @cached_property
     def _copies_of_moved(self) -> dict[Path, str]:
-        """They belong to whoever has their key now, whatever ID is in their names."""
+        """Restored copies of moved runs and records, each with its key. The key says whose it is, not the name."""
         records = {path: read_json(path, Person).key for path in self.snapshot.person_files.ignored}
         return {path.resolve(): key for path, key in (self.snapshot.copies_of_moved | records).items()}
 
     def _in_raw_data(self, participant: Id, found: PersonFiles) -> None:
+        """Add the person's raw files to `found`: ours to be deleted, and any others to be left and named."""
         own_file = self.folder.person_file(participant)
         theirs = [
             path for path, owner in self._raw_files.items() if owner == participant and path.name != own_file.name
@@ -139,7 +140,7 @@ class Search:
             found.deleted.extend(sorted((self.folder.set_aside / key).glob("*")))
 
     def _is_as_we_wrote_it(self, path: Path) -> bool:
-        """A CSV counts as that if it was only saved again, with the same values and no further column."""
+        """Whether we wrote this file and it is unchanged. A CSV may be re-saved, with the same values and columns."""
         if _DRAFT.fullmatch(path.name) or (path.parent == self.folder.set_aside and _SET_ASIDE.fullmatch(path.name)):
             return True
         if path.name in (own.name for own, person in self.snapshot.person_files.records if person.key):
@@ -156,6 +157,7 @@ class Search:
         return not path.stat().st_size
 
     def _in_shared_files(self, participant: Id, found: PersonFiles) -> None:
+        """Add to `found` the edits that remove the person from study.toml, covariates.csv and the checksums."""
         folder = self.folder
         if self.snapshot.study.exclusion(participant):
             found.edits[folder.settings_file] = without_exclusion(folder.root, participant)
@@ -186,7 +188,7 @@ class Search:
 
     @cached_property
     def _folders(self) -> list[Path]:
-        """Those that the log names, and any within the study, where one may have been renamed."""
+        """The folders that may hold outputs: the logged ones, and any in the study, in case one was renamed."""
         root = self.folder.root
         own = [folder for folder in root.glob("[!.]*/") if not StudyFolder(folder).settings_file.exists()]
         within = [*own, *(inner for folder in own for inner in folder.glob("[!.]*/"))]
@@ -195,7 +197,7 @@ class Search:
 
     @cached_property
     def _lists(self) -> dict[Path, list[Output]]:
-        """What each folder's own list says. One that cannot be read says nothing."""
+        """The outputs in each folder's manifest. A manifest that cannot be read is skipped."""
         lists = {}
         for root in self._folders:
             with contextlib.suppress(UserError, OSError):
@@ -203,6 +205,7 @@ class Search:
         return lists
 
     def _in_outputs(self, participant: Id, found: PersonFiles) -> None:
+        """Add to `found` the outputs that hold the person, and the files there that the user must check."""
         study = self.folder.root
         earlier = [one for one in self.snapshot.history.clean_ups if Id(one.participant) == participant]
         held = {one.place for one in self.snapshot.history.outputs if found.keys.intersection(one.keys)}
@@ -242,6 +245,6 @@ class Search:
 
 
 def _is_a_copy(path: Path, originals: list[bytes]) -> bool:
-    """Of one of these, or of its beginning. It then holds nothing of its own."""
+    """Whether a file repeats one of the `originals`, or the start of one, and so holds nothing of its own."""
     size = path.stat().st_size
     return any(size <= len(original) and original.startswith(path.read_bytes()) for original in originals)

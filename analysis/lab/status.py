@@ -34,6 +34,8 @@ Label = TypeVar("Label")
 
 @dataclass(frozen=True)
 class Overview:
+    """The state of a study and of each person in it."""
+
     snapshot: Snapshot
     statuses: Sequence[ParticipantStatus] = ()  # people first, then pilots
 
@@ -51,7 +53,7 @@ class Overview:
         return list(dict.fromkeys([*self.study.slots, *begun]))
 
     def read_again(self, participants: Collection[str]) -> "Overview":
-        """With the settings and these people's files as they are now. Nobody else's are read."""
+        """A new overview with the settings and these people's files read afresh. Nobody else's are read."""
         snapshot = Snapshot(self.folder, NOBODY)
         ids = set(map(Id, participants))
         statuses = [one for one in self.statuses if Id(one.participant) not in ids]
@@ -64,7 +66,7 @@ class Overview:
         return "" if one.earned is None else self.study.payment.money(one.earned)
 
     def balance(self, label: Callable[[Cell], Label]) -> dict[Label, tuple[int, int]]:
-        """For the cells with each label: how many hold a place, and how many of those have completed everything."""
+        """For the cells with each label: how many people are enrolled, and how many have completed everything."""
         holding = [one for one in self.statuses if one.state == "enrolled"]
         held = Counter(label(one.cell) for one in holding)
         done = Counter(label(one.cell) for one in self._complete)
@@ -88,10 +90,12 @@ class Overview:
 
     @cached_property
     def _counted(self) -> list[RunRecord]:
+        """The runs of enrolled people, without pilots or anyone excluded."""
         return [run for one in self.statuses if one.state == "enrolled" for run in one.runs.values()]
 
     @cached_property
     def _judged(self) -> list[RunRecord]:
+        """The runs that get a verdict: all but the pilots'."""
         return [run for one in self.statuses if one.person for run in one.runs.values()]
 
     def changes(self) -> list[str]:
@@ -142,23 +146,23 @@ class Overview:
             person = self.snapshot.people.get(name)
             if found.can_remove_any or (person and person.state != "withdrawn"):
                 yield (
-                    f"{name} withdrew, but files with their data are still or again there. Nothing of them is fitted "
+                    f"{name} withdrew, but files with their data remain or were restored. Their data are not fitted "
                     f"or exported. To finish, run: valencelab withdraw {name}"
                 )
             elif found.left:
                 yield (
-                    f"{name} withdrew, and may still be in these. {' '.join(found.reasons)} Delete what holds their "
-                    f"data. For any rest, run: valencelab withdraw {name} --dealt-with"
+                    f"{name} withdrew, but these files may still hold their data. {' '.join(found.reasons)} "
+                    f"Delete those that do. To mark the rest as checked, run: valencelab withdraw {name} --dealt-with"
                 )
 
     def _todays_protocol(self, task: Task, visit: int) -> protocols.Protocol:
-        """That of a run begun now. A fault in its materials is raised."""
+        """The protocol that a run begun now would have. A fault in its materials is raised."""
         study = as_it_began(self.study, self._counted[-1:])
         materials = read_materials(self.folder.root, study, task, visit, self._counted)
         return protocols.protocol(study, materials, task, visit)
 
     def _refuse_mistyped_outcomes(self) -> None:
-        """A name that is unlike any of ours may be the user's own model, which only `fit` is shown."""
+        """Check an outcome whose model is named like one of ours. Any other may be the user's, known only to `fit`."""
         plan = AnalysisPlan.of(self.study)
         for task in map(TASKS.__getitem__, self.study.tasks):
             name = plan.outcome(task.name).model
@@ -199,4 +203,4 @@ def status_of(folder: StudyFolder, participant: str, pilot: bool = False) -> Par
     for one in found.statuses:
         if (one.person is None) == pilot:
             return one
-    raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
+    raise UserError(f"{participant} is not enrolled in {folder.root}. To see who is, run: valencelab status")

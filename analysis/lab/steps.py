@@ -61,7 +61,7 @@ class ParticipantStatus:
 
     @property
     def next_step(self) -> Step | None:
-        """An alert comes first, and then a run that is on pause. None once the person can be let go for good."""
+        """The next step: any alert first, then a paused run, then the rest in order. None if all are done."""
         left = [step for step in self.steps if not step.done]
         urgent = [step for step in left if step.kind in ("alert", "resume", "move")]
         return next(iter(urgent or left), None)
@@ -92,7 +92,7 @@ class ParticipantStatus:
         return owed_debriefings(list(self.runs.values()))
 
     def debriefings_due(self, ending: RunRecord) -> list[Task]:
-        """Those to give as this run ends: never while they have trials to do. A pilot is told at once."""
+        """The debriefings to give as this run ends: none while trials remain, though a pilot is told at once."""
         paused = {run.task for run in self.unfinished if run is not ending}
         over = {task for task, visit in self.runs if visit >= self.study.visits} - paused
         due: list[Task] = []
@@ -104,7 +104,7 @@ class ParticipantStatus:
 
     @property
     def earned(self) -> int | None:
-        """None where nothing is paid. Someone who stops before a task that pays gets its least total."""
+        """The person's total pay, or None. Someone who stops before a task that pays gets the least total."""
         if self.person is None or self.person.state == "withdrawn":
             return self.person.paid if self.person else None
         if totals := [run.payment.total for run in self.runs.values() if run.payment]:
@@ -115,7 +115,7 @@ class ParticipantStatus:
         return self.person.handed_over or None
 
     def under(self, study: Study) -> "ParticipantStatus":
-        """The same records, now that the settings and exclusions are these."""
+        """A copy of this status under changed settings and exclusions."""
         if self.person is None or self.state == "withdrawn":
             return replace(self, study=study)
         return replace(self, study=study, state="excluded" if study.exclusion(self.participant) else self.person.state)
@@ -140,7 +140,7 @@ class ParticipantStatus:
         return [self._by_hand("alert", key, text) for key, text in told.items()]
 
     def _closing(self, tasks_over: bool) -> list[Step]:
-        """The debriefing also ends any run that someone who has stopped left unfinished, which settles its payment."""
+        """The debriefing and any talk. The debriefing also ends a stopped person's open run, settling its pay."""
         if self.person and self.person.state == "withdrawn":
             return [self._by_hand("debrief", "debrief")] if self.person.undebriefed else []
         left_open = any(run.trials_saved or run.open_trial for run in self.unfinished)
@@ -162,9 +162,11 @@ class ParticipantStatus:
 
     @property
     def _prompted(self) -> list[RunRecord]:
+        """The runs with trials whose format is recent enough for the steps "talk" and "details"."""
         return [run for run in self.runs.values() if run.trials_saved and run.began_in >= _PROMPTED_FROM]
 
     def _by_hand(self, kind: Kind, key: str, note: str = "") -> Step:
+        """A step that the assistant does, which is done once the person's record has its `key`."""
         return Step(kind, bool(self.person and key in self.person.done), note=note, key=key)
 
 

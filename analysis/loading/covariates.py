@@ -69,7 +69,7 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
 
 
 def _of_trial_files(dataset: Dataset) -> list[Table]:
-    """One table for all of them, so that a file of one person is read in the light of the others."""
+    """The trial files' constant columns as one table, so that each column's type is judged from everyone's values."""
     if not any(len(table.cells.columns) > len(KEY) for table in dataset.covariates):
         return []
     cells = pd.concat([table.cells for table in dataset.covariates]).fillna("")
@@ -78,7 +78,7 @@ def _of_trial_files(dataset: Dataset) -> list[Table]:
 
 
 def _tables(dataset: Dataset, given: Path | pd.DataFrame | None) -> list[tuple[Table, frozenset[Id]]]:
-    """Each with the IDs in it that stand for someone other than the person who is analysed."""
+    """The tables of covariates, each with the IDs in it that stand for someone other than the person analysed."""
     if isinstance(given, pd.DataFrame):
         return [(Table.from_frame(given), frozenset())]
     if given is not None:
@@ -93,6 +93,7 @@ def _tables(dataset: Dataset, given: Path | pd.DataFrame | None) -> list[tuple[T
 
 
 def _merged(people: pd.DataFrame, sources: list[pd.DataFrame]) -> pd.DataFrame:
+    """Merge the sources into a row for each person and visit. A later source overrides an earlier one."""
     merged = people.set_index(KEY)
     for source in sources:
         if len(source):
@@ -130,7 +131,7 @@ def _values(table: Table, missing_codes: Collection[str]) -> tuple[pd.DataFrame,
 
 
 def _column(table: Table, name: str) -> pd.Series:
-    """Numbers, if most of its cells are numbers. They may have a unit, as 85% or 20mg, if all have the same."""
+    """Read a covariate as numbers if most cells are, or else as labels. Numbers may share one unit, as in 20mg."""
     given = table.words(name) != ""
     parts = table.words(name).str.extract(_WITH_A_UNIT)
     numeric = parts[1].notna() | table.readable(name).notna()
@@ -156,7 +157,7 @@ def _column(table: Table, name: str) -> pd.Series:
 
 
 def _matched(table: Table, people: pd.DataFrame, dataset: Dataset, namesakes: frozenset[Id]) -> pd.DataFrame:
-    """The table's values, with each ID as the trials spell it. It is empty for a namesake, and None for nobody's."""
+    """The table's values, with each ID as the trials spell it: empty for a namesake, and None if it is unknown."""
     table.require(["participant"])
     table.refuse_summary_rows("participant")
     if clashing := sorted(_RESERVED.intersection(table.cells) - {"group"}):
@@ -178,7 +179,7 @@ def _matched(table: Table, people: pd.DataFrame, dataset: Dataset, namesakes: fr
 
 
 def _unknown_ids(table: Table, matched: pd.Series, ids: set[str]) -> list[Caution]:
-    """One person's own fit is not the place to hear of the others."""
+    """A caution about the table's IDs that match nobody. A fit of one person gets none."""
     unknown = table.text("participant")[matched.isna()].unique()
     if not len(unknown) or len(ids) == 1:
         return []

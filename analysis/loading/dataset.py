@@ -31,7 +31,7 @@ class Source:
     history: History  # with today's plan; empty where only one person is read
     named: frozenset[Id]  # those of its people whose answers or reasons a report can hold
     namesakes: frozenset[Id]  # its IDs under which another study's people are analysed
-    lends_only_its_plan: bool  # since none of its people is in the data
+    lends_only_its_plan: bool  # True if none of its people is in the data
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +42,12 @@ class Dataset:
     excluded: Mapping[str, str]  # the reason, by person
     unenrolled: Sequence[tuple[str, str, str]]  # the ID, group and reason of each who was excluded from plain files
     covariates: Sequence[Table]  # from trial files
-    covariate_files: Sequence[Path]  # that lie in a folder of trial files
+    covariate_files: Sequence[Path]  # each covariates.csv in a folder of trial files
     missing_codes: Collection[str]
     rows_in_files: Mapping[str, int]  # by task
     set_aside: Mapping[tuple[str, str, str], int]  # rows, by task, person and code
-    notes: Sequence[Caution]  # which the researcher should act on
-    remarks: Sequence[Caution]  # which the report only records
+    notes: Sequence[Caution]  # cautions that the researcher should act on
+    remarks: Sequence[Caution]  # cautions that the report only records
 
     @property
     def studies(self) -> list[Study]:
@@ -59,6 +59,7 @@ class Dataset:
 
     @property
     def named(self) -> dict[Snapshot, frozenset[Id]]:
+        """For each study, the people whose answers or reasons a report can hold."""
         return {source.snapshot: source.named for source in self.sources}
 
     @cached_property
@@ -99,11 +100,11 @@ class Dataset:
 
     @property
     def blind(self) -> bool:
-        """A run that was copied out of its study goes by the settings that it was made with."""
+        """Whether any study is blind. Runs copied out of their study go by the settings they were made with."""
         return any(study.blind for study in self.studies or [run.settings for run in self.runs])
 
     def verdicts(self, rules: QualityRules) -> Verdicts:
-        """A person's other runs can bear on a session, even if their files were not named."""
+        """Each session's verdict. It draws on a person's other runs, even if their files were not named."""
         stems = {run.stem for run in self.runs}
         people = {(run.participant, run.pilot) for run in self.runs}
         others = [run for source in self._with_people for run in source.snapshot.runs if run.stem not in stems]

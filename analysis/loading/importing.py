@@ -103,7 +103,7 @@ def _with_every_column(trials: pd.DataFrame, table: Table, task: TaskDefinition,
 
 
 def _constant_columns(table: Table, candidates: list[str], trials: pd.DataFrame) -> Table:
-    """Those that have one value for each person and visit, with a row for each of these."""
+    """The `candidates` that are constant within each person and visit, with a row for each person and visit."""
     occasion = trials.groupby(["participant", "visit"], sort=False).ngroup().to_numpy()
     first = np.unique(occasion, return_index=True)[1]
     cells = table.cells[candidates].to_numpy()
@@ -113,6 +113,7 @@ def _constant_columns(table: Table, candidates: list[str], trials: pd.DataFrame)
 
 
 def _task_of(table: Table, options: Options) -> TaskDefinition:
+    """The task of which the table has most needed columns. Raises NoTrials unless it has at least two."""
     named = {*table.cells, *(ours for ours, theirs in options.rename_entries if plain_name(theirs) in table)}
     if options.steps and all(plain_name(name) in table for name in options.steps.split(":")):
         named.update(name for task in TASKS.values() for name in step_names(task.columns))

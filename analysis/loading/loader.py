@@ -45,8 +45,8 @@ class LoadOptions:
     pilots: bool = False
     excluded: bool = False
     options: Options = field(default_factory=Options)
-    pooled: bool = True  # so the runs' protocols must agree
-    every_column: bool = False  # of another program's file, for a user's own model
+    pooled: bool = True  # the runs are fitted together, so their protocols must agree
+    every_column: bool = False  # keep every column of an imported file, for a user's own model
 
 
 class _Run(NamedTuple):
@@ -69,7 +69,7 @@ def load(paths: Sequence[Path], wanted: LoadOptions, study: Path | None = None) 
 
 
 def of_table(trials: pd.DataFrame, task: Task, options: Options, every_column: bool = False) -> Dataset:
-    """A notebook's trials are all wanted, pilots too."""
+    """A dataset of all the trials in a notebook's DataFrame, including pilots."""
     imported = import_table(Table.from_frame(trials), options, TASKS[task], every_column)
     loader = _Loader(Named(), LoadOptions(pilots=True, options=options))
     loader.add_imported(imported)
@@ -77,14 +77,14 @@ def of_table(trials: pd.DataFrame, task: Task, options: Options, every_column: b
 
 
 def keep_records(snapshot: Snapshot) -> None:
-    """What `fit` and `export` write into a study: any change of plan, and any checksums that format 1 lacks."""
+    """Write into a study what `fit` and `export` record: any change of plan, and checksums that format 1 lacks."""
     if snapshot.only is None:
         update_history(snapshot)
     take_format1_checksums(snapshot)
 
 
 class _Loader:
-    """First it collects what there is. Then `dataset` decides who counts, and reads their runs."""
+    """Collects studies and files. Its `dataset` method then decides who counts, and reads their runs."""
 
     def __init__(self, named: Named, wanted: LoadOptions) -> None:
         self.named = named
@@ -107,7 +107,7 @@ class _Loader:
         for problem in snapshot.problems:
             left_out = snapshot.state(problem.participant) == "excluded" and not self.wanted.excluded
             if not left_out and (not problem.pilot or self.wanted.pilots or self.named.only_files):
-                raise _with_way_round(problem.text, problem.participant)
+                raise _offering_exclusion(problem.text, problem.participant)
         self.passed_over += [path.name for path in snapshot.ignored if study.has(path.stem)]
         self.runs += [
             _Run(snapshot.folder.trials_file(run), run, snapshot) for run in snapshot.runs if study.has(run.stem)
@@ -225,7 +225,7 @@ class _Loader:
         return real_runs or not all(one.trials["pilot"].all() for one in self.imported)
 
     def _counts(self, run: _Run, with_pilots: bool) -> bool:
-        """A run that does not count is entered in the account, and never read."""
+        """Whether a run is analysed. One that is not is entered in the account of rows, and never read."""
         record = run.record
         reason, label = self.members.left_out(record.participant, run.home)
         if not reason and record.pilot and not with_pilots:
@@ -236,7 +236,7 @@ class _Loader:
         return not reason
 
     def _read(self, runs: list[_Run]) -> tuple[list[RunRecord], dict[Task, list[pd.DataFrame]]]:
-        """Copies of the records, and each task's trials. Both have the group that the person is in now."""
+        """Read the runs into copies of their records and each task's trials, both with the person's current group."""
         for task in TASKS:
             _refuse_too_many(sum(run.record.trials_saved for run in runs if run.record.task == task))
         read = read_runs((run.path, run.record) for run in runs)
@@ -244,7 +244,7 @@ class _Loader:
         records = {}
         for path, record, home in runs:
             if path in read.faults:
-                raise _with_way_round(str(read.faults[path]), record.participant)
+                raise _offering_exclusion(str(read.faults[path]), record.participant)
             group = record.group if record.pilot else self.members.group_now(record.participant, record.group, home)
             records[str(path)] = record.model_copy(update={"group": group, "trials_saved": rows_in[str(path)]})
         groups = {file: record.group for file, record in records.items()}
@@ -281,11 +281,13 @@ class _Loader:
         return trials[counts]
 
     def _count(self, task: Task, in_file: int, picked: int) -> None:
+        """Enter a file's rows in the account, and those that --where did not pick."""
         self.rows_in_files[task] += in_file
         if in_file > picked:
             self.set_aside[task, "", "study.not_picked"] += in_file - picked
 
     def _source(self, snapshot: Snapshot, kept: list[_Run], in_data: set[Id]) -> Source:
+        """Work out how a study bears on the dataset, and note the people whom it excludes."""
         is_home = any(study.snapshot is snapshot for study in self.named.studies)
         elsewhere = {run.record.id for run in kept if run.home not in (None, snapshot)}
         own = {run.record.id for run in kept if run.home is snapshot}
@@ -324,9 +326,10 @@ class _Loader:
                 self.remarks.append(difference.caution)
 
 
-def _with_way_round(fault: str, participant: str) -> UserError:
-    way_round = f" To go on without {participant}, exclude them in {FILE_NAME}." if participant else ""
-    return UserError(fault + way_round)
+def _offering_exclusion(fault: str, participant: str) -> UserError:
+    """An error for a fault in someone's files, which adds that they can be excluded instead."""
+    offer = f" To go on without {participant}, exclude them in {FILE_NAME}." if participant else ""
+    return UserError(fault + offer)
 
 
 def _refuse_too_many(trials: int) -> None:
@@ -335,7 +338,7 @@ def _refuse_too_many(trials: int) -> None:
 
 
 def _refuse_namesakes(runs: list[_Run]) -> None:
-    """They would become one person."""
+    """Refuse an ID that has runs in two studies, since two people would be analysed as one."""
     homes: dict[tuple[Id, bool], Snapshot] = {}
     for _, record, home in runs:
         if home and (first := homes.setdefault((record.id, record.pilot), home)) is not home:
@@ -347,7 +350,7 @@ def _refuse_namesakes(runs: list[_Run]) -> None:
 
 
 def _set_pilots_apart(frames: list[pd.DataFrame], runs: list[RunRecord]) -> None:
-    """A pilot may share an ID with a participant, but is someone else."""
+    """Add a suffix to the ID of a pilot who shares it with a participant, since they are different people."""
     real = {Id(name) for trials in frames for name in trials["participant"][~trials["pilot"]].unique()}
     for trials in frames:
         sharing = [name for name in trials["participant"][trials["pilot"]].unique() if Id(name) in real]
@@ -358,7 +361,7 @@ def _set_pilots_apart(frames: list[pd.DataFrame], runs: list[RunRecord]) -> None
 
 
 def _spell_groups_as_in(lender: Snapshot, frames: list[pd.DataFrame]) -> None:
-    """Files that borrow a study's plan must have its groups."""
+    """Spell the trials' groups as the study of --study does, and refuse a group that it lacks."""
     known = lender.study.groups
     spelled = {"": ""} | {group.casefold(): group for group in known}
     for trials in frames if known else ():

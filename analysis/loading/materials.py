@@ -19,16 +19,16 @@ from .tasks import TASKS
 
 Texts = dict[str, str | list[str]]
 _LONGEST_PAGE = 1500  # characters that stay readable at 1024 x 768
-# By the last part of their names. Any other list is a question with its options.
+# Texts that may have any number of pages, by the last part of their names.
 _PAGED = ("instructions", "debriefing", "welcome", "sides", "choices", "stakes", "pay", "summary")
 _PAGED += ("instructions_mixed", "instructions_classic", "debriefing_fixed")
-_RENEWED = re.compile(r"^entry\.|^experimenter\.|debriefing")  # even in a study that keeps its wording
-_DROPPED = ("mood.item_hint", "common.rating_or_skip_hint")  # which a study's copy of our texts may still have
+_RENEWED = re.compile(r"^entry\.|^experimenter\.|debriefing")  # updated even where a study keeps its wording
+_DROPPED = ("mood.item_hint", "common.rating_or_skip_hint")  # obsolete, but a study may still have them
 _PLAIN = ("left", "right", "decimal_mark")  # these fill other texts, so cannot be filled themselves
 
 
 def read_materials(folder: Path, study: Study, task: Task, visit: int, earlier: Sequence[RunRecord] = ()) -> Materials:
-    """`earlier` are the study's real runs."""
+    """The texts, questionnaires and lists for one task and visit. `earlier` are the study's real runs."""
     _check_names_of_questions(folder, study, task)
     texts = read_texts(folder, study, earlier)
     with_mood = "mood" in study.design(task).also_uses
@@ -40,7 +40,7 @@ def read_materials(folder: Path, study: Study, task: Task, visit: int, earlier: 
 
 
 def _check_names_of_questions(folder: Path, study: Study, task: Task) -> None:
-    """Each must give its answers and times columns that nothing else has."""
+    """Refuse a study's question whose name cannot be a column, or whose columns would clash with others."""
     columns = [*names(TASKS[task].columns_in(study)), *names(TASKS[task].derived_columns), FITTED.name, "file", "row"]
     for name in study.questions_in(task):
         clashes = any(columns.count(name + ending) > 1 for ending in ("", "_onset", "_rt"))
@@ -108,6 +108,7 @@ def read_texts(folder: Path, study: Study, earlier: Sequence[RunRecord] = ()) ->
 
 
 def _check_text(place: str, name: str, entry: object, model: str | list[str], common: set[str]) -> None:
+    """Refuse a study's text that differs in shape from our `model`, is too long or has an unknown placeholder."""
     pages = entry if isinstance(entry, list) else [entry]
     if not pages or not all(isinstance(page, str) for page in pages):
         raise UserError(f'{place} must be a text in "quotes", or a list of them.')

@@ -9,7 +9,7 @@ WITHDREW = "study.withdrew"
 
 
 class Membership:
-    """A `home` is the study in whose folder someone's run lies, or None for a file outside any study."""
+    """Decides who counts. A `home` is the study that holds someone's run, or None for a file outside any study."""
 
     def __init__(self, named: Named, keep_excluded: bool) -> None:
         self._named = named

@@ -24,7 +24,7 @@ class NamedStudy:
 
 @dataclass(frozen=True)
 class Named:
-    """A file in a study's data folder is read as part of that study, however it was named."""
+    """The studies and files that a command names. A file in a study's data folder always counts as that study's."""
 
     studies: list[NamedStudy] = field(default_factory=list)
     lender: Snapshot | None = None  # the study of --study
@@ -39,13 +39,15 @@ class Named:
 
 
 def sort_paths(paths: Sequence[Path], lender: Path | None) -> Named:
+    """Sort a command's paths into studies and other files. `lender` is the folder given by --study."""
     whole = set()
     named_files: dict[StudyFolder, list[Path]] = defaultdict(list)
     others: dict[Path, tuple[Path, bool]] = {}
     for path in (path.parent if path.name == FILE_NAME else path for path in paths):
         study = StudyFolder(path.resolve())
         if not study.settings_file.is_file():
-            study = StudyFolder.holding(path / "any" if path.is_dir() else path) if path.exists() else None
+            inside = path / "any" if path.is_dir() else path  # `holding` takes a file, even one that does not exist
+            study = StudyFolder.holding(inside) if path.exists() else None
         if study and path.is_dir():
             whole.add(study)
             named_files.setdefault(study, [])
@@ -63,7 +65,8 @@ def sort_paths(paths: Sequence[Path], lender: Path | None) -> Named:
     for study, files in named_files.items():
         owners = set(map(owner_of, files))
         alone = len(owners) == 1 and study not in whole and len(named_files) == 1 and not others
-        snapshot = lent if lent and lent.folder == study else Snapshot(study, owners.pop() if alone else None)
+        only = owners.pop() if alone else None
+        snapshot = lent if lent and lent.folder == study else Snapshot(study, only)
         named = NamedStudy(snapshot, None if study in whole else frozenset(file.stem for file in files))
         if lent and snapshot is not lent and _runs_of(snapshot) & _runs_of(lent):  # a backup, whose records may be old
             copies = [study.trials_file(run) for run in snapshot.sound_runs() if named.has(run.stem)]
@@ -75,5 +78,5 @@ def sort_paths(paths: Sequence[Path], lender: Path | None) -> Named:
 
 
 def _runs_of(snapshot: Snapshot) -> set[tuple[str, datetime]]:
-    """Two folders share a run only if one is a copy of the other."""
+    """The name and start time of each run. Two folders share one only if one folder is a copy of the other."""
     return {(run.stem, run.sittings[0].started) for run in snapshot.runs}

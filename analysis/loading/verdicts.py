@@ -29,7 +29,7 @@ Verdicts = dict[TaskSession, Verdict]
 
 
 def verdicts_of(trials: Mapping[Task, pd.DataFrame], runs: Sequence[RunRecord], rules: QualityRules) -> Verdicts:
-    """Of every session that has got past its practice. `runs` are all those of the same people."""
+    """The verdict on every session that got past its practice. `runs` are all the runs of the same people."""
     theirs = defaultdict(list)
     for run in runs:
         theirs[run.participant].append(run)
@@ -52,7 +52,7 @@ def verdicts_of(trials: Mapping[Task, pd.DataFrame], runs: Sequence[RunRecord], 
 
 
 def verdicts_of_saved(saved: Sequence[Saved], runs: Sequence[RunRecord], rules: QualityRules) -> Verdicts:
-    """The same for runs that have been read."""
+    """The verdicts on runs whose trials have already been read."""
     frames: dict[Task, list[pd.DataFrame]] = defaultdict(list)
     for task, _, trials in saved:
         frames[task].append(trials)
@@ -60,12 +60,12 @@ def verdicts_of_saved(saved: Sequence[Saved], runs: Sequence[RunRecord], rules: 
 
 
 def verdicts_in(folder: StudyFolder, runs: Sequence[RunRecord], rules: QualityRules) -> Verdicts:
-    """The same for a study's runs. One whose file is damaged has none."""
+    """Read these runs of a study and return their verdicts. A run whose file is damaged has none."""
     return verdicts_of_saved(read_runs((folder.trials_file(run), run) for run in runs).saved, runs, rules)
 
 
 def _on_record(session: TaskSession, their_runs: Sequence[RunRecord]) -> tuple[list[Caution], float | None]:
-    """What the records hold against it, and the share of it that was done. That is None while it can be resumed."""
+    """The doubts that the records raise about a session, and the share of it done (None while it can be resumed)."""
     run = next((run for run in their_runs if (run.task, run.visit) == (session.task, session.visit)), None)
     if run is None:
         return [], 1

@@ -47,7 +47,7 @@ class ReadRuns:
 
 
 def read_runs(runs: Iterable[tuple[Path, RunRecord]]) -> ReadRuns:
-    """Every byte is read and hashed each time. Only a file that is no longer as its run wrote it is examined."""
+    """Read the runs' CSVs. Each is hashed every time, and compared cell by cell only if its hash has changed."""
     read = ReadRuns()
     untouched: dict[tuple[Task, bytes], dict[Path, bytes]] = defaultdict(dict)
     with_header: dict[tuple[Task, bytes], RunRecord] = {}  # any one run that has it
@@ -67,7 +67,7 @@ def read_runs(runs: Iterable[tuple[Path, RunRecord]]) -> ReadRuns:
 
 
 def _read_together(run: RunRecord, header: bytes, rows: dict[Path, bytes]) -> Saved:
-    """Files that we wrote, with a line for each row. One large table is read far sooner than hundreds of small ones."""
+    """Parse unchanged files that share a header as one table, which is far faster than hundreds of small ones."""
     content = io.BytesIO(b"".join([header, b"\n", *rows.values()]))
     numbers = names(column for column in columns_of(run) if column.kind == "number")
     kinds: Any = defaultdict(lambda: object, dict.fromkeys(numbers, float))
@@ -80,7 +80,7 @@ def _read_together(run: RunRecord, header: bytes, rows: dict[Path, bytes]) -> Sa
 
 
 def columns_of(run: RunRecord) -> Columns:
-    """Those that the run's CSV may have."""
+    """The columns that the run's CSV may have."""
     return TASKS[run.task].columns_in(run.settings)
 
 
@@ -91,7 +91,7 @@ def _checked(run: RunRecord, table: Table) -> pd.DataFrame:
 
 
 def finished_rows(content: bytes) -> bytes:
-    """In a run's own CSV a row counts once its newline is on disk: 27 torn to 2 would look valid."""
+    """A run's CSV up to its last newline. A torn row must not count: 27 cut to 2 would look valid."""
     return content[: content.rfind(b"\n") + 1]
 
 
@@ -129,7 +129,7 @@ def read_run(path: Path, run: RunRecord) -> Saved | None:
 
 
 def take_format1_checksums(snapshot: Snapshot) -> None:
-    """Once for each run that has none and fits its record. A study in a read-only archive is left as it is."""
+    """Save checksums for each format 1 run that has none and fits its record, unless the study is read-only."""
     folder = snapshot.folder
     taken = {}
     for run in filter(format1.lacks_checksums, snapshot.runs if os.access(folder.root, os.W_OK) else ()):
@@ -148,7 +148,7 @@ def take_format1_checksums(snapshot: Snapshot) -> None:
 
 
 def _checksums_of(table: Table, run: RunRecord) -> Checksums:
-    """`file` is of these rows as a run writes them, which a spreadsheet's way of saving them will not match."""
+    """Checksums of the saved rows. `file` hashes them as a run writes them, so a re-saved file will not match it."""
     ours = known_names(columns_of(run))
     cells = table.cells[[name for name in table.cells if name in ours]].head(run.trials_saved)
     checksums = Checksums(file=sha256(cells.to_csv(index=False, lineterminator="\n").encode()))
@@ -158,7 +158,7 @@ def _checksums_of(table: Table, run: RunRecord) -> Checksums:
 
 
 def _in_order(table: Table, run: RunRecord) -> Table:
-    """Sorting all the columns together is harmless."""
+    """Put the rows back in schedule order, since sorting is harmless. Doubled, unknown or lost trials are refused."""
     places = {(trial.session, str(trial.number)): index for index, trial in enumerate(TASKS[run.task].schedule(run))}
     order = pd.Series(
         [
@@ -180,6 +180,7 @@ def _in_order(table: Table, run: RunRecord) -> Table:
 
 
 def _with_labels(table: Table, run: RunRecord) -> Table:
+    """Check the ID, group and condition against the record, and spell them as it does."""
     labels = run.participant, run.group, TASKS[run.task].condition_of_rows(run, table)
     expected = pd.DataFrame(dict(zip(LABELS, labels, strict=True)), table.cells.index)
     for name in (name for name in LABELS if name in table or (expected[name] != "").any()):
@@ -194,6 +195,7 @@ def _with_labels(table: Table, run: RunRecord) -> Table:
 
 
 def _compare(table: Table, kept: Checksums, saved: int) -> None:
+    """Refuse a table whose saved rows do not match the `kept` checksums, naming the rows and columns."""
     found = Checksums()
     rows = table.cells[list(kept.columns)].head(saved).to_dict("records")
     changed = [

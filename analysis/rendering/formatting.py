@@ -13,7 +13,7 @@ NOTHING = "–"
 
 
 def number(value: float, decimals: int = 2) -> str:
-    """With a true minus sign, and a dash for what could not be computed."""
+    """Format a number with a true minus sign, or as a dash if it could not be computed."""
     if not math.isfinite(value):
         return NOTHING
     if abs(value) >= 1e6:
@@ -22,13 +22,13 @@ def number(value: float, decimals: int = 2) -> str:
 
 
 def figures(value: float, count: int) -> str:
-    """With so many significant figures, and at least all before the decimal point."""
+    """Format a number to `count` significant figures, keeping all digits before the decimal point."""
     before_the_point = math.floor(math.log10(abs(value))) + 1 if value and math.isfinite(value) else 1
     return number(value, min(max(count - before_the_point, 0), 6))
 
 
 def minus(text: str) -> str:
-    """With true minus signs in place of hyphens."""
+    """Replace hyphens with true minus signs."""
     return text.replace("-", "−")
 
 
@@ -38,12 +38,12 @@ def short(value: object) -> str:
 
 
 def percent(share: float, decimals: int = 0) -> str:
-    """0.25 as 25%."""
+    """Format a share as a percentage: 0.25 as 25%."""
     return f"{share:.{decimals}%}"
 
 
 def interval(value: float, lower: float, upper: float) -> str:
-    """As 0.31 [0.12, 0.50], with enough decimals to show the width and on which side of zero the interval ends."""
+    """Format as 0.31 [0.12, 0.50], with enough decimals to show the width and on which side of zero it ends."""
     narrow = upper - lower < 0.2 or min(abs(lower), abs(upper)) < 0.005
     decimals = 3 if narrow else 2
     if not math.isfinite(lower):
@@ -52,20 +52,20 @@ def interval(value: float, lower: float, upper: float) -> str:
 
 
 def estimate(result: Any) -> str:
-    """The same for a record or a row that has `estimate`, `lower` and `upper`."""
+    """Format a record or a row that has `estimate`, `lower` and `upper` as an `interval`."""
     values = result if isinstance(result, Mapping) else vars(result)
     return interval(values["estimate"], values["lower"], values["upper"])
 
 
 def p_value(p: float) -> str:
-    """For a table's cell."""
+    """Format a p value for a table's cell, as "0.042" or "< 0.001"."""
     if math.isnan(p):
         return NOTHING
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def p_equals(p: float) -> str:
-    """For a sentence."""
+    """Format a p value for a sentence, as "p = 0.042" or "p < 0.001"."""
     return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
 
 
@@ -78,7 +78,7 @@ def apa(text: object) -> Markup:
 
 
 def natural(value: float, scale: str) -> float:
-    """From the log or the logit scale to a parameter's own."""
+    """Convert a value from the log or the logit scale to the parameter's own."""
     if scale == "log":
         return math.exp(min(value, 100))
     return 0.5 + 0.5 * math.tanh(value / 2) if scale == "logit" else value
@@ -90,23 +90,23 @@ def chance(probit: float) -> float:
 
 
 def counted(n: int, one: str, many: str = "") -> str:
-    """As "1 trial" or "1,200 trials"."""
+    """A count with its noun, as in "1 trial" or "1,200 trials"."""
     noun = one if n == 1 else many or f"{one}s"
     return f"{n:,} {noun}"
 
 
 def thousands(n: int) -> str:
-    """As 1,200."""
+    """Format a count with thousands separators, as 1,200."""
     return f"{n:,}"
 
 
 def people(n: int) -> str:
-    """As "1 person" or "2 people"."""
+    """A count of people, as in "1 person" or "2 people"."""
     return counted(n, "person", "people")
 
 
 def who(ids: Collection[str], named: bool) -> str:
-    """The report names people. A manuscript only counts them."""
+    """List these people if `named`, as a report does, or only count them, as a manuscript does."""
     if not named:
         return counted(len(ids), "participant")
     if len(ids) == 1:
@@ -115,7 +115,7 @@ def who(ids: Collection[str], named: bool) -> str:
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
-    """As "a, b and c". A list of more than `most` ends with how many more there are."""
+    """Join names as "a, b and c". A list of more than `most` ends with how many more there are."""
     words = [str(name) for name in names]
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
@@ -130,12 +130,12 @@ def either(values: Iterable[object]) -> str:
 
 
 def capital(text: str) -> str:
-    """With a capital first letter, and the rest as it is."""
+    """Make the first letter a capital, and leave the rest as it is."""
     return text[:1].upper() + text[1:]
 
 
 def uncapital(text: str) -> str:
-    """With a small first letter, and the rest as it is."""
+    """Make the first letter small, and leave the rest as it is."""
     return text[:1].lower() + text[1:]
 
 
@@ -165,11 +165,11 @@ def columns(table: pd.DataFrame, headings: Mapping[str, str]) -> list[dict[Any, 
 
 
 def data_address(content: str | bytes, kind: str = "svg+xml") -> str:
-    """A picture as an address, so that a page needs no other file."""
+    """A picture as a data URL, so that a page needs no other file."""
     raw = content.encode() if isinstance(content, str) else content
     return f"data:image/{kind};base64,{base64.b64encode(raw).decode()}"
 
 
 def for_xml(text: str) -> str:
-    """Without the characters that XML cannot hold. A user's label could have one."""
+    """Remove the characters that XML cannot hold. A user's label could have one."""
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "", text)

@@ -50,7 +50,7 @@ _Arguments = ParamSpec("_Arguments")
 
 
 def svg(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, str]:
-    """Draw in our style, leaving a notebook's own settings alone, and return the SVG."""
+    """Decorate a drawing function to return SVG in our style, leaving a notebook's own settings alone."""
 
     @wraps(draw)
     def drawn(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> str:
@@ -72,7 +72,7 @@ Drawn = dict[str, str | Printable]  # figures by name: SVG alone, or for print t
 
 
 def for_print(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Printable]:
-    """The same as SVG and PDF. A figure that is a column wide is for a manuscript, and comes as PNG too."""
+    """Decorate a drawing function to return SVG and PDF, and PNG too for a manuscript's one-column figure."""
 
     @wraps(draw)
     def drawn(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Printable:
@@ -101,7 +101,7 @@ def panels(
     below_in: float = 0.6,
     width_in: float = _WIDTH_IN,
 ) -> tuple[Figure, list[Axes]]:
-    """So many panels, row by row. Their margins are fixed: a layout engine would treble the time to draw."""
+    """A figure with `count` panels, row by row. Margins are fixed: a layout engine would treble the time to draw."""
     columns = min(count, most_columns)
     rows = math.ceil(count / columns)
     cell_width = width_in / columns
@@ -116,11 +116,12 @@ def panels(
 
 
 def styles(count: int) -> list[dict[str, Any]]:
+    """A colour and a marker for each of `count` series."""
     return [{"color": c, "marker": m} for c, m in islice(cycle(zip(_COLOURS, _MARKERS, strict=True)), count)]
 
 
 def mean_and_margin(values: Array) -> tuple[Array, Array]:
-    """Over the first axis, skipping NaN: the mean, and half the width of its 95% interval."""
+    """The mean and the half-width of its 95% interval, over the first axis and skipping NaN."""
     known = np.isfinite(values)
     n = known.sum(axis=0)
     mean = np.where(known, values, 0).sum(axis=0) / np.where(n > 0, n, np.nan)
@@ -149,14 +150,14 @@ def dots(
 
 
 def legend(axes: Axes, **options: Any) -> None:
-    """If any line has a name."""
+    """Add a legend with wrapped labels, if any line has a label."""
     handles, labels = axes.get_legend_handles_labels()
     if handles:
         axes.legend(handles, [textwrap.fill(label, _LEGEND_LETTERS) for label in labels], **options)
 
 
 def short_labels(labels: Sequence[str]) -> tuple[list[str], str]:
-    """Labels for an axis, and no key. If any is too long for that: their numbers, and a key to print below."""
+    """Tick labels and a key to print below. If any label is too long, all become numbers; else the key is empty."""
     if max(map(len, labels)) <= _TICK_LETTERS:
         return list(labels), ""
     key = "; ".join(f"{number}: {label}" for number, label in enumerate(labels, 1))
@@ -164,7 +165,7 @@ def short_labels(labels: Sequence[str]) -> tuple[list[str], str]:
 
 
 def heat_map(axes: Axes, values: Array, rows: Sequence[str], columns: Sequence[str], signed: bool) -> None:
-    """Values from 0 (or -1) to 1, each written in its cell."""
+    """Draw a heat map of values from 0 (or -1, if `signed`) to 1, each written in its cell."""
     axes.pcolormesh(
         np.ma.masked_invalid(values), cmap="RdBu_r" if signed else "Blues", vmin=-1 if signed else 0, vmax=1
     )

@@ -26,7 +26,7 @@ Kind = Literal["dots", "specks", "squares", "line", "dashes", "bars"]
 
 @dataclass(frozen=True)
 class Mark:
-    """Bars are upright, and take their points in pairs."""
+    """One series of points in a panel. Bars are upright, and take their points in pairs."""
 
     kind: Kind
     x: Array
@@ -65,6 +65,8 @@ def sketch(panels: Sequence[Panel], columns: int, height: int = _HEIGHT) -> str:
 
 
 class _Axis:
+    """Maps data values to positions in the picture, from `start` to `end`."""
+
     def __init__(self, values: Array, start: float, end: float) -> None:
         margin = 0.04 * np.ptp(values) if np.ptp(values) > 0.01 else 0.5  # as for a simulated participant's times
         self._ends = (values.min() - margin, values.max() + margin)

@@ -58,7 +58,7 @@ def worded(caution: Caution | str, **more: object) -> str:
 
 
 def anonymous(caution: Caution) -> Caution:
-    """With a count in the place of each list of `people`, for a manuscript."""
+    """The caution with a count in the place of each list of `people`, for a manuscript."""
 
     def counted(people: Any) -> Any:
         if isinstance(people, dict):
@@ -106,5 +106,5 @@ def _environment(escaping: bool) -> jinja2.Environment:
 
 
 def _stripped(value: object) -> object:
-    """So that one macro can stand in the middle of another's sentence."""
+    """Strip each text that a template prints, so that one macro can stand in the middle of another's sentence."""
     return value.strip() if isinstance(value, str) else value

@@ -46,7 +46,7 @@ def document(page: str) -> bytes:
 
 
 def _undated(archive: io.BytesIO) -> bytes:
-    """So that the same data give the same file."""
+    """Remove the dates from a zip archive, so that the same data give the same file."""
     content = io.BytesIO()
     with zipfile.ZipFile(archive) as dated, zipfile.ZipFile(content, "w") as undated:
         for name in dated.namelist():
@@ -55,6 +55,7 @@ def _undated(archive: io.BytesIO) -> bytes:
 
 
 def _blank() -> Any:
+    """An empty A4 document with our fonts, and no author or dates."""
     made: Any = docx.Document()
     made.core_properties.author = ""
     made.core_properties.comments = ""
@@ -78,7 +79,7 @@ def _blank() -> Any:
 
 
 def _add_text(paragraph: Any, element: Any, size: Pt | None = None) -> None:
-    """Each piece of text is a run, which is bold, italic or highlighted as the elements round it say."""
+    """Add an element's text and pictures to a paragraph, bold, italic or highlighted as its tags say."""
     after_space = True
     for piece in element.xpath(".//text() | .//img"):
         if not isinstance(piece, str):
@@ -102,7 +103,7 @@ def _add_text(paragraph: Any, element: Any, size: Pt | None = None) -> None:
 
 
 def _add_table(made: Any, element: Any) -> None:
-    """With rules above and below the headings and at the foot, and each column as wide as its text needs."""
+    """Add a table with rules round its headings and at its foot, and each column as wide as its text needs."""
     rows = [list(row) for row in element.iter("tr")]
     needs = [
         min(max(len(cell.text_content().strip()) for cell in column), 36) + 4 for column in zip(*rows, strict=True)

@@ -21,7 +21,7 @@ class Conduct:
 
     @cached_property
     def debriefed(self) -> list[bool]:
-        """For everyone who began a task, whether or not they were analysed."""
+        """Whether each person who began a task was debriefed, including those who were not analysed."""
         dataset = self.result.dataset
         theirs = defaultdict(list)
         of_the_study = [run for source in dataset.sources for run in source.snapshot.runs if not run.pilot]
@@ -49,7 +49,7 @@ class Conduct:
 
     @property
     def questionnaires(self) -> dict[str, list[str]]:
-        """The points at which each was answered."""
+        """The points at which each questionnaire, apart from mood, was answered."""
         answered = [(answer.questionnaire, answer.point) for run in self.runs for answer in run.answers]
         points = defaultdict(list)
         for name, point in dict.fromkeys(answered):
@@ -59,12 +59,12 @@ class Conduct:
 
     @property
     def kept_unusable(self) -> bool:
-        """Although the plan was to leave them out."""
+        """True if unusable sessions were fitted against the plan, because a task had no others."""
         return any(caution.code == "study.all_unusable" for caution in self.result.cautions)
 
     @property
     def empty_groups(self) -> list[str]:
-        """Those of the design in which nobody was analysed."""
+        """The design's groups in which nobody was analysed."""
         present = {group for task in self.result.tasks for group in task.estimates["group"]}
         return [group for group in self.result.dataset.settings.groups if group not in present]
 

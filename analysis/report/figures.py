@@ -35,7 +35,7 @@ def drawing_jobs(result: StudyResult) -> list[Callable[[], Any]]:
 
 
 def gathered(result: StudyResult, done: Iterator[Any]) -> StudyFigures:
-    """What those jobs gave, in their order."""
+    """Sort the results of `drawing_jobs`, given in the jobs' order, into the study's figures."""
     cohorts: dict[str, list[Drawn]] = {task.task.name: [next(done) for _ in task.cohorts] for task in result.tasks}
     primary: dict[str, Printable] = {task.task.name: next(done) for task in result.tasks}
     behaviour: dict[str, Printable] = {task.task.name: next(done) for task in result.tasks}

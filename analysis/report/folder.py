@@ -29,7 +29,7 @@ def write(result: StudyResult, out: OutputFolder, progress: Progress) -> None:
             progress("Writing the report", 0, 1)
             templates.load("report", *(task.task.name for task in result.tasks))
             drawn = figures.gathered(result, drawings)
-        from ..rendering import word  # which one person's page should not wait for
+        from ..rendering import word  # imported late, so that one person's page does not wait for it
 
         manuscript = study_pages.manuscript(result, drawn)
         out.add("manuscript.html", manuscript)
@@ -46,7 +46,7 @@ def _add_tables(result: StudyResult, out: OutputFolder) -> None:
 
 
 def _study_page(result: StudyResult, out: OutputFolder) -> str:
-    """From the page that follows a run to the study's report, if that is where the launcher puts it."""
+    """The link from a run's page to the study's report, or "" unless both are where the launcher puts them."""
     for source in result.dataset.sources:
         folder = source.snapshot.folder
         if out.root.resolve().parent == folder.reports and (folder.root / "results" / "report.html").is_file():

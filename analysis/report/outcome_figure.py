@@ -47,7 +47,7 @@ def _one_panel() -> tuple[Figure, Axes]:
 
 
 def _legend_above(figure: Figure, axes: Axes) -> None:
-    """In as many columns as its labels leave room for. The figure grows by its lines, so the panel keeps its size."""
+    """Add a legend above the panel, in as many columns as fit. The figure grows, so the panel keeps its size."""
     handles, labels = axes.get_legend_handles_labels()
     labels = [textwrap.fill(label, _LEGEND_LETTERS - _HANDLE_LETTERS) for label in labels]
     widest = max(len(line) for label in labels for line in label.splitlines())
@@ -58,14 +58,14 @@ def _legend_above(figure: Figure, axes: Axes) -> None:
 
 
 def _columns(axes: Axes, tested: pd.DataFrame) -> None:
-    """The columns are the levels within people, each with every series. Without any, they are the series."""
+    """Plot people and means in a column for each within-person level or, without any, each between-person one."""
     series = sorted(set(tested["between"]))
     repeated = (tested["within"] != "").any()
-    along = "within" if repeated else "between"
+    factor = "within" if repeated else "between"
     levels = list(dict.fromkeys(tested["within"])) if repeated else series
     width = 0.7 / len(series) if repeated else 0.7
     for number, (label, style) in enumerate(zip(series, plots.styles(len(series)), strict=True)):
-        wide = tested[tested["between"] == label].pivot_table("value", "participant", along, sort=False)
+        wide = tested[tested["between"] == label].pivot_table("value", "participant", factor, sort=False)
         offset = (number - (len(series) - 1) / 2) * width if repeated else 0
         places = np.array([levels.index(level) for level in wide.columns]) + offset
         jitter = (np.arange(len(wide)) * 0.618 % 1 - 0.8) * 0.5 * width

@@ -52,7 +52,10 @@ class SessionPart:
                 shaded = [(numbers[0] - 0.5, numbers[-1] + 0.5) for numbers in spoiled if numbers]
                 axis = f"Trial {sentences('study/cautions').of_session(session)}".strip()
                 panels.append(Panel(title, axis, unit, marks, y_ticks=ticks, shaded=shaded))
-        return sketch(panels, 3 if len(panels) == 3 else min(len(panels), 2), height=80) if panels else ""
+        if not panels:
+            return ""
+        columns = 3 if len(panels) == 3 else min(len(panels), 2)
+        return sketch(panels, columns, height=80)
 
 
 @dataclass(frozen=True)
@@ -156,7 +159,7 @@ def person_pages(result: StudyResult) -> Iterator[tuple[str, str]]:
 
 
 def only_persons_files(result: StudyResult, study_page: str) -> dict[str, str]:
-    """Where there is one person, their page is the report. It then has the cautions about the data too."""
+    """The report's files for a fit of one person: their page, with the cautions about the data, and its figures."""
     (page,) = pages_of(result).values()
     values = {"page": page, "origins": origins(result.dataset), "result": result, "study_page": study_page}
     figures = {f"figures/{part.figure_name}.svg": part.figure for part in page.parts}

@@ -63,6 +63,7 @@ def preregister(study: str | Path, out: str | Path, *, models: str | Path | None
 
 
 def _rehearsed(snapshot: Snapshot, task: Task, plan: AnalysisPlan) -> TaskPart:
+    """Simulate and analyse a small study of one task. A contrast that the design cannot test is refused."""
     root = snapshot.folder.root
     study = snapshot.study
     trials = simulate(
@@ -82,7 +83,7 @@ def _rehearsed(snapshot: Snapshot, task: Task, plan: AnalysisPlan) -> TaskPart:
 
 
 def _analysed(dataset: Dataset, task: Task, plan: AnalysisPlan) -> tuple[StudyResult, list[str]]:
-    """Random numbers stand in for each column that a model reads and simulated people lack. Also returns those."""
+    """Analyse simulated trials, with random numbers for any absent column that a model reads. Also names those."""
     rows = dataset.trials[task]
     stand_ins = []
     while True:

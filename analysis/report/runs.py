@@ -11,7 +11,7 @@ from ..store.records import LOST_FOCUS, LOST_RECORDER, RunRecord
 
 @dataclass(frozen=True)
 class Mishaps:
-    """What did not go smoothly in these runs. Each property lists people."""
+    """What did not go smoothly in these runs. `resumed` lists runs, and the other properties list people."""
 
     runs: Sequence[RunRecord]
 

@@ -47,17 +47,17 @@ class TaskPart:
 
     @property
     def further_rows_used(self) -> int:
-        """Rows that hold later answers to those trials."""
+        """The number of rows that hold later answers to the trials that were used."""
         return int(self._account["rows"][self._account["used"]].sum()) - self.trials_used
 
     @property
     def people_used(self) -> int:
-        """Everyone with a fit in any session."""
+        """The number of people with a fit in any session."""
         return len({name for result in self.result.cohorts for name in result.cohort.people})
 
     @property
     def rows_left_out(self) -> dict[str, int]:
-        """By reason, the commonest first."""
+        """The number of rows left out for each reason, the commonest first."""
         counts = self._account[~self._account["used"]].groupby("reason")["rows"].sum()
         counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
         return {str(reason): count for reason, count in counts.items()}

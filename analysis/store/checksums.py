@@ -1,4 +1,4 @@
-"""Enough about a run's CSV to tell a harmless re-save from a change, and to say where the change is."""
+"""Checksums of a run's CSV, which tell a harmless re-save from a change and show where the change is."""
 
 import hashlib
 import zlib
@@ -18,7 +18,7 @@ class Checksums(BaseModel):
     columns: dict[str, int] = {}  # the sum of the CRCs of each column's values, each with its trial
 
     def add(self, cells: Mapping[str, str]) -> str:
-        """Count one row, and return its own checksum."""
+        """Add one row to the checksums, and return that row's own checksum."""
         values = {name: value_of(cell) for name, cell in cells.items() if name not in LABELS}
         place = f"{values.get('session')} {values.get('trial')}"
         for name, value in values.items():

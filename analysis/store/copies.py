@@ -16,7 +16,7 @@ from .migrations import read_record
 def copies_of_moved(
     folder: StudyFolder, history: History, owners: dict[str, Id], files: Sequence[Path]
 ) -> dict[Path, str]:
-    """Those of these files that repeat a moved run under its old name, each with its key. `owners` has whose it is."""
+    """The `files` that repeat a moved run under its old name, each with its key. `owners` maps keys to IDs."""
     found = {}
     withdrawn = {key for clean_up in history.clean_ups for key in clean_up.keys}
     for one in history.moved:

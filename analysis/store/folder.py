@@ -27,7 +27,7 @@ class StudyFolder:
 
     @property
     def set_aside(self) -> Path:
-        """Torn rows, data files that another program changed during a run, and runs as they were before `reassign`."""
+        """The folder for torn rows, files that another program changed mid-run, and runs before `reassign`."""
         return self.data / "set-aside"
 
     @property
@@ -48,7 +48,7 @@ class StudyFolder:
 
     @property
     def log(self) -> Path:
-        """Among the people's records, so that a copy which is emptied for a new study begins without a past."""
+        """The log's folder. It lies in participants/, so that a copy emptied for a new study has no history."""
         return self.participants / "log"
 
     @property
@@ -77,7 +77,7 @@ class StudyFolder:
         return self.participants / f"{Id(participant)}.json"
 
     def settings(self) -> Study:
-        """Refused while a synced folder's copy of study.toml says something else."""
+        """Read study.toml, refusing it while a synced folder's copy of it says something else."""
         study = read_study(self.root)
         for copy in self.root.glob("*.toml"):
             named_alike = re.match(r"(.+ )?study[ .(-]|study.*(conflict|konflikt)", copy.name, re.IGNORECASE)

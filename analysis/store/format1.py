@@ -48,12 +48,12 @@ def _first(entry: str | list[str]) -> str:
 
 
 def rated_from_1(labels: list[str]) -> dict[str, float]:
-    """Labels could be doubled or empty, and trailing spaces tell those apart."""
+    """Score the labels from 1 upwards. Repeated labels, which may be empty, get trailing spaces to tell them apart."""
     return {label + " " * labels[:index].count(label): index + 1 for index, label in enumerate(labels)}
 
 
 def as_it_began(study: Study, earlier: Sequence[RunRecord]) -> Study:
-    """A step that a later release added, and that study.toml does not mention, stays as the study has had it."""
+    """The settings, with steps that a later release added kept as in `earlier` runs unless study.toml sets them."""
     if not earlier:
         return study
     then = earlier[0].settings
@@ -73,7 +73,7 @@ def schedule(run: RunRecord) -> Sequence[Any]:
 
 
 def stretch_at(run: RunRecord, point: str) -> str:
-    """In which sitting an answer was given is not known. So in a run with a long gap, no two points share a stretch."""
+    """The stretch of an answer whose sitting is unknown. In a run with a long gap, each point has its own."""
     had_gap = any((sitting.gap_s or 0) > LONG_GAP_S for sitting in run.sittings)
     return f"before {point}" if had_gap else "0"
 
@@ -83,7 +83,7 @@ def lacks_checksums(run: RunRecord) -> bool:
 
 
 def with_checksums(run: RunRecord, taken: Format1Checksums) -> RunRecord:
-    """With the seal and the checksums that were taken of it, unless release 0.1.0 has gone on with it since."""
+    """The run with the seal and checksums taken of it, unless release 0.1.0 has continued it since."""
     seen = taken.runs.get(run.stem)
     if seen is None or not run.sittings or seen.last_active != run.sittings[-1].last_active:
         return run
@@ -91,14 +91,14 @@ def with_checksums(run: RunRecord, taken: Format1Checksums) -> RunRecord:
 
 
 def contradictions(run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
-    """Until checksums have been taken: by column, the cells that do not fit the record."""
+    """For each column, a mask of the cells that contradict the record. It is used until checksums are taken."""
     wrong = {"visit": trials["visit"] != run.visit, "pilot": trials["pilot"] != run.pilot}
     of_task = _in_belief if run.task == "belief" else _in_judgement
     return wrong | of_task(run, trials)
 
 
 def _in_belief(run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
-    """A column that was sorted alone no longer fits the schedule, the status or the base-rate rule."""
+    """Find belief cells that do not fit the schedule, status or base-rate rule, as when one column was sorted."""
     design = run.settings.belief
     drawn = trials["p_good"].notna() & (design.base_rates == "balanced")
     error = (trials["br"] - trials["ebr"]).abs()
@@ -110,7 +110,7 @@ def _in_belief(run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _in_judgement(run: RunRecord, trials: pd.DataFrame) -> dict[str, pd.Series]:
-    """Everything that was shown follows from the seed, and each outcome from its choice."""
+    """Find judgement cells that differ from what the seed and each choice imply."""
     pairs = zip(schedule(run), trials["choice"], strict=False)
     shown = [trial.columns(run.settings.judgement, run.win_side, choice) for trial, choice in pairs]
     wrong = {column: trials[column] != [row[column] for row in shown] for column in shown[0]}

@@ -8,7 +8,7 @@ from .format1 import Stored
 
 
 def as_format_4(run: Stored) -> Stored:
-    """A belief trial had a wait after each estimate before the rate, and its condition stood with its event."""
+    """Convert a run's record: each belief trial gets one list of waits, and its event's condition."""
     if run["task"] == "belief":
         design = BeliefDesign.model_validate(run["settings"]["belief"])
         conditions = {event["text"]: event.get("condition", "") for event in run["materials"]["events"]}
@@ -20,12 +20,12 @@ def as_format_4(run: Stored) -> Stored:
 
 
 def list_of_outputs(manifest: Stored) -> Stored:
-    """An output named its people by their IDs, under the `mark` of each study behind it."""
+    """Convert a manifest: each output's IDs, which stood under each study's `mark`, become "mark:ID" keys."""
     for output in manifest["outputs"]:
         output["keys"] = [f"{mark}:{name}" for mark, people in output.pop("people").items() for name in people]
     return manifest
 
 
 def mark(root: Path, seed: int) -> str:
-    """That of a study which has not been moved since."""
+    """The hash by which format 3 identified a study. It matches only if the study has not been moved since."""
     return sha256(f"{root} {seed}".encode())[:16]

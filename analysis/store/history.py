@@ -44,13 +44,13 @@ def update_history(snapshot: Snapshot) -> None:
 
 
 def note_look(snapshot: Snapshot, look: Look) -> None:
-    """Before anything is shown. A read-only archive cannot keep it."""
+    """Log a look at a blind study, unless the study is read-only. Call it before anything is shown."""
     if os.access(snapshot.folder.root, os.W_OK):
         log.append(snapshot.folder, "look", History(looks=[look]))
 
 
 def note_registration(snapshot: Snapshot, registration: Registration) -> None:
-    """Unless it is the same plan as the last."""
+    """Log a preregistration, unless its plan is the same as the last one's."""
     earlier = snapshot.history.registrations
     if not earlier or earlier[-1].settings != registration.settings:
         dated = registration.model_copy(update={"at": log.now()})
@@ -58,6 +58,6 @@ def note_registration(snapshot: Snapshot, registration: Registration) -> None:
 
 
 def note_name_taken(snapshot: Snapshot, run: RunRecord) -> None:
-    """A run that takes the name of a moved or discarded one is to be missed again, if its files go."""
+    """Log that a run reuses a moved or discarded run's name, so that a loss of its files is still noticed."""
     if any(one.stem == run.stem and one.key != run.key for one in snapshot.history.moved):
         log.append(snapshot.folder, "begun-again", History(begun_again=[(run.stem, run.key)]))

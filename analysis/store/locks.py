@@ -16,14 +16,14 @@ _WAIT_S = 20
 
 
 def acquire(path: Path, wait_s: float) -> AcquireReturnProxy:
-    """The system's own lock, or on a network folder that has none, the mere existence of a file. Raises Timeout."""
+    """Take the system's lock or, on a network folder without locks, create a lock file. Raises Timeout."""
     if _has_locks(path.parent):
         return FileLock(path, mode=0o666).acquire(timeout=wait_s)
     return SoftFileLock(path.with_suffix(".held")).acquire(timeout=wait_s)
 
 
 def _has_locks(folder: Path) -> bool:
-    """Some shares refuse every lock as if it were taken, so try one that nobody can hold."""
+    """Whether locks work in a folder. Some shares refuse every lock as if taken, so this tries a fresh one."""
     probe = folder / f".{uuid4()}.lock"
     try:
         with FileLock(probe, timeout=0, fallback_to_soft=False):
@@ -40,7 +40,7 @@ def lock_file(folder: StudyFolder, name: str) -> Path:
 
 @contextmanager
 def person_lock(folder: StudyFolder, participant: str) -> Iterator[None]:
-    """Held throughout a run. The system frees it if the process dies, though a file server may be slow to."""
+    """Lock a person for a whole run. The system frees the lock if the process dies; a file server may be slow to."""
     path = lock_file(folder, participant)
     disk.make_folder(path.parent)
     try:
@@ -58,9 +58,9 @@ def person_lock(folder: StudyFolder, participant: str) -> Iterator[None]:
 
 @contextmanager
 def study_lock(folder: StudyFolder) -> Iterator[None]:
-    """Held for a moment, to change a file that all computers share.
+    """Lock the study briefly, to change a file that all computers share.
 
-    It is the lock file's mere existence, which every kind of network folder honours.
+    The lock is a file's mere existence, which every kind of network folder honours.
     """
     path = folder.root / ".locks" / ".enrolment"
     disk.make_folder(path.parent)

@@ -28,7 +28,7 @@ from .folder import StudyFolder
 from .migrations import read_json
 from .records import Record
 
-# The key of everyone who was enrolled before format 4, in the outputs of which we know only the place.
+# The key for anyone enrolled before format 4. It is used for outputs of which only the location was logged.
 ANYONE_EARLIER = "earlier"
 CARRIED_OVER = "0"  # in the place of an entry's time, so that it sorts first
 _ENROLMENT = re.compile(r"[\dT.]+_\w{8}_enrolled_([\w-]+)\.json")
@@ -42,7 +42,7 @@ class PlanOfAnalysis(Record):
 
     @classmethod
     def of(cls, study: Study, day: date) -> "PlanOfAnalysis":
-        """Without the reasons for exclusion, which a withdrawal could not take back from here."""
+        """A study's plan on `day`. Reasons for exclusion are omitted: a withdrawal could not erase them here."""
         return cls(day=day, primary=planned(study), excluded=sorted(map(Id, study.excluded)))
 
     def changes_to(self, later: "PlanOfAnalysis") -> list[tuple[str, object, object]]:
@@ -59,7 +59,7 @@ def planned(study: Study) -> dict[str, object]:
 
 
 class Look(Record):
-    """A time when a blind study's groups and outcomes were shown."""
+    """An occasion on which a blind study's groups and outcomes were shown."""
 
     day: date
     at: datetime | None = None
@@ -97,8 +97,8 @@ class MovedRun(Record):
 
     at: datetime
     key: str
-    stem: str  # which its files had
-    owner: str  # the ID that they had
+    stem: str  # the name that its files had
+    owner: str  # the ID that it was under
     to: str  # empty if it was discarded
     enrolment: str = ""  # the key of a person's record that went along, since two people had the ID
 
@@ -112,7 +112,7 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, path: Path, root: Path) -> "Place":
-        """`root` is the study's folder. Both are absolute."""
+        """The location of `path`, seen from the study's folder `root`. Both are absolute."""
         if path.is_relative_to(root):
             return cls(path.relative_to(root).as_posix())
         with contextlib.suppress(ValueError):  # on another drive
@@ -120,7 +120,7 @@ class Place(NamedTuple):
         return cls(str(path), str(path))
 
     def paths(self, root: Path) -> list[Path]:
-        """Wherever it may be now or, if it is gone, where it was."""
+        """The paths at which it may be now or, if it is gone, the path at which it was."""
         beside = Path(os.path.normpath(root / self.from_study))
         was = Path(self.absolute or beside)
         found = [path for path in dict.fromkeys([beside, was]) if os.path.lexists(path)] or [was]
@@ -132,26 +132,26 @@ class WrittenOutput(Record):
     """A folder that was written from the study."""
 
     place: Place
-    keys: list[str]  # of the people whom it gained
+    keys: list[str]  # of the people who were not in it before
     kind: str = ""
-    command: list[str] = Field(default=[])  # that makes it again, without --out
+    command: list[str] = Field(default=[])  # the command that remakes it, without --out
 
 
 class CleanUp(Record):
     """What came of one attempt to delete someone's data."""
 
     participant: str
-    keys: list[str] = Field(default=[])  # by which outputs name them
+    keys: list[str] = Field(default=[])  # the keys by which outputs name the person
     searched: list[Place] = Field(default=[])  # the outputs that were looked through
     left: list[Place] = Field(default=[])  # what we could not clean there, or could not tell
-    dealt_with: list[Place] = Field(default=[])  # as the user has said
+    dealt_with: list[Place] = Field(default=[])  # what the user says they have cleaned
 
 
 class History(Record):
     """One entry of the log, or all of them together."""
 
     format: Literal[4] = 4
-    enrolled: list[str] = Field(default=[])  # so that a person is missed even if all of their files go
+    enrolled: list[str] = Field(default=[])  # IDs, so that the loss of all of a person's files is noticed
     returned: list[ReturnedPlace] = Field(default=[])
     plans: list[PlanOfAnalysis] = Field(default=[])  # as it stood at the first real run, and after each change
     registrations: list[Registration] = Field(default=[])
@@ -164,7 +164,7 @@ class History(Record):
 
     @classmethod
     def of(cls, entries: Iterable["History"]) -> "History":
-        """What several entries have in common, as copies of one file do, counts once."""
+        """Merge entries into one history. An item that several have, as copies of one file do, counts once."""
         lists: dict[str, dict] = {name: {} for name in cls.model_fields if name != "format"}
         for entry in entries:
             for name in entry.model_fields_set & lists.keys():
@@ -196,12 +196,12 @@ def read_entries(paths: Iterable[Path], faults: list[str]) -> list[History]:
         try:
             entries.append(read_json(path, History))
         except UserError as error:
-            faults.append(f"{error} If there is none, and the folder has finished syncing, delete it.")
+            faults.append(f"{error} If there is no backup, and the folder has finished syncing, delete the file.")
     return entries
 
 
 def logged_entries(folder: StudyFolder, faults: list[str]) -> list[History]:
-    """In the order of their times. A large study's many enrolments are known from their files' names alone."""
+    """The log's entries in time order. Enrolments, which are many, come last and are read from file names alone."""
     names = sorted(os.listdir(folder.log)) if folder.log.is_dir() else []  # noqa: PTH208
     enrolled = [match[1] for match in map(_ENROLMENT.fullmatch, names) if match]
     others = [name for name in names if name[0].isdigit() and name.endswith(".json") and not _ENROLMENT.fullmatch(name)]
@@ -212,7 +212,7 @@ def logged_entries(folder: StudyFolder, faults: list[str]) -> list[History]:
 
 
 def earlier_entries(folder: StudyFolder, faults: list[str]) -> list[History]:
-    """From the files of formats 1 to 3, and any conflicting copies of those."""
+    """The entries in the files of formats 1 to 3, and in any conflicting copies of those."""
     entries = read_entries(sorted(folder.root.glob("history*.json")), faults)
     for path in sorted(folder.root.glob("derived*.txt")):
         outputs = []

@@ -43,7 +43,7 @@ def has_outputs(root: Path) -> bool:
 
 
 def read_outputs(root: Path) -> list[Output]:
-    """While one output is taking the place of another, both are listed."""
+    """The outputs that a folder's manifest lists. While one is replacing another, both are listed."""
     try:
         outputs = read_json(root / FILE_NAME, _Manifest).outputs if _is_file(root / FILE_NAME) else []
     except UserError as error:
@@ -65,5 +65,6 @@ def _is_file(path: Path) -> bool:
 
 
 def _refuse_outside(root: Path, name: str) -> None:
+    """Refuse a listed file name that could point outside the folder."""
     if not name or name.startswith("/") or ".." in PurePosixPath(name).parts or re.search(r"[\\:\0]", name):
         raise UserError(f"The list of our files in {root} is damaged. Delete that folder, or use another.")

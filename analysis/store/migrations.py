@@ -33,7 +33,7 @@ _STEPS: dict[tuple[str, int], Callable[[Stored], Stored]] = {
 
 
 def read_json(path: Path, model: type[Model]) -> Model:
-    """One of our own files, or an error that names it."""
+    """Read one of our JSON files and migrate it to the current format, or raise an error that names it."""
     content = read_bytes(path)
     with contextlib.suppress(ValidationError):  # as a rule it is in today's format, and is read in one step
         return model.model_validate_json(content)

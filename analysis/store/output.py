@@ -36,7 +36,7 @@ _UNFINISHED_TEXT = b"valencelab was stopped while it saved these files, and some
 
 
 class OutputFolder:
-    """Files are held until `save`. What would refuse a save is looked for at once too, before any work is done.
+    """Collects files in memory until `save`. It also checks at once, before any work, what would refuse a save.
 
     Args:
         root: The folder.
@@ -67,18 +67,19 @@ class OutputFolder:
         self.add(f"{name}.csv", csv_text(table))
 
     def made_from(self, people: Mapping[Snapshot, Iterable[Id]], command: Sequence[object] = ()) -> bool:
-        """Say whom of which studies this output holds, and log that there, with the command that makes it again.
+        """Record whose data this output holds, and log it in each study with the command that remakes it.
 
         Returns False if a study is read-only, so that its withdrawals will not reach the output.
         """
         self._sources = {study: sorted(theirs) for study, theirs in people.items()}
         self._refuse_another_studys(read_outputs(self.root))
-        return all([self._log_in(study, command) for study, theirs in self._sources.items() if theirs])
+        return all([self._log_in_study(study, command) for study, theirs in self._sources.items() if theirs])
 
     def _keys_from(self, study: Snapshot) -> set[str]:
         return {key for name in self._sources[study] for key in study.keys_of(name)}
 
-    def _log_in(self, study: Snapshot, command: Sequence[object]) -> bool:
+    def _log_in_study(self, study: Snapshot, command: Sequence[object]) -> bool:
+        """Log this output in one study, if need be. Returns False if the log cannot be written."""
         root = study.folder.root.resolve()
         if self._place.parent == root / study.folder.reports.name or self._kind == PAYMENTS:
             return True  # a run's own report is known by its name, and a withdrawal leaves the accounts as they are
@@ -97,7 +98,7 @@ class OutputFolder:
         return False
 
     def save(self) -> list[Path]:
-        """Take the place of what this command last wrote here. Returns the editable files that it left."""
+        """Replace what this command last wrote here. Returns the editable files that it left as the user has them."""
         disk.make_folder(self.root)
         with holding(self.root):
             outputs = read_outputs(self.root)
@@ -126,7 +127,7 @@ class OutputFolder:
         return in_the_way
 
     def _keep_exports_apart(self, outputs: list[Output]) -> None:
-        """An export is published whole, and our other outputs hold notes, payments and reasons for exclusion."""
+        """Refuse to mix an export, which is published, with outputs that hold notes, payments or exclusions."""
         if self._kind == EXPORT:
             within = [output for folder in self.root.glob("[!.]*/") for output in read_outputs(folder)]
             others = [output.kind for output in (*outputs, *within) if output.kind != EXPORT and output.files]
@@ -144,12 +145,12 @@ class OutputFolder:
         for output in outputs:
             if output.kind == self._kind and output.keys and not self._is_own(output) and output.unchanged(self.root):
                 raise UserError(
-                    f"{self.root} holds the {self._kind} of another study, or one that we cannot tell to be this "
-                    "study's. Choose another folder, or move that one."
+                    f"{self.root} holds the {self._kind} of another study, or one that cannot be traced to this "
+                    "study. Choose another folder, or move that one."
                 )
 
     def _is_own(self, output: Output) -> bool:
-        """Whether it lies within a study behind this output, or holds any of that study's people."""
+        """Whether the folder is within one of the source studies, or `output` holds any of their people."""
         for study in self._sources:
             keys = study.keys_in(output, self._place)
             if self._place.is_relative_to(study.folder.root.resolve()) or keys & self._keys_from(study):
@@ -175,7 +176,7 @@ def save_file(path: Path, content: bytes) -> None:
 
 @contextlib.contextmanager
 def holding(root: Path) -> Iterator[None]:
-    """Keep every other process from changing an output folder."""
+    """Lock an output folder, to keep every other process from changing it."""
     try:
         lock = acquire(root / _LOCK, _WAIT_S)
     except Timeout:
@@ -223,10 +224,12 @@ def _refuse_among_raw_data(root: Path) -> None:
 
 
 def _pages_last(name: str) -> tuple[bool, bool]:
+    """A sort key that puts pages after tables, and the report and codebook last of all."""
     return name in ("report.html", "codebook.csv"), name.endswith(".html")
 
 
 def _build(root: Path, files: Mapping[str, bytes]) -> None:
+    """Write the new files into the staging folder."""
     disk.remove(root / _NEW)
     for folder in {(root / _NEW / name).parent for name in files}:
         disk.make_folder(folder)
@@ -237,6 +240,7 @@ def _build(root: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _move_all(root: Path, moves: list[tuple[Path, Path]]) -> None:
+    """Make all the moves, or undo them on an error. A marker file says meanwhile that the folder is unfinished."""
     was_unfinished = (root / UNFINISHED).exists()
     (root / UNFINISHED).write_bytes(_UNFINISHED_TEXT)
     made = []
@@ -254,7 +258,7 @@ def _move_all(root: Path, moves: list[tuple[Path, Path]]) -> None:
 
 
 def _remove_scaffolding(root: Path, gone: list[str]) -> None:
-    """Also the folders that the old files have left empty."""
+    """Remove the staging folders, and any folder that the old files have left empty."""
     disk.remove(root / _NEW)
     disk.remove(root / _OLD)
     for parent in sorted({parent for name in gone for parent in Path(name).parents[:-1]}, reverse=True):

@@ -17,11 +17,11 @@ from .checksums import Checksums, sha256
 Value = str | int | float | None
 Row = dict[str, Value]
 Ending = Literal["complete", "ended", "paused", "planned stop", "crashed"]
-# In a sitting's log. The first is followed by a `scan_name`, and the last by the fault.
+# Entries of a sitting's log. START_PULSE is followed by a `scan_name`, and LOST_RECORDER by the fault.
 START_PULSE = "start pulse of session "
 LOST_FOCUS = "lost focus"
 LOST_RECORDER = "lost the recorder: "
-LONG_GAP_S = 30 * 60  # after which mood may have changed for other reasons
+LONG_GAP_S = 30 * 60  # after a longer break, mood may have changed for other reasons
 
 
 class Record(BaseModel):
@@ -35,7 +35,7 @@ class Details(Record):
     notes: list[str] = []
 
     def updated(self, new: "Details | None") -> "Details":
-        """With whatever `new` gives, and with its notes added."""
+        """A copy with the values that `new` gives, and with its notes added."""
         if new is None:
             return self
         notes = [*self.notes, *(note for note in new.notes if note not in self.notes)]
@@ -55,7 +55,7 @@ class Reassignment(Record):
     run: str  # the name that its files had
     discarded: bool
     reason: str
-    group: str = ""  # that the run had, if the person is in another
+    group: str = ""  # the run's group, if the person is in another
 
 
 class Debriefing(Record):
@@ -66,22 +66,22 @@ class Debriefing(Record):
 class Person(Record):
     format: Literal[4] = 4
     participant: str
-    key: str = ""  # which no other enrolment has; empty for someone who was enrolled before format 4
+    key: str = ""  # unique to this enrolment; empty for someone who was enrolled before format 4
     state: Literal["enrolled", "no-show", "withdrawn"] = "enrolled"
     since: date
     group: str
     win_side: Side
     order: tuple[str, ...] = ()
-    first_cell: Cell | None = None  # that was dealt to them, if they have since got the place of a moved run
+    first_cell: Cell | None = None  # the cell first assigned, if they have since taken that of a moved run
     group_overridden: bool = False
     regrouped: list[Regrouping] = []
     reassigned: list[Reassignment] = []
     details: Details = Details()
-    runs: list[str] = []  # so that a run is missed even if both of its files go
+    runs: list[str] = []  # their runs' names, so that the loss of both of a run's files is noticed
     debriefings: list[Debriefing] = []  # given apart from a run, whose record is then left as it is
     paid: int | None = None  # kept here only after a withdrawal
-    undebriefed: bool = False  # and so is this
-    handed_over: int = 0  # of their payment, so far
+    undebriefed: bool = False  # True if they withdrew while a debriefing was owed
+    handed_over: int = 0  # how much of their payment they have received
     stopped: datetime | None = None  # when they said, apart from a run, that they would do no more
     done: list[str] = []  # the steps that the assistant has done by hand, by their keys
 
@@ -95,7 +95,7 @@ class Person(Record):
 
     @property
     def groups(self) -> list[str]:
-        """The present one, each that they were moved out of, and any that a run had which was moved to them."""
+        """Their current group, each group that they were moved out of, and that of any run moved to them."""
         of_runs = [one.group for one in self.reassigned if one.group]
         return [self.group, *(change.before for change in self.regrouped), *of_runs]
 
@@ -105,7 +105,7 @@ class Person(Record):
         return self.first_cell or self.cell._replace(group=self.regrouped[0].before if self.regrouped else self.group)
 
     def merged_with(self, copy: "Person") -> "Person":
-        """With whatever another computer has added to its copy of this record. Where they disagree, this one holds."""
+        """This record plus whatever another computer added to its copy. Where they disagree, this one wins."""
         if "withdrawn" in (self.state, copy.state):
             return self if self.state == "withdrawn" else copy
         merged = self.model_copy(deep=True)
@@ -121,14 +121,14 @@ class Person(Record):
         return merged
 
     def place(self, study: Study, blind: bool = False) -> str:
-        """What of their cell bears on this study."""
+        """Their group, order of conditions and WIN side in words, where they apply. `blind` gives only the side."""
         parts = [f"group {self.group}" if self.group else "", " then ".join(self.order)]
         side = f"WIN side {self.win_side}" if study.applies("win_side") else ""
         return ", ".join(filter(None, [side] if blind else [*parts, side]))
 
 
 class Geometry(Record):
-    """The description from which the stimulus was computed."""
+    """The screen's size, distance and background, from which the stimulus was computed."""
 
     calibrated: bool
     width_cm: float
@@ -143,6 +143,8 @@ class Note(Record):
 
 
 class Sitting(Record):
+    """The part of a run between one start or resume and the next stop."""
+
     started: datetime
     last_active: datetime
     ending: Ending | None = None  # stays empty if the process was killed
@@ -214,7 +216,7 @@ class RunRecord(Record):
     payment: Payment | None = None
     debriefed: dict[Task, datetime] = {}
     checksums: Checksums | None = None
-    seal: str = ""  # of what this file alone holds
+    seal: str = ""  # the value of `sealed` when the record was saved
     settings: Study
     materials: Materials
     schedule: list[dict[str, Value | bool | list[float]]] = []
@@ -229,7 +231,7 @@ class RunRecord(Record):
 
     @property
     def key(self) -> str:
-        """No other run has it, and it stays the same if the run is moved to another ID."""
+        """A hash that identifies this run, and stays the same if the run is moved to another ID."""
         return sha256(f"{self.seed} {self.sittings[0].started.timestamp()}".encode())[:16]
 
     @property
@@ -238,7 +240,7 @@ class RunRecord(Record):
         return Cell(self.group, self.win_side)
 
     def take_place(self, cell: Cell) -> None:
-        """Make this the run of someone in that cell."""
+        """Give this run the group, WIN side and condition of `cell`."""
         self.group = cell.group
         self.win_side = cell.win_side
         self.condition = cell.condition(self.visit)
@@ -253,7 +255,7 @@ class RunRecord(Record):
 
     @property
     def sealed(self) -> str:
-        """Fields that a later release adds have defaults, and so leave this as it is."""
+        """A checksum of what only this record holds. Defaults are omitted, so that new fields do not change it."""
         held = {
             "participant",
             "visit",
@@ -273,7 +275,7 @@ def run_stem(participant: str, task: str, visit: int, pilot: bool) -> str:
 
 
 def scan_name(session: str, scan: int) -> str:
-    """A session's first scan has the session's own name."""
+    """The name of a scan within a session. The first has the session's own name."""
     return session if scan == 1 else f"{session}, scan {scan}"
 
 

@@ -50,7 +50,7 @@ def commented_toml(study: Study) -> str:
 
 
 def with_settings(folder: Path, values: Mapping[str, object]) -> bytes:
-    """study.toml with these values, by their dotted names, and all else as it was typed. UTF-8 can hold any."""
+    """study.toml with these values set by dotted name, and all else as typed. It is UTF-8, which holds any value."""
 
     def change(document: Document) -> None:
         for name, value in values.items():
@@ -71,6 +71,7 @@ def without_exclusion(folder: Path, participant: Id) -> bytes:
 
 
 def _changed(folder: Path, text: str, change: Callable[[Document], None]) -> str:
+    """Apply `change` to the TOML text, keeping its comments and line ends, and validate the result."""
     import tomlkit
 
     document = tomlkit.parse(io.StringIO(text, newline=None).read())

@@ -33,7 +33,7 @@ def with_models(plan: AnalysisPlan, given: Sequence[Model], file: str | Path | N
 
 
 def _run(path: Path) -> tuple[str, list[Model]]:
-    """The file's checksum, and every model that it keeps in a variable, by itself or in a list."""
+    """Run a file of models. Returns its checksum, and every model that it keeps in a variable or a list."""
     checksum = sha256(read_bytes(path))
     if path.suffix.lower() != ".py":
         raise UserError(f"--models needs a file of Python code, whose name ends in .py, and not {path}.")

@@ -52,7 +52,7 @@ def _lacks(estimates: pd.DataFrame, finding: Finding) -> Iterator[tuple[str, str
 
 
 def on_the_contrasts(contrasts: Contrasts) -> tuple[Caution, ...]:
-    """What bears on the primary findings, apart from the fits behind them."""
+    """Cautions about the primary tests: few degrees of freedom, or most people flagged."""
     estimates = contrasts.estimates
     leading = first_of_each_question(contrasts.findings)
     cautions = []

@@ -45,7 +45,7 @@ def _differences(before: PlanOfAnalysis, after: PlanOfAnalysis, withdrawn: froze
 
 
 def with_look(dataset: Dataset, how: Literal["fit", "export", "notebook"]) -> Dataset:
-    """Date a look at each blind study whose participants are in the data. Pilots and rehearsals do not count."""
+    """Log a look at each blind study in the data, and add it to the dataset. Pilots and rehearsals do not count."""
     real = {name for trials in dataset.trials.values() for name in trials["participant"][~trials["pilot"]].unique()}
     sources = []
     for source in dataset.sources:
@@ -59,7 +59,7 @@ def with_look(dataset: Dataset, how: Literal["fit", "export", "notebook"]) -> Da
 
 
 def refuse_differing_plans(dataset: Dataset) -> None:
-    """For studies that are fitted together, where none has been named as the one whose plan to follow."""
+    """Refuse to fit studies together if their plans differ. It applies where --study has not chosen one."""
     plans = []
     for study in dataset.studies:
         order = {"groups": study.groups, "conditions": study.any_conditions}  # which a direction speaks of

@@ -79,14 +79,14 @@ class Contrasts:
     @property
     def measure(self) -> Measure:
         """The leading outcome."""
-        return _for_all(self._measures[0])
+        return _common_measure(self._measures[0])
 
     def _estimates_of(self, measures: Sequence[Measure]) -> pd.DataFrame:
         return table_of_estimates([result.cohort for result in self.results], measures, self.covariates)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        """Of the leading outcome."""
+        """The leading outcome's estimates, with a row for each person of each cohort."""
         return self._estimates_of(self._measures[0])
 
     @cached_property
@@ -103,14 +103,14 @@ class Contrasts:
 
     @cached_property
     def questions(self) -> list[Question]:
-        """The smallest effect that matters holds for each, and a direction for the main one alone."""
+        """The planned questions. All get the smallest effect of interest, but only the main one a direction."""
         main = self.main_question
         asked = self.plan.questions(self.possible)
         return [main if one.contrast == main.contrast else replace(one, smallest=main.smallest) for one in asked]
 
     @cached_property
     def main_question(self) -> Question:
-        """A direction and a smallest effect hold only for the outcome that they were planned for."""
+        """The main question. Its direction and smallest effect apply only to the outcome that was planned."""
         as_planned = self.plan.outcome(self.task) == (self.measure.model, self.measure.parameter)
         return self.plan.main_question(self.possible, self.task if as_planned else "")
 
@@ -129,7 +129,7 @@ class Contrasts:
     def findings_in(self, cohorts: Sequence[Cohort], measures: Sequence[Measure]) -> tuple[Finding, ...]:
         """The answers to the same questions in other cohorts, each with its measure."""
         estimates = table_of_estimates(cohorts, measures, self.covariates)
-        return self._answers(estimates, _for_all(measures), self.questions)
+        return self._answers(estimates, _common_measure(measures), self.questions)
 
     @cached_property
     def exploratory(self) -> tuple[Finding, ...]:
@@ -139,11 +139,11 @@ class Contrasts:
         for alike in self._measures:
             smallest = self.main_question.smallest if alike is self._measures[0] else 0
             questions = [replace(self.plan.question(contrast), smallest=smallest) for contrast in contrasts]
-            findings += self._answers(self._estimates_of(alike), _for_all(alike), questions)
+            findings += self._answers(self._estimates_of(alike), _common_measure(alike), questions)
         return tuple(findings)
 
     def further(self) -> tuple[Finding, ...]:
-        """A crossover's period effect, or changes over visits where the study has not said what it asks."""
+        """Exploratory findings to report too: a crossover's period effect or, with no contrast set, visit effects."""
         if any(ORDER in finding.comparison.allowed_for for finding in self.findings):
             wanted = {"visit"}
         elif not self.plan.primary.contrast:
@@ -175,7 +175,7 @@ class Contrasts:
         return tested_values(theirs, VALUE, question, self.main.comparison.unshared)
 
     def tested_means(self) -> pd.DataFrame:
-        """The means of those values, whose difference is the test's estimate."""
+        """The means of the `tested` values, whose difference is the test's estimate."""
         return self._means_by(self.tested, ["between", "within"], "value")
 
     def _means_by(self, table: pd.DataFrame, factors: list[str], column: str) -> pd.DataFrame:
@@ -195,13 +195,13 @@ class Contrasts:
         ours = [comparison.ours for comparison in both]
         disagreements = []
         for question in self.questions:
-            answers = [decide_claim(self._estimates_of(one), _for_all(one), question) for one in (papers, ours)]
+            answers = [decide_claim(self._estimates_of(one), _common_measure(one), question) for one in (papers, ours)]
             disagreements += [Disagreement(*pair) for pair in zip(*answers, strict=False) if _disagree(*pair)]
         return tuple(disagreements)
 
 
-def _for_all(alike: Sequence[Measure]) -> Measure:
-    """One outcome's measure over several cohorts. If it means different things in them, its plain meaning holds."""
+def _common_measure(alike: Sequence[Measure]) -> Measure:
+    """One measure to stand for an outcome in several cohorts. If meanings differ, the parameter's name is used."""
     if len({measure.meaning for measure in alike}) > 1:
         return replace(alike[0], meaning=alike[0].parameter)
     return alike[0]

@@ -23,6 +23,7 @@ def outcomes(tasks: Sequence[TaskResult], covariates: pd.DataFrame) -> pd.DataFr
 
 
 def _of_task(task: TaskResult) -> pd.DataFrame:
+    """One task's columns of outcomes.csv: the verdict and, for fitted sessions, each outcome."""
     name = task.task.name
     set_aside = [result for result in task.set_aside if result.cohort.session == task.session]
     frames = []

@@ -72,7 +72,7 @@ def _characteristics(visits: pd.DataFrame, plan: AnalysisPlan) -> Iterator[tuple
 
 
 def recruitment(dataset: Dataset, verdicts: Verdicts) -> pd.DataFrame:
-    """For a blind study: the counts of people and of verdicts, over all groups."""
+    """A blind study's table of participants: the counts of people and of verdicts, over all groups."""
     states = dataset.enrolment["state"]
     counts = {"Enrolled": len(states)} | {label: sum(states == state) for state, label in _STATES.items()}
     rows = [(label, count) for label, count in counts.items() if count]
@@ -109,7 +109,7 @@ def _flow(dataset: Dataset, tasks: Sequence[TaskResult], analysed: set[str]) -> 
 
 
 def _without_ids(reason: str, dataset: Dataset) -> str:
-    """A reason for exclusion that a manuscript can print."""
+    """A reason for exclusion with each ID replaced by "a participant", so that a manuscript can print it."""
     ids = sorted({*dataset.people, *dataset.withdrawn, *dataset.excluded}, key=len, reverse=True)
     return re.sub(rf"(?<!\w)({'|'.join(map(re.escape, ids))})(?!\w)", "a participant", reason, flags=re.IGNORECASE)
 

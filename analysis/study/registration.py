@@ -28,7 +28,7 @@ def _applies(study: Study, name: str) -> bool:
 
 
 def _of_a_run(study: Study) -> dict[str, object]:
-    """With the later passes and questions, in which runs may differ and still be pooled."""
+    """The settings of the procedure, including later passes and questions, in which pooled runs may differ."""
     settings: dict[str, object] = {
         "questionnaires": [f"{name} ({', '.join(asking.when)})" for name, asking in study.questionnaires.items()]
     }
@@ -60,21 +60,23 @@ def registration_of(snapshot: Snapshot, plan: AnalysisPlan) -> Registration:
 
 @dataclass(frozen=True)
 class Departure:
+    """A setting whose actual value differs from the preregistered one."""
+
     setting: str
     registered: object
     actual: object
-    runs: int = 0  # that had it, for a setting of the procedure
+    runs: int = 0  # how many runs had the actual value, for a setting of the procedure
 
 
 def registered(dataset: Dataset) -> Registration | None:
-    """The last that was written before any data, so that drafts do not count. Without one, the earliest."""
+    """The preregistration that counts: the last before any data, so that drafts do not, or else the earliest."""
     written = [one for source in dataset.sources[:1] for one in source.history.registrations]
     before = [one for one in written if not one.runs]
     return next(iter([*reversed(before), *written]), None)
 
 
 def departures(registration: Registration, dataset: Dataset, plan: AnalysisPlan) -> Iterator[Departure]:
-    """The design and the analysis as this fit had them, then the procedure as the runs had it."""
+    """Each departure from the preregistration: in this fit's design and analysis, then in the runs' procedure."""
     stated = settings_of(Study(seed=0)) | registration.settings  # a setting that came later had its default then
     study = dataset.settings.model_copy(update={"primary": plan.primary, "quality": plan.quality})
     of_runs = _of_a_run(study)

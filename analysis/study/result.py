@@ -41,7 +41,7 @@ class TaskResult:
     cohorts: tuple[CohortResult, ...]  # by session, with that of the primary outcome first
     session: str  # of the primary outcome
     measure: Measure  # the primary outcome
-    planned: Outcome  # which the trials may be unable to give
+    planned: Outcome  # the planned outcome, which the trials may be unable to give
     models: Mapping[str, Model]  # ours and the user's, as they were declared
     estimates: pd.DataFrame  # of that outcome: a row for each person, visit and condition, with covariates
     covariates: tuple[str, ...]
@@ -65,12 +65,12 @@ class TaskResult:
 
     @property
     def further_models(self) -> dict[str, Model]:
-        """Those that a fit does not usually have, as this design had them."""
+        """The models that were fitted beyond the usual ones, as this design had them."""
         return dict(self.cohorts[0].further_models)
 
     @property
     def columns_read(self) -> list[str]:
-        """The columns that those read by name."""
+        """The columns that the further models read by name."""
         histories = [result.cohort.history for result in self.cohorts]
         return sorted({name for history in histories if history for name in history.columns_read})
 
@@ -85,7 +85,7 @@ class TaskResult:
 
     @property
     def headlines(self) -> list[Finding]:
-        """Those, and any pair with a small p. A difference comes before the mean, as the likelier question."""
+        """The leading findings and any significant pair. Differences, the likelier question, precede the mean."""
         leading = {id(finding) for finding in self.leading}
         told = [finding for finding in self.findings if id(finding) in leading or finding.significant]
         return sorted(told, key=lambda finding: finding.question.contrast == "mean")
@@ -97,16 +97,16 @@ class TaskResult:
         return [one for one in first_of_each_question(theirs) if one.claimed and one.question.contrast in asked]
 
     def claims_differ(self, sample: str) -> bool:
-        """Whether anything else would be claimed in that other sample."""
+        """Whether the claims would differ in the named sample of `other_ways`."""
         return _claims(self.other_ways[sample]) != _claims(self.findings)
 
     def leading_in(self, sample: str) -> list[Finding]:
-        """The first finding of each question, in that other sample."""
+        """The first finding of each question, in the named sample of `other_ways`."""
         return first_of_each_question(self.other_ways[sample])
 
     @property
     def people_in_a_test(self) -> set[str]:
-        """Of the primary outcome. Where no test could be made, everyone whose outcome is described."""
+        """Everyone in a test of the primary outcome or, if no test could be made, everyone with an estimate."""
         tested = {name for finding in self.findings for name in finding.comparison.people}
         return tested or set(self.estimates["participant"])
 
@@ -116,7 +116,7 @@ class TaskResult:
 
     @property
     def allowed_for(self) -> list[str]:
-        """What any test allows for."""
+        """The names of the terms that at least one test adjusts for."""
         return list(dict.fromkeys(name for finding in self.findings for name in finding.comparison.allowed_for))
 
     @property
@@ -157,12 +157,12 @@ class StudyResult:
     people: tuple[str, ...]  # everyone who has a page, in the order of their IDs
     every_table: dict[str, pd.DataFrame]  # by file name, without ".csv"
     cautions: tuple[Caution, ...] = ()  # about the data as a whole, which the researcher should act on
-    remarks: tuple[Caution, ...]  # which a report only records
+    remarks: tuple[Caution, ...]  # cautions that a report only records
     changes_of_plan: tuple[Caution, ...]
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
-        """The same, to be read and not changed."""
+        """A read-only view of `every_table`."""
         return MappingProxyType(self.every_table)
 
     @property
@@ -188,6 +188,7 @@ def first_of_each_question(findings: tuple[Finding, ...]) -> list[Finding]:
 
 
 def _claims(findings: tuple[Finding, ...]) -> set[tuple[str, str, str, bool]]:
+    """The decided findings' conclusions and directions, in a form that can be compared between samples."""
     decided = [finding for finding in findings if finding.conclusion != "undecided"]
     return {
         (one.question.contrast, one.comparison.label, one.conclusion, not one.ruled_out and one.result.statistic > 0)

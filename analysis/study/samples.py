@@ -30,7 +30,7 @@ class Samples:
         self.task = task
         self._rows = rows
         self._histories: dict[object, TrialHistory] = {}
-        if known_models(task, plan).keys() - task.usual_models:  # those read none, and a history takes memory
+        if known_models(task, plan).keys() - task.usual_models:  # the usual ones need no history, which is large
             self._histories = {visit: task.history(of_visit) for visit, of_visit in rows.groupby("visit")}
         self._verdicts = {
             (one.participant, one.visit): found for one, found in verdicts.items() if one.task == task.name
@@ -66,6 +66,7 @@ class Samples:
         return samples
 
     def _sorted(self, kept: Array) -> SortedTrials[Cohort]:
+        """Sort the `kept` rows into cohorts, each with its people's verdicts."""
         rows = self._rows if kept.all() else self._rows[kept]
         occasions = rows.groupby(["visit", "condition"])
         sorted_parts = [self.task.exclude_trials(alike, self._histories.get(visit)) for (visit, _), alike in occasions]

@@ -133,7 +133,7 @@ def _of_cohort(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
 
 
 def _labelled(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
-    """With a column for each label that is not empty: first, or straight after the participant."""
+    """Add a column for each label that is not empty: first, or straight after the participant."""
     table = table.reset_index(drop=True)
     position = 1 if table.columns[0] == "participant" else 0
     for name, value in reversed(labels.items()):

@@ -92,7 +92,7 @@ def test_a_backup_that_is_copied_over_the_study_does_not_undo_a_withdrawal(study
     shutil.copytree(backup, study.root, dirs_exist_ok=True)
     run("export", "--study", study.root, "--out", tmp_path / "out")
     assert people_in(tmp_path / "out" / "belief.csv") == {"p1", "007", "p1-pilot"}
-    assert "p2 withdrew, but files with their data are still or again there" in problems(study)
+    assert "p2 withdrew, but files with their data remain or were restored" in problems(study)
     withdrawal.withdraw(study, "p2")
     assert not problems(study) and not study.files("p2")
 
@@ -134,7 +134,7 @@ def test_what_cannot_be_cleaned_is_named_until_it_is_gone_or_dealt_with(study, t
         assert named in run("withdraw", "p2", "--dealt-with", "--study", study.root)
     elif mishap == "moved":
         where.rename(out)
-        assert "still or again there" in problems(study)
+        assert "remain or were restored" in problems(study)
         withdrawal.withdraw(study, "p2")
     else:
         shutil.rmtree(out)
