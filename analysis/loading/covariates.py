@@ -16,7 +16,7 @@ from ..formats.rows import plain_name
 from ..formats.tables import Table, read_table
 from ..formats.values import value_of
 from ..inference.questions import BASELINE, CONTRASTS
-from ..questionnaires.scores import as_covariates, scores
+from ..questionnaires.scores import as_covariates, mood_label, scores
 from ..store.records import Details
 from .dataset import Dataset
 from .tasks import PERSON_COLUMNS
@@ -64,7 +64,9 @@ def gather(dataset: Dataset, given: Path | pd.DataFrame | None) -> Covariates:
         unreadable = {name: fault for name, fault in unreadable.items() if name not in values}
         cautions += _unknown_ids(table, values["participant"], set(people["participant"]))
     merged = _merged(people[KEY], sources)
-    labels |= {plain_name(heading): heading for heading in headings if plain_name(heading) in merged.columns.drop(KEY)}
+    for heading in headings:
+        if plain_name(heading) in merged.columns.drop(KEY):
+            labels[plain_name(heading)] = mood_label(heading) or heading
     return Covariates(merged, cautions, unreadable, labels)
 
 

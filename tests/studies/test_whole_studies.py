@@ -173,7 +173,7 @@ def test_a_follow_up_shows_its_baseline_and_each_visits_scores(study):
         shown = {row["Visit"] for row in page.table("Visit", "SD")}
         stopped = study.choices["mishap"] == "a group stops early"
         assert {f"visit {visit}" for visit in visits[: 2 if stopped else None]} <= shown
-    if study.choices["source"] == "lab" and "judgement" in study.tasks:
+    if study.choices["source"] != "export" and "judgement" in study.tasks:
         labels = [row["Participants"] for row in page.table("Participants") if "mean (SD)" in row["Participants"]]
         when = [f", visit {visit}" if len(visits) > 1 else "" for visit in visits]
         expected = [f"Valence at the start of the task{one}: mean (SD)" for one in when]
