@@ -66,7 +66,7 @@ def processes(count: int | None = None, most: int = 256) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def meanwhile(jobs: Sequence[Callable[[], Done]]) -> Iterator[Iterator[Done]]:
+def in_the_background(jobs: Sequence[Callable[[], Done]]) -> Iterator[Iterator[Done]]:
     """Start the jobs on the helpers and yield an iterator of results. This process takes jobs too as it iterates."""
     helpers = _HELPERS.get() or ()
     results = [Future[Done]() for _ in jobs]
@@ -97,15 +97,15 @@ def meanwhile(jobs: Sequence[Callable[[], Done]]) -> Iterator[Iterator[Done]]:
 
 def in_parallel(jobs: Sequence[Callable[[], Done]]) -> list[Done]:
     """Run the jobs and return their results in the same order. Put the longest job first."""
-    with meanwhile(jobs) as results:
+    with in_the_background(jobs) as results:
         return list(results)
 
 
-def simulated(jobs: Sequence[Callable[[], Done]], workers: int | None, progress: Progress) -> list[Done]:
+def run_simulations(jobs: Sequence[Callable[[], Done]], workers: int | None, progress: Progress) -> list[Done]:
     """Run simulation jobs on `workers` processes, reporting progress, and return their results in order."""
     done = []
     progress("Simulating", 0, len(jobs))
-    with processes(workers), threadpool_limits(1, "blas"), meanwhile(jobs) as results:
+    with processes(workers), threadpool_limits(1, "blas"), in_the_background(jobs) as results:
         for result in results:
             done.append(result)
             progress("Simulating", len(done), len(jobs))

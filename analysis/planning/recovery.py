@@ -14,7 +14,7 @@ from ..inference.questions import Question
 from ..simulation import DesignLimits, Population, Recovered, SimulationSetup, TiedPair
 from ..study.contrasts import table_of_estimates
 from ..task import TaskDefinition
-from ..workers import Progress, simulated
+from ..workers import Progress, run_simulations
 from .simulation import Scenario, cohorts_of, make_people, people_at_visit, trials_of
 
 INSEPARABLE = 0.95  # the correlation of two parameters' errors
@@ -73,7 +73,7 @@ def recover(
     frames = []
     winners = []
     claims = []
-    for (model, number), (recovered, claimed) in zip(cases, simulated(jobs, workers, progress), strict=True):
+    for (model, number), (recovered, claimed) in zip(cases, run_simulations(jobs, workers, progress), strict=True):
         frames += [own.assign(model=model.name, study=number + 1, person=own.index + 1) for own in recovered.estimates]
         winners += [(model.name, winner) for winner in recovered.winners]
         claims.append((model.name, claimed))

@@ -3,7 +3,7 @@
 from ..rendering import templates
 from ..store.output import OutputFolder
 from ..study.result import StudyResult
-from ..workers import Progress, meanwhile
+from ..workers import Progress, in_the_background
 from . import figures, study_pages
 from .names import person_page
 from .person_page import only_persons_files, person_pages
@@ -21,7 +21,7 @@ def write(result: StudyResult, out: OutputFolder, progress: Progress) -> None:
             out.add(person_page(name), page)
         out.add("report.html", study_pages.blind_report(result))
     else:
-        with meanwhile(figures.drawing_jobs(result)) as drawings:
+        with in_the_background(figures.drawing_jobs(result)) as drawings:
             _add_tables(result, out)
             for done, (name, page) in enumerate(person_pages(result)):
                 progress("Writing each person's report", done, len(result.people))

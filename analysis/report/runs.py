@@ -28,7 +28,7 @@ class Mishaps:
         return self._whose_log_has(LOST_RECORDER)
 
     @property
-    def needed_another_go(self) -> list[str]:
+    def repeated_a_check(self) -> list[str]:
         return _people([run for run in self.runs if not all(attempt.passed for attempt in run.attempts)])
 
     @property

@@ -55,7 +55,7 @@ class OutputFolder:
         _refuse_among_raw_data(root)
         if root.is_file():
             raise UserError(f"{root} is a file. Give a folder for --out.")
-        with holding(root) if (root / _LOCK).exists() else contextlib.nullcontext():
+        with output_lock(root) if (root / _LOCK).exists() else contextlib.nullcontext():
             self._check(read_outputs(root), [front])
 
     def add(self, name: str, content: str | bytes) -> None:
@@ -100,7 +100,7 @@ class OutputFolder:
     def save(self) -> list[Path]:
         """Replace what this command last wrote here. Returns the editable files that it left as the user has them."""
         disk.make_folder(self.root)
-        with holding(self.root):
+        with output_lock(self.root):
             outputs = read_outputs(self.root)
             self._refuse_another_studys(outputs)
             self._refuse_the_withdrawn()
@@ -175,7 +175,7 @@ def save_file(path: Path, content: bytes) -> None:
 
 
 @contextlib.contextmanager
-def holding(root: Path) -> Iterator[None]:
+def output_lock(root: Path) -> Iterator[None]:
     """Lock an output folder, to keep every other process from changing it."""
     try:
         lock = acquire(root / _LOCK, _WAIT_S)
@@ -186,7 +186,7 @@ def holding(root: Path) -> Iterator[None]:
 
 
 def replace_outputs(root: Path, earlier: list[Output], new: Output | None, files: Mapping[str, bytes]) -> None:
-    """Put `files` in the place of those of `earlier` that are unchanged. The caller is `holding` the folder.
+    """Put `files` in the place of those of `earlier` that are unchanged. The caller has the `output_lock`.
 
     They are built beside the old ones first, and any error undoes everything. Then the old ones go, last first, before
     any new one comes. So even a power cut leaves no mixture, and no report without all of its tables.

@@ -166,7 +166,7 @@ def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
     """List the person under [excluded] in study.toml. This works whatever state their files are in."""
     check_spelling(participant)
     if not is_taken(folder, participant):
-        raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
+        raise UserError(f"{participant} is not enrolled in {folder.root}. To see who is, run: valencelab status")
     if read_study(folder.root).exclusion(participant):
         raise UserError(f"{participant} is excluded already. To undo that: valencelab exclude {participant} --undo")
     change_settings(folder, {f"excluded.{participant}": reason})
@@ -175,7 +175,7 @@ def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
 def undo_exclusion(folder: StudyFolder, participant: str) -> None:
     """Restore an excluded person. If their place was assigned again, a later one in the same cell is skipped."""
     if not read_study(folder.root).exclusion(participant):
-        raise UserError(f"{participant} is not excluded. See who is with: valencelab status")
+        raise UserError(f"{participant} is not excluded. To see who is, run: valencelab status")
     with study_lock(folder):
         disk.replace_file(folder.settings_file.resolve(), without_exclusion(folder.root, Id(participant)))
     update_history(Snapshot(folder))
@@ -221,7 +221,7 @@ def changing(folder: StudyFolder, participant: str, even_withdrawn: bool = False
         check_id(folder, participant)
         person = person_in(folder, participant)
         if person is None or (person.state == "withdrawn" and not even_withdrawn):
-            raise UserError(f"{participant} is not enrolled in {folder.root}. See who is with: valencelab status")
+            raise UserError(f"{participant} is not enrolled in {folder.root}. To see who is, run: valencelab status")
         yield person
         save_person(folder, person)
 

@@ -166,7 +166,7 @@ def _erase(folder: StudyFolder, found: PersonFiles) -> list[str]:
 
 def delete_outputs(folder: StudyFolder, root: Path, outputs: list[Output]) -> None:
     """Delete those files of these outputs that are unchanged. The folder of a run's own report goes too."""
-    with output.holding(root):
+    with output.output_lock(root):
         if not all(one in read_outputs(root) for one in outputs):
             raise UserError(f"{root} has just been written again, so this is not finished. Repeat it.")
         output.replace_outputs(root, outputs, None, {})

@@ -67,7 +67,8 @@ class BaseRates:
         self._people = np.arange(people)
         low, high = design.base_rate_range
         rates = np.arange(101)[:, None, None] + np.stack([-self._sizes, self._sizes])
-        self._possible = ((rates >= low) & (rates <= high)).any(axis=2)  # by eBR: a lower rate, and a higher one
+        # By eBR: whether a lower rate is possible, and whether a higher one is.
+        self._possible = np.asarray(((rates >= low) & (rates <= high)).any(axis=2))
 
         # By person, kind of event, and whether the rate was lower or higher.
         self._count = np.zeros((people, len(kinds), 2))

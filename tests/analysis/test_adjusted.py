@@ -224,7 +224,8 @@ def test_power_says_that_no_sample_gives_a_claim_without_ebr(tmp_path):
     assert set(planned.tables["power"]["power"]) == {0} and not topic.cautions
     assert set(planned.tables["sample_size"]["people"]) == {np.inf}
     assert [finding.partition(":")[0] for finding in topic.findings] == [
-        "no claim about the learning-rate asymmetry (A) in the adjusted model, however many people take part"
+        "This design gives no claim about the learning-rate asymmetry (A) in the adjusted model, "
+        "however many people take part"
     ]
 
 
