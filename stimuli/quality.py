@@ -10,7 +10,8 @@ class QualityRules(Settings):
 
     leave_out: bool = Field(
         default=False,
-        description="Leave unusable sessions out of the study's fit. The result is given both ways.",
+        description="Leave unusable sessions out of the study's fit. The result is given both ways.\n"
+        "A study.toml without this line keeps everyone.",
     )
     evidence: float = Field(
         default=6.0,

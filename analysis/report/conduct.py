@@ -58,6 +58,11 @@ class Conduct:
         return dict(points)
 
     @property
+    def people_tested(self) -> int:
+        """How many count towards the planned number: everyone who has any session in the fit."""
+        return len({name for task in self.result.tasks for name in task.estimates["participant"]})
+
+    @property
     def kept_unusable(self) -> bool:
         """True if unusable sessions were fitted against the plan, because a task had no others."""
         return any(caution.code == "study.all_unusable" for caution in self.result.cautions)

@@ -38,8 +38,9 @@ def who_took_part(
     def counts(rows: pd.DataFrame) -> list[str]:
         return [str(len(members)) for members in by_column(rows)]
 
-    counted = {"Enrolled": dataset.enrolment} if dataset.people else {}
-    counted |= _flow(dataset, tasks, analysed) | dict(_by_task(tasks))
+    flow = _flow(dataset, tasks, analysed)
+    counted = {"Enrolled": dataset.enrolment} if dataset.people else {"Took part": pd.concat(flow.values())}
+    counted |= flow | dict(_by_task(tasks))
     table = [[label, *counts(rows)] for label, rows in counted.items() if len(rows)]
 
     for label, name, rows in _characteristics(people.merge(covariates), plan):

@@ -166,7 +166,10 @@ def exclude(folder: StudyFolder, participant: str, reason: str) -> None:
     """List the person under [excluded] in study.toml. This works whatever state their files are in."""
     check_spelling(participant)
     if not is_taken(folder, participant):
-        raise UserError(f"{participant} is not enrolled in {folder.root}. To see who is, run: valencelab status")
+        raise UserError(
+            f"{participant} is not enrolled in {folder.root}. Someone who is only in a simulated or another program's "
+            "file needs a line under [excluded] in study.toml. To see who is enrolled, run: valencelab status"
+        )
     if read_study(folder.root).exclusion(participant):
         raise UserError(f"{participant} is excluded already. To undo that: valencelab exclude {participant} --undo")
     change_settings(folder, {f"excluded.{participant}": reason})

@@ -65,6 +65,7 @@ def test_power_for_a_agrees_with_the_analytic_value(study, tmp_path, size):
 
 
 def test_power_between_groups_agrees_with_the_analytic_value(study, tmp_path, size):
+    """Everyone has one learning rate, so that the guard on A / alpha takes no power away."""
     studies, expected = size(15, 1000), np.array([analytic_power(1, 22, np.sqrt(6)), 0.05])
     found = power(
         "belief",
@@ -75,7 +76,7 @@ def test_power_between_groups_agrees_with_the_analytic_value(study, tmp_path, si
         people=[24],
         trials=[80],
         studies=studies,
-        set=QUIET,
+        set=QUIET | {"sd_alpha": 0},
         workers=size(1, 2),
     )
     print(found.tables["power"])
@@ -83,12 +84,16 @@ def test_power_between_groups_agrees_with_the_analytic_value(study, tmp_path, si
 
 
 def test_power_with_dropout_is_that_of_the_people_who_come_back(tmp_path, size):
-    """The change between visits has an SD of 0.1 sqrt(2 * 0.3), since 70% of a trait's variance lasts."""
+    """The change between visits has an SD of 0.1 sqrt(2 * 0.3), since 70% of a trait's variance lasts.
+
+    The outcome is alpha, which has no guard, and which is measured as well in a few people as in many.
+    """
     study, studies = create_study(tmp_path / "study", seed=1, visits=2).root, size(20, 500)
-    returning, d = np.arange(3, 25), 0.06 / (0.1 * np.sqrt(0.6))
+    returning, d = np.arange(4, 25), 0.06 / (0.1 * np.sqrt(0.6))
     expected = stats.binom.pmf(returning, 24, 0.3) @ analytic_power(d, returning - 1, np.sqrt(returning))
     design = {"contrast": "visit", "dropout": 0.7, "people": [24], "trials": [80], "studies": studies}
-    found = power("belief", study, tmp_path / "out", 0.06, set=QUIET, workers=size(1, 2), **design).tables["power"]
+    design |= {"parameter": "alpha", "set": QUIET | {"sd_alpha": 0.1, "sd_A": 0}}
+    found = power("belief", study, tmp_path / "out", 0.06, workers=size(1, 2), **design).tables["power"]
     assert found["power"][0] == pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / studies))
 
 

@@ -312,7 +312,7 @@ def test_the_model_comparison_is_plotted_and_printed_as_the_tables_have_it(study
     best = table.query("comparison == 'm2_vs_bayes'").nlargest(1, "frequency").iloc[0]
     assert best["model"] == "bayes_S+A"
     study.report.says(
-        "final models, the Bayesian model with S and A free was the most frequent (frequency #, protected exceedance "
+        "A free, the Bayesian model with S and A free was the most frequent (frequency #, protected exceedance "
         "probability #",
         *best[["frequency", "protected_exceedance"]],
     )

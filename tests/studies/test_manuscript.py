@@ -152,7 +152,7 @@ def test_a_preregistration_is_in_the_future_and_the_manuscript_lists_each_depart
         sit(folder, "belief", f"p{number}")
     as_planned = manuscript_of(folder, tmp_path / "out")
     as_planned.says(f"before the first session (checksum {checksum[:16]}).")
-    as_planned.says("as follows: we analysed 3 participants rather than 9; we kept unusable sessions, since there")
+    as_planned.says("as follows: we tested 3 participants rather than 9; we kept unusable sessions, since there")
     as_planned.says("were no others. Say where")  # these people answer at once
     edit(folder, "break_every = 20", "break_every = 5")
     edit(folder, "alpha = 0.02", "alpha = 0.05")

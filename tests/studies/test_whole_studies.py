@@ -92,8 +92,8 @@ def test_every_person_is_accounted_for_once(study):
     lost = flow["All"].filter(regex="Withdrew|Excluded|Did not come").to_dict()
     label = {"withdrawal": "Withdrew", "exclusion": "Excluded: knew the task", "no-show": "Did not come"}.get(mishap)
     assert lost == ({label: 1} if label else {})
-    assert flow["All"].get("Enrolled") == (None if study.choices["source"] == "simulate" else len(study.people))
-    assert flow["All"].drop("Enrolled", errors="ignore").sum() == len(study.people)
+    assert flow.index[0] == ("Took part" if study.choices["source"] == "simulate" else "Enrolled")
+    assert flow["All"].iloc[0] == flow["All"].iloc[1:].sum() == len(study.people)
     assert not study.groups or flow[study.groups].sum(axis=1).equals(flow["All"])
     assert flow.at["Analysed", "All"] >= study.table(f"{study.tasks[0]}_primary")["n"].max()
     assert "Lost to follow-up" not in flow.index or mishap in ("dropout", "a group stops early")
@@ -173,6 +173,12 @@ def test_a_follow_up_shows_its_baseline_and_each_visits_scores(study):
         shown = {row["Visit"] for row in page.table("Visit", "SD")}
         stopped = study.choices["mishap"] == "a group stops early"
         assert {f"visit {visit}" for visit in visits[: 2 if stopped else None]} <= shown
+    if study.contrast == "group:visit" and study.choices["groups"] == "two at random" and len(visits) == 2:
+        (test,) = page.table("Comparison", "SD")
+        assert test["Comparison"].endswith(" at visit 2, given visit 1")
+        first, second = (row["Mean [95% CI]"] for row in page.table("Visit", "SD") if row["Visit"] == "visit 2")
+        estimate, first, second = (float(cell.split()[0]) for cell in (test["Estimate [95% CI]"], first, second))
+        assert estimate == pytest.approx(first - second, abs=0.016)
     if study.choices["source"] != "export" and "judgement" in study.tasks:
         labels = [row["Participants"] for row in page.table("Participants") if "mean (SD)" in row["Participants"]]
         when = [f", visit {visit}" if len(visits) > 1 else "" for visit in visits]
