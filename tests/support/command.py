@@ -24,3 +24,10 @@ def valencelab(*arguments, typed="", terminal=False):
         except SystemExit as stop:
             status = stop.code or 0
     return subprocess.CompletedProcess(arguments, status, " ".join(out.getvalue().split()), errors.getvalue())
+
+
+def run(*arguments):
+    """What a command that must succeed prints."""
+    done = valencelab(*arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

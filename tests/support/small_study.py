@@ -4,6 +4,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from command import run
 from fakes import FakeLab, short_study, sit
 
 from valencelab.analysis.store.folder import StudyFolder
@@ -47,3 +48,7 @@ def merge(offline, shared):
             path = path.with_stem(f"{path.stem} (conflicted copy)")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+
+
+def problems(folder):
+    return run("status", "--study", folder.root).partition("! ")[2]

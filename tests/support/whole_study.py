@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from command import valencelab
+from command import run
 from fakes import Crash, calibrated
 from filelock import FileLock
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -92,12 +92,6 @@ class HonestPerson(Volunteer):
         sigma = 0.3 if trial["contrast"] == 1 else 0.6
         z = seen / sigma + self.bias + 0.6 * ndtri(win / (win + loss))
         return "REW" if self.rng.random() < ndtr(z) else "SAFE"
-
-
-def run(*arguments):
-    done = valencelab(*arguments)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 class WholeStudy:
