@@ -101,7 +101,7 @@ class JudgementCohort(Cohort):
     @cached_property
     def fixes_equal_stakes(self) -> bool:
         """Whether the choices fix net_bias at equal stakes, and not only at unequal ones that never varied."""
-        return bool(self.stakes_vary or (self.rows["win"] == self.rows["loss"]).all())
+        return bool(self.stakes_vary or (self.choices.trials.win == self.choices.trials.loss).all())
 
     @cached_property
     def person_of_row(self) -> Array:
