@@ -32,6 +32,8 @@ def outcome_figure(task: TaskResult) -> Figure:
         axes.set_xlabel(textwrap.fill(task.main.question.label(task.main.question.between), 40))
     elif len(tested):
         _columns(axes, tested)
+    below = [axes.get_xlabel()] if task.is_slope else [label.get_text() for label in axes.get_xticklabels()]
+    _make_room(figure, 1 + max(text.count("\n") for text in below))
     if task.measure.null is not None:
         axes.axhline(task.measure.null, color=plots.LIGHT, linewidth=1, zorder=0)
     label = sentences("report/findings").on_its_scale(task.task.name, task.measure)
@@ -46,6 +48,11 @@ def _one_panel() -> tuple[Figure, Axes]:
     return figure, figure.add_subplot()
 
 
+def _make_room(figure: Figure, lines: int) -> None:
+    """Make the figure taller by each line of a text beyond its first, so that the panel keeps its size."""
+    figure.set_figheight(figure.get_figheight() + _LINE_IN * (lines - 1))
+
+
 def _legend_above(figure: Figure, axes: Axes) -> None:
     """Add a legend above the panel, in as many columns as fit. The figure grows, so the panel keeps its size."""
     handles, labels = axes.get_legend_handles_labels()
@@ -53,7 +60,7 @@ def _legend_above(figure: Figure, axes: Axes) -> None:
     widest = max(len(line) for label in labels for line in label.splitlines())
     columns = max(_LEGEND_LETTERS // (widest + _HANDLE_LETTERS), 1)
     lines = math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
-    figure.set_figheight(figure.get_figheight() + _LINE_IN * (lines - 1))
+    _make_room(figure, lines)
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 

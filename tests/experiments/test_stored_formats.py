@@ -209,4 +209,5 @@ def test_a_setting_that_a_format_3_registration_lacks_is_a_departure_once_it_is_
     change_settings(crossed, {"belief.news_sizes": "two", "pool": ["belief.news_sizes"]})
     sit(crossed, "belief", "p4")
     fit(crossed.root, tmp_path / "out")
-    Page(tmp_path / "out" / "manuscript.html").says("the rule for the sizes of errors was two rather than even in 1")
+    page = Page(tmp_path / "out" / "manuscript.html")
+    page.says("sizes of errors was to use small and large ones alone rather than to use every size in 1 session")
