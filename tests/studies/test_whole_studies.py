@@ -39,7 +39,8 @@ def test_honest_people_are_kept(study):
         sessions = study.table(f"{task}_quality").drop_duplicates(["participant", "visit"])
         doubted = sessions[sessions["verdict"] != "usable"]
         assert len(doubted) <= 2 and (doubted["verdict"] == "unusable").sum() <= 1, doubted["flags"].tolist()
-        if study.choices["swap_sides"] and ("group" in study.contrast or study.contrast == "condition"):
+        recorded = study.choices["source"] != "simulate"  # only then is the last person unlike the others
+        if recorded and study.choices["swap_sides"] and ("group" in study.contrast or study.contrast == "condition"):
             # The last person's sense of vertical is so far off that they can fail the practice, but nothing else.
             # In other studies their bias is so large too that they press one key on nearly all trials of one side.
             assert not any("from trial" in why for why in doubted["flags"][doubted["participant"] == study.people[-1]])
