@@ -85,6 +85,7 @@ def test_every_person_is_accounted_for_once(study):
     assert not study.table("outcomes").duplicated(["participant", "visit", "condition"]).any()
     assert {path.stem for path in (study.home / "first" / "people").glob("*.html")} == {f"report_{p}" for p in stayed}
     assert (study.unlucky in report.text) == (mishap not in ("withdrawal", "no-show"))
+    assert ("someone else sat down" in report.text) == (mishap == "a stranger's run")
 
     if study.choices["folder"] == "moved":
         assert (study.home / "early export" / "codebook.csv").exists() == (mishap != "withdrawal")

@@ -20,7 +20,17 @@ CHOICES = {
     "smallest_effect": [False, True],
     "language": ["en", "de"],
     "long_names": [False, True],
-    "mishap": ["none", "dropout", "withdrawal", "crash", "exclusion", "no-show", "pilot run", "a group stops early"],
+    "mishap": [
+        "none",
+        "dropout",
+        "withdrawal",
+        "crash",
+        "exclusion",
+        "no-show",
+        "pilot run",
+        "a stranger's run",
+        "a group stops early",
+    ],
     "folder": ["stays", "two offline copies merged", "a backup restored", "moved"],
     "news_sizes": ["even", "two"],
     "belief_model": ["adjusted", "m2_alpha+A", "update", "own"],
@@ -45,7 +55,9 @@ def legal(study):
     needs = {
         "dropout": factors["visit"],
         "a group stops early": factors["group"] and study["visits"] == 3 and not factors["condition"],
-        **dict.fromkeys(["withdrawal", "crash", "no-show", "pilot run"], study["source"] != "simulate"),
+        **dict.fromkeys(
+            ["withdrawal", "crash", "no-show", "pilot run", "a stranger's run"], study["source"] != "simulate"
+        ),
     }
     return (
         all(factors.get(factor, True) for factor in study["contrast"].split(":"))

@@ -239,6 +239,8 @@ class WholeStudy:
             person = enrolment.enrol(folder, name, given)
             if number == 7:
                 self._befall_the_folder(name)
+            if mishap == "a stranger's run" and name == self.unlucky:
+                self._discard_a_strangers_run(name)
             if not self.comes(name, person.group, 1):
                 run("no-show", name, "--study", folder.root)
             for visit in range(1, self.choices["visits"] + 1):
@@ -267,6 +269,13 @@ class WholeStudy:
             assert ("withdrew, but" in run("status", "--study", folder.root)) == (mishap == "withdrawal")
             if mishap == "withdrawal":
                 run("withdraw", self.unlucky, "--yes", "--study", folder.root)
+
+    def _discard_a_strangers_run(self, name):
+        """Someone else does the first task under this ID, before its owner comes."""
+        stranger = HonestPerson(0, dict.fromkeys(["", *self.within], -0.5), -2, 0, "right")
+        self._sit(stranger, self.tasks[0], name, 1)
+        file = self.folder.data / f"{name}_{self.tasks[0]}_visit1.csv"
+        run("reassign", file, "--discard", "--reason", "someone else sat down")
 
     def _befall_the_folder(self, name):
         """Just after this person has been enrolled."""
