@@ -15,7 +15,7 @@ from .judgement.payment import PaymentRules
 from .keys import KeyMap
 from .markers import MarkerSettings
 from .quality import QualityRules
-from .questionnaires.design import Asking, MoodDesign, Questionnaire
+from .questionnaires.design import MoodDesign, Questionnaire, QuestionnaireEntry
 from .questions import TrialQuestion
 from .tasks import TASK_NAMES, Task
 from .wording import Wording
@@ -107,7 +107,7 @@ class Study(Settings):
     judgement: JudgementDesign = JudgementDesign()
     payment: PaymentRules = PaymentRules()
     mood: MoodDesign = MoodDesign()
-    questionnaires: dict[str, Asking] = Field(
+    questionnaires: dict[str, QuestionnaireEntry] = Field(
         default={},
         description='One a line, as: phq = { file = "phq.toml", when = ["visit"], alert = { "9" = 1 } }\n'
         "The manual's page on questionnaires describes the file.",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.basics import Array, generator
-from ...stimuli.judgement.schedule import coins, stimuli, swapped
+from ...stimuli.judgement.schedule import stimuli, swapped, trial_draws
 from ..history import TrialHistory
 from ..model import Distribution
 from ..simulation import Limits, Population, SimulatedPeople, SimulationSetup
@@ -122,7 +122,7 @@ class Observers:
 
     @cached_property
     def _leans_to_win(self) -> Array:
-        heads = np.stack([coins(self._design, self._session, seed)[:, 0] < 0.5 for seed in self._people.seeds])
+        heads = np.stack([trial_draws(self._design, self._session, seed)[:, 0] < 0.5 for seed in self._people.seeds])
         return np.where(self.trials.ambiguity == 0, heads, self.trials.ambiguity > 0)
 
     def __call__(self, history: TrialHistory | None, start: int) -> pd.DataFrame:

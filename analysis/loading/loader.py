@@ -135,7 +135,7 @@ class _Loader:
                 self.without_trials.append(error)
                 self.passed_over.append(path.name)
             return
-        if not self.named.lender and has_outputs(path.parent) and path.with_name("codebook.csv").is_file():
+        if not self.named.given_study and has_outputs(path.parent) and path.with_name("codebook.csv").is_file():
             self.remarks.append(Caution("study.from_an_export"))
         if str(options):
             self.remarks.append(Caution("study.read_with", options=str(options)))
@@ -171,7 +171,7 @@ class _Loader:
         in_data |= {Id(name) for one in self.imported for name in one.trials["participant"].unique()}
         for snapshot in self.named.snapshots:
             if snapshot.only is None:
-                snapshot.refuse_unknown_exclusions(frozenset(in_data if snapshot is self.named.lender else ()))
+                snapshot.refuse_unknown_exclusions(frozenset(in_data if snapshot is self.named.given_study else ()))
         with_pilots = self.wanted.pilots or (self.named.only_files and not self._has_real_trials())
 
         kept = [run for run in self.runs if self._counts(run, with_pilots)]
@@ -203,8 +203,8 @@ class _Loader:
             raise UserError(" ".join([f"There are no trials to use in {source}.", *why]))
         self._refuse_needless_options()
         self._check_protocols(records)
-        if self.named.lender:
-            _spell_groups_as_in(self.named.lender, list(trials.values()))
+        if self.named.given_study:
+            _spell_groups_as_in(self.named.given_study, list(trials.values()))
         return Dataset(
             trials=trials,
             runs=records,
@@ -263,7 +263,7 @@ class _Loader:
         if imported.rows_picked > len(trials):
             self.set_aside[task, "", "study.joined"] += imported.rows_picked - len(trials)
         counts = pd.Series(True, trials.index)
-        if not (self.named.lender or self.wanted.excluded):  # an export says whom its study left out
+        if not (self.named.given_study or self.wanted.excluded):  # an export says whom its study left out
             counts = ~imported.left_out_by_study
             self.set_aside.update((task, name, _NOT_FITTED) for name in trials["participant"][~counts])
         for rows in trials[counts].groupby(["participant", "group", "pilot"]).groups.values():
@@ -360,16 +360,16 @@ def _set_pilots_apart(frames: list[pd.DataFrame], runs: list[RunRecord]) -> None
             run.participant += PILOT_SUFFIX
 
 
-def _spell_groups_as_in(lender: Snapshot, frames: list[pd.DataFrame]) -> None:
+def _spell_groups_as_in(given_study: Snapshot, frames: list[pd.DataFrame]) -> None:
     """Spell the trials' groups as the study of --study does, and refuse a group that it lacks."""
-    known = lender.study.groups
+    known = given_study.study.groups
     spelled = {"": ""} | {group.casefold(): group for group in known}
     for trials in frames if known else ():
         groups = trials["group"].str.casefold().map(spelled)
         if groups.isna().any():
             row = trials[groups.isna()].iloc[0]
             raise UserError(
-                f"{row['file']}, row {row['row']}: {lender.folder.settings_file} has no group '{row['group']}'. "
+                f"{row['file']}, row {row['row']}: {given_study.folder.settings_file} has no group '{row['group']}'. "
                 f"{did_you_mean(row['group'], known)}"
             )
         trials["group"] = groups

@@ -44,7 +44,7 @@ class Membership:
 
     def _studies_over(self, participant: str, home: Snapshot | None) -> list[Snapshot]:
         """The studies whose records apply to someone. Another study's person of the same ID is someone else."""
-        lender = self._named.lender
+        given_study = self._named.given_study
         if home is None:
-            return [lender] if lender else self._named.snapshots
-        return [home, lender] if lender and Id(participant) not in lender.known else [home]
+            return [given_study] if given_study else self._named.snapshots
+        return [home, given_study] if given_study and Id(participant) not in given_study.known else [home]

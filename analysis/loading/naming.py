@@ -27,7 +27,7 @@ class Named:
     """The studies and files that a command names. A file in a study's data folder always counts as that study's."""
 
     studies: list[NamedStudy] = field(default_factory=list)
-    lender: Snapshot | None = None  # the study of --study
+    given_study: Snapshot | None = None  # the study of --study
     files: dict[Path, bool] = field(default_factory=dict)  # of no study, with whether each was named by itself
     only_files: bool = True
 
@@ -35,11 +35,11 @@ class Named:
     def snapshots(self) -> list[Snapshot]:
         """Each study once. The one whose plan is followed comes first."""
         own = [study.snapshot for study in self.studies]
-        return list(dict.fromkeys([self.lender, *own] if self.lender else own))
+        return list(dict.fromkeys([self.given_study, *own] if self.given_study else own))
 
 
-def sort_paths(paths: Sequence[Path], lender: Path | None) -> Named:
-    """Sort a command's paths into studies and other files. `lender` is the folder given by --study."""
+def sort_paths(paths: Sequence[Path], given_study: Path | None) -> Named:
+    """Sort a command's paths into studies and other files. `given_study` is the folder given by --study."""
     whole = set()
     named_files: dict[StudyFolder, list[Path]] = defaultdict(list)
     others: dict[Path, tuple[Path, bool]] = {}
@@ -60,21 +60,22 @@ def sort_paths(paths: Sequence[Path], lender: Path | None) -> Named:
         else:
             others[path.resolve()] = path, True
 
-    lent = Snapshot(StudyFolder(lender.resolve())) if lender else None
+    given = Snapshot(StudyFolder(given_study.resolve())) if given_study else None
     studies = []
     for study, files in named_files.items():
         owners = set(map(owner_of, files))
         alone = len(owners) == 1 and study not in whole and len(named_files) == 1 and not others
         only = owners.pop() if alone else None
-        snapshot = lent if lent and lent.folder == study else Snapshot(study, only)
+        snapshot = given if given and given.folder == study else Snapshot(study, only)
         named = NamedStudy(snapshot, None if study in whole else frozenset(file.stem for file in files))
-        if lent and snapshot is not lent and _runs_of(snapshot) & _runs_of(lent):  # a backup, whose records may be old
+        is_backup = given and snapshot is not given and _runs_of(snapshot) & _runs_of(given)
+        if is_backup:  # whose records may be old
             copies = [study.trials_file(run) for run in snapshot.sound_runs() if named.has(run.stem)]
             others |= {path: (path, True) for path in copies}
         else:
             studies.append(named)
     only_files = not any(path.is_dir() or path.name == FILE_NAME for path in paths)
-    return Named(studies, lent, dict(others.values()), only_files)
+    return Named(studies, given, dict(others.values()), only_files)
 
 
 def _runs_of(snapshot: Snapshot) -> set[tuple[str, datetime]]:

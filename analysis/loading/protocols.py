@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...stimuli.questionnaires.design import plain
+from ...stimuli.questionnaires.design import normalise
 from ...stimuli.study import Materials, Study
 from ...stimuli.tasks import Task
 from ..cautions import Caution
@@ -24,10 +24,10 @@ def protocol(study: Study, materials: Materials, task: Task, visit: int) -> Prot
     """Everything that bears on a run's results. The wording of instructions does not, but that of items does."""
     settings = study.protocol(task) | TASKS[task].protocol(materials, visit)
     for name, questionnaire in materials.questionnaires.items():
-        scoring = sorted((plain(item.scale), item.reverse) for item in questionnaire.items)
+        scoring = sorted((normalise(item.scale), item.reverse) for item in questionnaire.items)
         settings[f"items of {name}"] = scoring, sorted(questionnaire.options.values())
-        items = {plain(item.text): (plain(item.scale), item.reverse) for item in questionnaire.items}
-        options = {plain(label): score for label, score in questionnaire.options.items()}
+        items = {normalise(item.text): (normalise(item.scale), item.reverse) for item in questionnaire.items}
+        options = {normalise(label): score for label, score in questionnaire.options.items()}
         settings[f"items of {name} in {study.language}"] = items, options
     return settings
 

@@ -137,7 +137,7 @@ def take_format1_checksums(snapshot: Snapshot) -> None:
             if saved := read_run(folder.trials_file(run), run):
                 checksums = _checksums_of(saved.table, run)
                 taken[run.stem] = FirstSeen(
-                    last_active=run.sittings[-1].last_active, seal=run.sealed, checksums=checksums
+                    last_active=run.sittings[-1].last_active, seal=run.current_seal, checksums=checksums
                 )
     if taken:
         with contextlib.suppress(OSError), study_lock(folder):

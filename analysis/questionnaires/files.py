@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...stimuli import questionnaires
 from ...stimuli.errors import UserError
-from ...stimuli.questionnaires.design import GRID_SCALES, LONGEST_ITEM, MOOD, Item, Questionnaire, plain
+from ...stimuli.questionnaires.design import GRID_SCALES, LONGEST_ITEM, MOOD, Item, Questionnaire, normalise
 from ...stimuli.study import Study
 from ...stimuli.wording import Wording
 from ..formats.files import read_toml, validate, without_conflict
@@ -20,7 +20,7 @@ def read_questionnaires(folder: Path, study: Study, texts: Wording, with_mood: b
     by_name = {}
     if with_mood and study.mood.items.lower() != "none":
         by_name[MOOD] = _mood_items(folder, study, texts)
-        if {plain(item.scale) for item in by_name[MOOD].items} & set(GRID_SCALES):
+        if {normalise(item.scale) for item in by_name[MOOD].items} & set(GRID_SCALES):
             raise UserError(f"{study.mood.items}: valence and activation are the Affect Grid's. Rename your scale.")
     for name, asking in study.questionnaires.items():
         if never := [point for point in asking.when if point not in study.points]:

@@ -216,7 +216,7 @@ class RunRecord(Record):
     payment: Payment | None = None
     debriefed: dict[Task, datetime] = {}
     checksums: Checksums | None = None
-    seal: str = ""  # the value of `sealed` when the record was saved
+    seal: str = ""  # the value of `current_seal` when the record was saved
     settings: Study
     materials: Materials
     schedule: list[dict[str, Value | bool | list[float]]] = []
@@ -254,7 +254,7 @@ class RunRecord(Record):
         return sum(sitting.ending != "planned stop" for sitting in self.sittings[:-1])
 
     @property
-    def sealed(self) -> str:
+    def current_seal(self) -> str:
         """A checksum of what only this record holds. Defaults are omitted, so that new fields do not change it."""
         held = {
             "participant",

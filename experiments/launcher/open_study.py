@@ -26,8 +26,8 @@ class OpenStudy(QObject):
         """Open the study. Unreadable settings raise an error now; later faults are listed in `problems`."""
         super().__init__(parent)
         self.folder = StudyFolder(root)
-        self.found = Overview(Snapshot(self.folder))
-        _ = self.found.study
+        self.overview = Overview(Snapshot(self.folder))
+        _ = self.overview.study
         self.problems: list[str] | None = None  # None while the study is being checked
         self.verdicts: Verdicts = {}
         self.chosen: tuple[str, bool] | None = None  # an ID, and whether it is a pilot's
@@ -40,9 +40,10 @@ class OpenStudy(QObject):
         self._poll_files()
 
     @property
-    def standing(self) -> ParticipantStatus | None:
+    def chosen_status(self) -> ParticipantStatus | None:
         """The chosen person's status, or None if nobody is chosen."""
-        return next((one for one in self.found.statuses if (one.participant, one.person is None) == self.chosen), None)
+        statuses = self.overview.statuses
+        return next((one for one in statuses if (one.participant, one.person is None) == self.chosen), None)
 
     def choose(self, chosen: tuple[str, bool] | None) -> None:
         self.chosen = chosen
@@ -50,7 +51,7 @@ class OpenStudy(QObject):
 
     def refresh(self) -> None:
         """Read the settings and the chosen person's files at once. This is quick, however large the study is."""
-        self.found = self.found.read_again([self.chosen[0]] if self.chosen else [])
+        self.overview = self.overview.read_again([self.chosen[0]] if self.chosen else [])
         self.changed.emit()
 
     def check(self, then: Callable[[], None] = lambda: None) -> None:
@@ -79,7 +80,7 @@ class OpenStudy(QObject):
 
     def _poll_files(self) -> None:
         """Reread the people whose files have changed, at this computer or another."""
-        before = self.found
+        before = self.overview
         known = self._stamps
 
         def read() -> tuple[Stamps, Overview, Verdicts]:
@@ -103,8 +104,8 @@ class OpenStudy(QObject):
             if error := result.exception():
                 self.problems = [str(error)]
                 self._unreadable = True
-            elif self.found is before:  # or else something newer was read meanwhile
-                self._stamps, self.found, verdicts = result.result()
+            elif self.overview is before:  # or else something newer was read meanwhile
+                self._stamps, self.overview, verdicts = result.result()
                 self.verdicts |= verdicts
                 settings = self.folder.settings_file
                 if known is None or self._unreadable or known[settings] != self._stamps[settings]:

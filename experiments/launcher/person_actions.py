@@ -24,9 +24,9 @@ _DETAILS = {
 def next_step(session: LauncherState) -> None:
     """Do the chosen person's next step. This is the large button's action."""
     study = session.study
-    shown = study.standing
+    shown = study.chosen_status
     study.refresh()
-    one = study.standing
+    one = study.chosen_status
     step = one.next_step if one else Step("enrol", done=False)
     if step is None or (shown and step != shown.next_step):
         session.tell("This person's next step was changed at another computer. Look at their card again.")
@@ -77,7 +77,7 @@ def _confirm_payment(session: LauncherState) -> None:
 def try_a_task(session: LauncherState) -> None:
     study = session.study
     name = free_pilot_id(study.folder, "pilot")
-    slots: dict[str, Slot] = {SCRIPTS[task].label: (task, 1) for task in study.found.study.tasks}
+    slots: dict[str, Slot] = {SCRIPTS[task].label: (task, 1) for task in study.overview.study.tasks}
     text = f"Try a task out as {name}. Its data are not part of the study."
     if answers := forms.ask(session.window, "Try a task", text, {"Task": list(slots)}, ok="Start"):
         study.choose((name, True))
@@ -236,16 +236,16 @@ def note_dealt_with(session: LauncherState) -> None:
 
 
 def _chosen(session: LauncherState) -> ParticipantStatus:
-    if session.study.standing is None:
+    if session.study.chosen_status is None:
         raise UserError("Click a person in the list first.")
-    return session.study.standing
+    return session.study.chosen_status
 
 
 def _enrol(session: LauncherState) -> None:
     opened = session.study
-    study = opened.found.study
+    study = opened.overview.study
     fields: dict[str, str | tuple[str, ...]] = {}
-    if opened.standing is None:
+    if opened.chosen_status is None:
         fields["ID"] = enrolment.suggest_id(opened.folder)
     if study.assignment == "given":
         fields["Group"] = ("", *study.groups)
@@ -292,7 +292,7 @@ def _confirm_manual_step(session: LauncherState, one: ParticipantStatus, step: S
 
 
 def _run(session: LauncherState, participant: str, slot: Slot) -> None:
-    one = session.study.standing
+    one = session.study.chosen_status
     if one and one.person and not _can_do_the_whole_visit(session, one, slot):
         return
     command = ["run", slot[0], f"--participant={participant}", "--visit", slot[1], "--no-browser", *session.options]

@@ -71,7 +71,7 @@ class LauncherState(QObject):
             window = screen.size() if sys.platform == "darwin" else size
             size_px, window_px = ((one.width(), one.height()) for one in (size, window))
             monitors.append(checks.Monitor(name_of(screen), size_px, screen.refreshRate(), window_px))
-        study = self.study.found.study
+        study = self.study.overview.study
         return checks.display_and_timing(study, self.computer, self.screen, monitors, self._display_refused)
 
     def _tests_the_display(self, arguments: list[object]) -> bool:
@@ -79,7 +79,7 @@ class LauncherState(QObject):
         if arguments[0] != "run" or "--pilot" in arguments:
             return arguments[0] in ("calibrate", "timing")
         return any(
-            task in arguments and script.display_needs(self.study.found.study) for task, script in SCRIPTS.items()
+            task in arguments and script.display_needs(self.study.overview.study) for task, script in SCRIPTS.items()
         )
 
     def open(self, root: Path) -> None:

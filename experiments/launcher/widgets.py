@@ -107,11 +107,16 @@ class People(QWidget):
         filled(QVBoxLayout(self), self.table, self._counts, self.new).setContentsMargins(0, 0, 0, 0)
 
     def show_people(
-        self, found: Overview, towards_the_plan: str, chosen: ParticipantStatus | None, running: set[str], staff: bool
+        self,
+        overview: Overview,
+        towards_the_plan: str,
+        chosen: ParticipantStatus | None,
+        running: set[str],
+        staff: bool,
     ) -> None:
-        grouped = bool(staff and found.study.groups and not found.study.blind)
+        grouped = bool(staff and overview.study.groups and not overview.study.blind)
         rows = []
-        for one in found.statuses:
+        for one in overview.statuses:
             doing = "Running" if one.participant in running else words.in_the_list(one)
             rows.append([one.participant, one.cell.group, doing] if grouped else [one.participant, doing])
         self.table.blockSignals(True)
@@ -121,12 +126,12 @@ class People(QWidget):
         if chosen is None:
             self.table.clearSelection()
         else:
-            row = [one is chosen for one in found.statuses].index(True)
+            row = [one is chosen for one in overview.statuses].index(True)
             if [cell.row() for cell in self.table.selectedItems()][:1] != [row]:
                 self.table.selectRow(row)
         self.table.blockSignals(False)
 
-        balance = found.balance(lambda cell: cell.group if grouped else "In all")
+        balance = overview.balance(lambda cell: cell.group if grouped else "In all")
         lines = [f"{name}: {held} enrolled, {done} complete" for name, (held, done) in balance.items()]
         self._counts.setText("\n".join([*lines, towards_the_plan]).strip())
 

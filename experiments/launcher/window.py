@@ -165,7 +165,7 @@ class Launcher(QMainWindow):
 
     def _on_selection(self) -> None:
         if cells := self.people.table.selectedItems():
-            one = self.session.study.found.statuses[cells[0].row()]
+            one = self.session.study.overview.statuses[cells[0].row()]
             self._choose((one.participant, one.person is None))
 
     def _on_options(self) -> None:
@@ -194,7 +194,7 @@ class Launcher(QMainWindow):
         chips = (chip.button for chip in (self.display, self.timing, self.keys, self.disk, self.files))
         for part in (self.welcome, self.study_button, self.people.new, *chips):
             part.setEnabled(not session.busy)
-        text = words.redact(session.message.text, opened.found if opened else None, session.staff)
+        text = words.redact(session.message.text, opened.overview if opened else None, session.staff)
         remedy = _REMEDIES[session.message.remedy][0] if opened and session.message.remedy in _REMEDIES else ""
         self.message.show_message(replace(session.message, text=text), remedy)
         if opened is None:
@@ -216,10 +216,10 @@ class Launcher(QMainWindow):
 
     def _show_people(self, opened: OpenStudy) -> None:
         session = self.session
-        study = opened.found.study
-        chosen = opened.standing
+        study = opened.overview.study
+        chosen = opened.chosen_status
         running = {}
-        for one in opened.found.statuses:
+        for one in opened.overview.statuses:
             if activity := words.activity(one, session.computer, bool(session.process) and one is chosen, now()):
                 running[one.participant] = activity
         calls = "\n".join(activity.call for activity in running.values() if activity.call)
@@ -229,7 +229,7 @@ class Launcher(QMainWindow):
         self.calls.setVisible(bool(calls))
 
         self.people.show_people(
-            opened.found, opened.found.towards_the_plan(opened.verdicts), chosen, set(running), session.staff
+            opened.overview, opened.overview.towards_the_plan(opened.verdicts), chosen, set(running), session.staff
         )
         if chosen:
             self.card.show_person(chosen, running.get(chosen.participant), session)

@@ -170,12 +170,12 @@ def in_the_launchers_words(text: str) -> str:
     return re.sub(rf"(?<![\w./\\-])({'|'.join(SCRIPTS)})(?![\w/\\-]|\.\w)", lambda task: TASK_LABELS[task[0]], text)
 
 
-def redact(text: str, found: Overview | None, staff: bool) -> str:
+def redact(text: str, overview: Overview | None, staff: bool) -> str:
     """Word a message for the launcher. Groups and conditions are masked, except for staff in an unblinded study."""
     text = in_the_launchers_words(text)
-    if found is None or (staff and not found.study.blind):
+    if overview is None or (staff and not overview.study.blind):
         return text
-    for secret in sorted([*found.study.groups, *found.study.any_conditions], key=len, reverse=True):
+    for secret in sorted([*overview.study.groups, *overview.study.any_conditions], key=len, reverse=True):
         if len(secret) > 2:
             text = re.sub(rf"(?<![\w/\\]){re.escape(secret)}(?![\w/\\])", "…", text)
     return text

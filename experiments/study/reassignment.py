@@ -85,7 +85,7 @@ def _reassign(folder: StudyFolder, files: RunFiles, to: str | None, reason: str)
     snapshot = Snapshot(folder, run.id)
     if run.id in snapshot.withdrawn and (run.id not in snapshot.shared_ids or run.key in snapshot.every_key_of(run.id)):
         raise UserError(f"{run.participant} has withdrawn, so this run is to be deleted. Withdraw them again.")
-    if run.seal != run.sealed and run.seal:
+    if run.seal != run.current_seal and run.seal:
         raise UserError(f"{files.record} has been changed since the run wrote it. Restore it from a backup.")
     holder = snapshot.owners_of_moved.get(run.key) or run.id
     if holder not in (run.id, Id(to or "")) and any(one.run.key == run.key for one in runs_under(folder, holder)):

@@ -73,7 +73,7 @@ class Recording:
         self._save_record()
 
     def _save_record(self) -> None:
-        self.record.seal = self.record.sealed
+        self.record.seal = self.record.current_seal
         disk.save_json(self._record_path, self.record)
 
     def _save_trials(self) -> None:

@@ -75,6 +75,6 @@ def named_passes(passes: Sequence[Pass]) -> dict[str, Pass]:
     return named
 
 
-def turned(percent: int, is_reversed: object) -> int:
+def reverse_if(percent: int, is_reversed: object) -> int:
     """100 minus the percentage in a reversed condition, which asks about an event not happening; else unchanged."""
     return 100 - percent if is_reversed else percent

@@ -71,7 +71,7 @@ def swapped(design: JudgementDesign, session: str) -> Array:
     return np.full(count, session == "swap")
 
 
-def coins(design: JudgementDesign, session: str, seed: int) -> Array:
+def trial_draws(design: JudgementDesign, session: str, seed: int) -> Array:
     """Two uniform draws for each trial: one for which way a vertical Gabor counts, one for the interval before it."""
     return generator(seed, "judgement luck", session).random((design.lengths[session], 2))
 
@@ -79,7 +79,7 @@ def coins(design: JudgementDesign, session: str, seed: int) -> Array:
 def session_schedule(design: JudgementDesign, session: str, study_seed: int, seed: int) -> list[JudgementTrial]:
     """One session's trials, for the run with this `seed`."""
     shown = stimuli(design, session, study_seed, seed).tolist()
-    luck = coins(design, session, seed).tolist()
+    luck = trial_draws(design, session, seed).tolist()
     other_way = swapped(design, session).tolist()
     shortest_s, longest_s = design.interval_s
     trials = []

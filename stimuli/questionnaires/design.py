@@ -15,7 +15,7 @@ MOOD_POINTS = {"start": "At the start", "after_1": "After session 1", "after_3":
 LONGEST_ITEM = 300
 
 
-def plain(words: str) -> str:
+def normalise(words: str) -> str:
     """Normalise a name for comparison, ignoring letter case, spaces, hyphens and a final full stop."""
     return "_".join(re.split(r"[\s_-]+", words.casefold().strip().rstrip(".")))
 
@@ -37,7 +37,7 @@ class MoodDesign(Settings):
     )
 
 
-class Asking(Settings):
+class QuestionnaireEntry(Settings):
     """A [questionnaires] entry. `alert` maps an item's number (from 1) to the least score that raises an alert."""
 
     file: str
@@ -71,7 +71,7 @@ class Questionnaire(Settings):
     def scales(self) -> dict[str, str]:
         """Each item's scale, by its text. Spellings of one scale that differ in case or spaces all become the first."""
         first: dict[str, str] = {}
-        return {item.text: first.setdefault(plain(item.scale), " ".join(item.scale.split())) for item in self.items}
+        return {item.text: first.setdefault(normalise(item.scale), " ".join(item.scale.split())) for item in self.items}
 
     def score(self, item: Item, option: int) -> float:
         """An item's score for this option, which counts from 0. A reverse-keyed item's score is reversed."""

@@ -86,7 +86,7 @@ def test_a_run_is_moved_or_discarded_as_by_reassign(study, way, to, owners):
         submit(dict(zip(fields, answers, strict=True)))
         return True
 
-    session = mock.MagicMock(**{"study.folder": study, "study.standing": status_of(study, "p2")})
+    session = mock.MagicMock(**{"study.folder": study, "study.chosen_status": status_of(study, "p2")})
     with mock.patch.object(person_actions.forms, "ask", ask):
         person_actions.reassign(session)
     assert set(read_trials(study.root)["participant"]) == {"p1", "007", "p1-pilot", *owners}
@@ -176,7 +176,7 @@ def test_someone_who_leaves_on_pause_is_paid_what_the_debriefing_would_settle(tm
     if excluded:
         enrolment.exclude(folder, "p1", "asleep")
     session = mock.MagicMock(**{"study.folder": folder})
-    type(session.study).standing = property(lambda _: status_of(folder, "p1"))
+    type(session.study).chosen_status = property(lambda _: status_of(folder, "p1"))
     with mock.patch.object(person_actions.forms, "confirm"):
         person_actions.pay_now(session)
     assert status_of(folder, "p1").owed == ["judgement"]

@@ -25,14 +25,14 @@ def test_a_withdrawal_a_regrouping_and_a_change_of_plan_hold_for(how, study, tmp
     study.settings_file.write_text(settings.replace('belief_parameter = "A"', 'belief_parameter = "alpha"'), "utf-8")
     for path in copies.glob("*.json") if how == "copies without records" else ():
         path.unlink()
-    paths, lender = {
+    paths, given_study = {
         "its files": (sorted(study.data.glob("*.csv")), None),
         "its data folder": (study.data, None),
         "a backup": (backup, study.root),
         "an old export": (exported, study.root),
     }.get(how, (sorted(copies.glob("*.csv")), study.root))
 
-    fitted = fit(paths, tmp_path / "out", study=lender)
+    fitted = fit(paths, tmp_path / "out", study=given_study)
     groups = fitted.tables["belief_quality"].set_index("participant")["group"].to_dict()
     assert groups == {"p2": "a", "007": "a", "p1-pilot": "b"}
     assert fitted.tables["participants"]["All"].tolist()[:3] == ["4", "1", "3"]
@@ -97,5 +97,5 @@ def test_runs_that_are_read_together_give_what_each_gives_alone(study):
 def test_a_fit_of_an_export_says_that_no_withdrawal_will_reach_it_unless_the_study_is_named(study, tmp_path):
     valencelab("export", "--study", study.root, "--out", tmp_path / "export")
     command = "fit", tmp_path / "export" / "belief.csv", "--where", "participant=p1", "--out", tmp_path / "out"
-    said = [valencelab(*command, *lender).stdout for lender in ([], ["--study", study.root])]
+    said = [valencelab(*command, *given_study).stdout for given_study in ([], ["--study", study.root])]
     assert ["withdrawal will not reach it" in text for text in said] == [True, False]

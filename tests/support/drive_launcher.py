@@ -156,8 +156,8 @@ def tap_until(condition, *keys):
 
 
 def choose(name):
-    wait(lambda: name in [one.participant for one in session.study.found.statuses])
-    launcher.people.table.selectRow([one.participant for one in session.study.found.statuses].index(name))
+    wait(lambda: name in [one.participant for one in session.study.overview.statuses])
+    launcher.people.table.selectRow([one.participant for one in session.study.overview.statuses].index(name))
 
 
 look("welcome")
@@ -188,7 +188,7 @@ folder.settings_file.write_text(text.replace("[questionnaires]", asked) + "broke
 look("broken", lambda: any("study.toml" in problem for problem in session.study.problems or []))
 folder.settings_file.write_text(text.replace("[questionnaires]", asked), "utf-8")
 enrol(folder)  # at another computer, meanwhile
-look("opened", lambda: session.study.problems == [] and session.study.found.statuses)
+look("opened", lambda: session.study.problems == [] and session.study.overview.statuses)
 click(card.next, fill(None, "2x"), fill(None, "23", "", "", "came early", moment="enrol"))
 launcher.staff.click()
 look("enrolled")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....analysis.belief.simulated import BeliefPopulation, Believers
 from ....analysis.simulation import SimulatedPeople, SimulationSetup
-from ....stimuli.belief.steps import STEPS, turned
+from ....stimuli.belief.steps import STEPS, reverse_if
 from ...sitting.autopilot import steps
 
 
@@ -42,5 +42,5 @@ class SimulatedBeliever:
         rate = self._rates.get(facts["event"]) or int(facts[kind])
         if kind in ("recalled", "ebr2"):
             return rate
-        answers = own.e2(np.full_like(own.e1, turned(rate, is_reversed))) if kind == "e2" else getattr(own, kind)
-        return turned(int(answers[0, index]), is_reversed)
+        answers = own.e2(np.full_like(own.e1, reverse_if(rate, is_reversed))) if kind == "e2" else getattr(own, kind)
+        return reverse_if(int(answers[0, index]), is_reversed)

@@ -9,7 +9,7 @@ from ....analysis.store.records import Row, Value
 from ....stimuli.basics import Array
 from ....stimuli.belief.base_rates import BaseRates
 from ....stimuli.belief.schedule import BeliefTrial
-from ....stimuli.belief.steps import STEPS, turned
+from ....stimuli.belief.steps import STEPS, reverse_if
 from ...sitting.run import Run
 from ...study.recording import Recording
 
@@ -45,9 +45,9 @@ class News:
     def rate(self, trial: BeliefTrial, row: Row) -> Rate:
         """The event's rate from an earlier visit or from its list, or else one that is invented round eBR."""
         if settled := self._settled[trial.event]:
-            return Rate(turned(settled, row.get("reversed")), None)
+            return Rate(reverse_if(settled, row.get("reversed")), None)
         percent, p_good = self._rule.draw(trial.number - 1, *self._numbers(trial, row)[:2])
-        return Rate(turned(int(percent[0]), row.get("reversed")), round(float(p_good[0]), 4))
+        return Rate(reverse_if(int(percent[0]), row.get("reversed")), round(float(p_good[0]), 4))
 
     def count(self, trial: BeliefTrial, row: Row) -> None:
         """Count a trial towards the balance of good and bad news, unless it lacks an estimate that this pass asks."""
@@ -57,7 +57,7 @@ class News:
     def _numbers(self, trial: BeliefTrial, row: Row) -> Array:
         """eBR, E1 and BR for the rule. E1 replaces an eBR that is not asked, and the scale's middle a missed E1."""
         known = self._answered.get(trial.event, {}) | row
-        numbers = {name: turned(int(known[name] or 0), row.get("reversed")) for name in STEPS if name in known}
+        numbers = {name: reverse_if(int(known[name] or 0), row.get("reversed")) for name in STEPS if name in known}
         e1 = numbers.get("e1", sum(self._design.answer_range) // 2)
         return np.array([[numbers.get("ebr", e1)], [e1], [numbers.get("br", 0)]])
 
@@ -68,4 +68,4 @@ def remember_earlier_rates(run: Run) -> None:
         if other.task == run.record.task:
             for row in [*Recording(run.folder, other).trials.values(), other.open_trial or {}]:
                 if rate := row.get("br"):
-                    run.record.earlier_rates[str(row["event"])] = turned(int(rate), row.get("reversed"))
+                    run.record.earlier_rates[str(row["event"])] = reverse_if(int(rate), row.get("reversed"))

@@ -7,7 +7,7 @@ from typing import Literal
 from ....analysis.store.records import Row
 from ....stimuli.belief import scenes
 from ....stimuli.belief.schedule import BeliefTrial
-from ....stimuli.belief.steps import STEPS, turned
+from ....stimuli.belief.steps import STEPS, reverse_if
 from ....stimuli.dial import Dial
 from ....stimuli.scenes import pages
 from ....stimuli.scenes.elements import Scene
@@ -28,7 +28,7 @@ class TrialScreen:
         event = next(event for event in run.record.materials.events if event.text == trial.event)
         condition = trial.condition or run.record.condition
         self._words = scenes.in_condition(run.words, run.study, condition)
-        self._ends = sorted(turned(end, design.is_reversed(condition)) for end in design.answer_range)
+        self._ends = sorted(reverse_if(end, design.is_reversed(condition)) for end in design.answer_range)
         # A pass that has nothing but ratings is self-paced.
         self._deadline_s = design.deadline_s if STEPS.keys() & steps else 0
         self._numbers: dict[str, int] = {}
