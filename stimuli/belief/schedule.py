@@ -49,14 +49,24 @@ class EventDeck:
             # Within a kind, each visit gets one stretch. So rewording an event moves at most one other for each visit.
             visits = np.arange(len(places)) % self._visits + 1
             places = places[visits[np.lexsort([visits, self._kinds[places]])] == self._visit]
-        order = generator(seed, "belief schedule", self._session).permutation(len(places))
-        shown = np.resize(places[order], self._design.lengths[self._session])
+        places = places[generator(seed, "belief schedule", self._session).permutation(len(places))]
+        length = self._design.lengths[self._session]
+        shown = np.resize(places[_first_of_each_kind(self._kinds[places], length)], length)
         conditions = self._listed[shown]
         if self._design.conditions:
             rng = generator(seed, "conditions of events", self._session)
             by_kind = np.lexsort([rng.random(len(shown)), self._kinds[shown]])
             conditions[by_kind] = np.resize(rng.permutation(np.array(self._design.conditions, object)), len(shown))
         return shown, conditions
+
+
+def _first_of_each_kind(kinds: Array, count: int) -> Array:
+    """The positions of up to `count` events, in order: the first of each kind, in proportion to the kind's number."""
+    depth = np.zeros(len(kinds))
+    for kind in set(kinds.tolist()):
+        own = np.flatnonzero(kinds == kind)
+        depth[own] = (np.arange(len(own)) + 0.5) / len(own)
+    return np.sort(np.argsort(depth, kind="stable")[:count])
 
 
 def order_in(session: str, trials: int, seed: int) -> Array:

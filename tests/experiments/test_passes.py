@@ -203,6 +203,14 @@ def test_events_are_dealt_afresh_for_each_person_to_visits_and_conditions_in_equ
     assert follows.mean() == pytest.approx(0.5, abs=0.02)
 
 
+@pytest.mark.parametrize(("visits", "trials"), [(1, 30), (2, 40)])
+def test_a_session_with_fewer_trials_than_events_keeps_the_share_of_each_kind(tmp_path, visits, trials):
+    folder = belief_study(tmp_path, visits=visits, events=["mixed", "mixed2"][:visits], trials=trials)
+    shown = simulate("belief", 40, study=folder.root).query("session == 'main'")
+    assert set(shown.groupby(["participant", "visit", "valence"]).size()) == {trials // 2}
+    assert shown["event"].nunique() == 80 * visits
+
+
 def own_lists(root, order=1):
     for visit in (1, 2):
         events = "".join(f"Thing {visit}.{n},main\n" for n in range(20)[::order])
