@@ -10,7 +10,7 @@ from ...stimuli.belief.design import KINDS
 from ...stimuli.belief.steps import RATINGS, STEPS
 from ...stimuli.errors import refuse_together
 from ..formats.columns import HOW, PLACE, WHO, Column, seconds, times_of
-from ..formats.options import Options
+from ..formats.options import Options, option
 from ..formats.tables import Table
 
 ANSWERS = ("ebr", "e1", "e2")
@@ -91,8 +91,12 @@ def _check_sessions(table: Table, trials: pd.DataFrame, _: Options) -> None:
 def _check_valence(table: Table, trials: pd.DataFrame, _: Options) -> None:
     valences = table.words("valence")
     if (valences != "").any():
-        remedy = "It describes the event, not the news. Recode it as in --value valence:1=positive, or --ignore valence"
-        table.refuse(~valences.isin(list(KINDS)), "valence", f"but must be negative, positive or neutral. {remedy}")
+        unknown = ~valences.isin(list(KINDS))
+        theirs = [value for value in table.text("valence")[unknown].unique()[:3] if value]
+        recodings = " ".join(option("--value", f"valence:{value}=KIND") for value in sorted(theirs))
+        remedy = f"Put each value's kind in place of KIND in {recodings}" if theirs else "Fill it in"
+        cause = "but must be negative, positive or neutral. It describes the event, not the news"
+        table.refuse(unknown, "valence", f"{cause}. {remedy}, or add --ignore valence")
     trials["valence"] = valences.replace("", "negative")
 
 

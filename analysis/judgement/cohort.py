@@ -244,10 +244,10 @@ def _refuse_reversed_coding(rows: pd.DataFrame, quality: pd.DataFrame) -> None:
             f"{rows['file'].iloc[0]}: the choices of {against.sum()} of {len(quality)} people run "
             "against the tilt, so either the tilts or the choices are coded the wrong way round. The bias has the "
             "opposite sign in the two cases, so look up which it is.\n"
-            "If a positive tilt leans to the losing side, change the sign of its --factor, or add: --factor "
-            "ambiguity=-1\n"
-            "If REW is not the gamble, swap your two --value options, or add: --value choice:REW=SAFE --value "
-            "choice:SAFE=REW"
+            "If a positive tilt leans to the losing side, change the sign of its --factor. If it has none, add: "
+            "--factor ambiguity=-1\n"
+            "If REW is not the gamble, swap your two --value options. If you gave none, add: --value choice:REW=SAFE "
+            "--value choice:SAFE=REW"
         )
 
 

@@ -130,6 +130,12 @@ def test_valence_under_an_unknown_name_is_known_by_what_it_does(tmp_path):
     assert set(follow(tmp_path, choose="do without")[0]["valence"]) == {"negative"}
 
 
+def test_the_advice_on_unknown_valences_names_the_files_own_values(tmp_path):
+    crossed_events(1, 0.1).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(UserError, match="--value valence:K=KIND --value valence:L=KIND"):
+        read_trials(tmp_path / "a.csv", column=["valence=sort"])
+
+
 def test_a_column_that_does_nothing_is_seldom_taken_for_valence(tmp_path, size):
     refused = 0
     for seed in range(studies := size(30, 400)):
