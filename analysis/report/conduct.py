@@ -1,6 +1,6 @@
 """How a study was really run, from its records. The manuscript states these, and never what a setting intended."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,9 +58,16 @@ class Conduct:
         return dict(points)
 
     @property
-    def people_tested(self) -> int:
-        """How many count towards the planned number: everyone who has any session in the fit."""
-        return len({name for task in self.result.tasks for name in task.estimates["participant"]})
+    def people_complete(self) -> int:
+        """How many count towards the planned number: those who have every session, and none that was left out."""
+        result = self.result
+        kept = [
+            one
+            for one, verdict in result.verdicts.items()
+            if verdict.grade != "unusable" or not result.plan.quality.leave_out
+        ]
+        sessions = Counter(session.participant for session in kept)
+        return sum(count >= len(result.tasks) * result.dataset.settings.visits for count in sessions.values())
 
     @property
     def kept_unusable(self) -> bool:

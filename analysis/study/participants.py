@@ -93,7 +93,8 @@ def _flow(dataset: Dataset, tasks: Sequence[TaskResult], analysed: set[str]) -> 
     fits["Excluded"] &= visits == 0  # unless the fit was told to keep them
     fits["Analysed"] = names.isin(analysed)
     fits["No trials to analyse"] = visits == 0
-    fits["Lost to follow-up"] = visits < sessions["visit"].nunique()
+    fits["Lost to follow-up"] = ~names.isin(sessions["participant"][sessions["visit"] == sessions["visit"].max()])
+    fits["Missed a visit"] = visits < sessions["visit"].nunique()
     unusable = [name for task in tasks for one in task.set_aside for name in one.cohort.people]
     fits["Left out for an unusable session"] = names.isin(unusable)
     fits["Left out for lack of a value that the test needs"] = pd.Series(True, people.index)

@@ -40,6 +40,7 @@ class TaskResult:
     task: TaskDefinition
     cohorts: tuple[CohortResult, ...]  # by session, with that of the primary outcome first
     session: str  # of the primary outcome
+    names_its_session: bool  # False where the planned session is the only one
     measure: Measure  # the primary outcome
     planned: Outcome  # the planned outcome, which the trials may be unable to give
     models: Mapping[str, Model]  # ours and the user's, as they were declared

@@ -24,9 +24,9 @@ def fitted(tmp_path, trials, **options):
 @pytest.mark.parametrize(
     ("kinds", "sign", "finding", "scope"),
     [
-        (["negative"], 1, "moved further after lower rates than", "adverse, so good news was always a lower rate"),
-        (["negative"], -1, "moved further after higher rates than", "adverse, so good news was always a lower rate"),
-        (["positive"], 1, "moved further after higher rates than", "positive, so good news was always a higher rate"),
+        (["negative"], 1, "moved further after lower rates than", "adverse, good news was always a lower rate"),
+        (["negative"], -1, "moved further after higher rates than", "adverse, good news was always a lower rate"),
+        (["positive"], 1, "moved further after higher rates than", "positive, good news was always a higher rate"),
         (["negative", "positive"], 1, "learned more from good news than", "] for adverse events, −0.4"),
         (["negative", "positive"], -1, "learned more from bad news than", "] for adverse events, 0.3"),
     ],
@@ -115,20 +115,20 @@ def test_a_crossover_with_one_person_in_an_order_says_why_its_interval_is_wide(t
     [
         (
             {},
-            "The primary outcome was the judgement bias (b) in the model with a free weight on the stakes, in session "
-            "3. It was tested in 4 participants.",
+            "The primary outcome was the judgement bias (b) in the model with a free weight on the stakes. "
+            "It was tested in 4 participants.",
         ),
         (
             {"win": 5, "loss": 5},
             "These trials could not give the planned outcome, the judgement bias (b) in the model with a free weight "
-            "on the stakes. So the outcome was the judgement bias (b) in the original model without lapses, in session "
-            "3. It was tested in 4 participants.",
+            "on the stakes. So the outcome was the judgement bias (b) in the original model without lapses. "
+            "It was tested in 4 participants.",
         ),
     ],
 )
 def test_the_report_says_whether_its_outcome_is_the_planned_one(tmp_path, stakes, sentence):
     assert told(fitted(tmp_path, observers(np.random.default_rng(1), 4).assign(**stakes))).findings[-1] == sentence
-    Page(tmp_path / "out" / "manuscript.html").says("or answered within 100 ms were left out")
+    Page(tmp_path / "out" / "manuscript.html").says("to be practice, mistimed, or answered within 100 ms.")
 
 
 @pytest.mark.parametrize(

@@ -285,7 +285,7 @@ def test_the_papers_figures_plot_its_values(study, first, m2):
     shows_people(parameters[1], [m2["alpha"] + m2["A"], m2["alpha"] - m2["A"]])
     np.testing.assert_allclose([parameters[2]["lines"][0][axis] for axis in "xy"], [gaps[0], m2["A"]], atol=1e-6)
     study.manuscript.says(
-        "Visit 1: Over all participants, the mean update was M = # (SD = #) percentage points after good news and "
+        "Visit 1: Over 12 participants, the mean update was M = # (SD = #) percentage points after good news and "
         "M = # (SD = #) after bad news, t(11) = #",
         *(actual[0].mean(), actual[0].std(ddof=1), actual[1].mean(), actual[1].std(ddof=1)),
         stats.ttest_rel(*actual).statistic,

@@ -91,8 +91,9 @@ def test_the_effect_is_that_for_a_person_of_mean_age_over_both_orders_and_sides(
     assert numbers == pytest.approx([10, estimate, *interval, t, p, d], rel=1e-5)
     assert 4 < row["df"] <= expected.df_resid and row["comparison"].replace("−", "-") == label
     assert interval[0] < (1.2 if contrast == "condition" else 0) < interval[1], "that is how the people were made"
+    ending, sizes = (", d = #)", [d]) if contrast == "condition" else (")", [])  # the period effect's SD is in no table
     for text in (study.terminal, study.report.text, study.manuscript.text):
-        says(text, f"({label}: # [#, #], t(#) = #, {p_equals(p)}, d = #)", estimate, *interval, row["df"], t, d)
+        says(text, f"({label}: # [#, #], t(#) = #, {p_equals(p)}{ending}", estimate, *interval, row["df"], t, *sizes)
         says(text, "was higher in drug than in placebo")
         says(
             text,

@@ -152,8 +152,8 @@ def test_a_preregistration_is_in_the_future_and_the_manuscript_lists_each_depart
         sit(folder, "belief", f"p{number}")
     as_planned = manuscript_of(folder, tmp_path / "out")
     as_planned.says(f"before the first session (checksum {checksum[:16]}).")
-    as_planned.says("as follows: we tested 3 participants rather than 9; we kept unusable sessions, since there")
-    as_planned.says("were no others. Say where")  # these people answer at once
+    as_planned.says("as follows: 0 participants had every session and no unusable one, rather than the planned 9;")
+    as_planned.says("we kept unusable sessions, since there were no others. Say where")  # these people answer at once
     edit(folder, "break_every = 20", "break_every = 5")
     edit(folder, "alpha = 0.02", "alpha = 0.05")
     sit(folder, "belief", "p3")
@@ -254,3 +254,22 @@ def test_the_methods_give_the_two_sizes_and_promise_no_conclusion_without_ebr(tm
     page.says("(errors of 2 to 3 or 20 to 21 points, aiming at equal shares; rates of 10 to 70%)")
     page.says("So the test will be reported, but will not be taken as evidence about the use of good and bad news.")
     assert "The conclusion will be" not in page.text
+
+
+def test_each_count_of_people_follows_its_own_rule(tmp_path):
+    primary = {"contrast": "visit", "people": 14}
+    study = create_study(tmp_path / "study", seed=1, tasks=["belief"], visits=3, primary=primary, comprehension=False)
+    Page(preregister(study.root, tmp_path / "plan").with_suffix(".html")).says("instructions will not be checked.")
+    trials = simulate("belief", 14, study=study.root)
+    came = {"sim001": [1], "sim002": [2], "sim003": [3], "sim004": [1, 2]}
+    kept = [
+        visit in came.get(name, [visit]) for name, visit in zip(trials["participant"], trials["visit"], strict=True)
+    ]
+    trials[kept].to_csv(tmp_path / "trials.csv", index=False)
+    with mock.patch("matplotlib.figure.Figure.savefig", save_values):
+        done = fit(tmp_path / "trials.csv", tmp_path / "out", study=study.root)
+    flow = done.tables["participants"].set_index("People").loc[:"Analysed", "All"].to_dict()
+    assert flow == {"Took part": "14", "Lost to follow-up": "2", "Missed a visit": "1", "Analysed": "11"}
+    page = Page(tmp_path / "out" / "manuscript.html")
+    page.says("It was tested in 10 participants. In all, 11 were in at least one comparison.")
+    page.says("10 participants had every session and no unusable one, rather than the planned 14.")

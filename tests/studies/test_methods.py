@@ -148,5 +148,6 @@ def test_of_another_programs_file_only_what_its_columns_show_is_said(tmp_path):
         trials[["participant", *own]].to_csv(tmp_path / f"{task}.csv", index=False)
     fit(tmp_path, tmp_path / "out")
     text = Page(tmp_path / "out" / "manuscript.html").text
-    assert not re.findall("Gabor|task followed|task departed|Every event was adverse, and|PsychoPy", text)
-    assert "Every event was taken to be adverse" in text
+    unshown = "Gabor|task followed|task departed|event was adverse|PsychoPy|Answers ran|session 3|flash|failed practice"
+    assert not re.findall(unshown, text)
+    assert "Every event was taken to be adverse" in text and "Answers were taken to run from 1 to 99%" in text

@@ -143,7 +143,7 @@ def test_every_sentence_about_a_test_has_its_row_and_follows_it(study):
                 assert len(rows), (name, sentence)
                 own = rows[rows["table"].str.endswith("_primary")]
                 if len(own) and not re.search(
-                    "the conclusion was|^Exploratory|led to different|Over all participants", sentence
+                    "the conclusion was|^Exploratory|led to different|the mean update was", sentence
                 ):
                     row = own.iloc[0]
                     told.add((row["table"], row["contrast"]))
