@@ -46,6 +46,11 @@ def short_study(root, **changes):
     return create_study(root, **SHORT | merged)
 
 
+def belief_study(root, questions=None, **belief):
+    others = {name: belief.pop(name) for name in ("visits", "keys", "primary") if name in belief}
+    return short_study(root, tasks=["belief"], questions=questions or {}, belief={"funnel": False} | belief, **others)
+
+
 def facts(size=(800, 600), monitor="Acme 19", scale=1, gamma=None):
     window_px = tuple(side // scale for side in size)
     table = () if gamma is None else gamma_points(np.tile(np.linspace(0, 1, 256) ** gamma, (3, 1)), "linux")
