@@ -27,5 +27,5 @@ def _of_task(task: TaskResult, study: StudyResult) -> Topic:
     findings = [*paragraphs(words.answers(task)), counts, words.outcome(task)]
     if task.measure.model in task.further_models:
         findings.append(words.guards(task))
-    cautions = [*map(worded, task.left_out), *paragraphs(words.cautions(task))]
+    cautions = [*map(worded, task.left_out), *paragraphs(sentences("report/notices").cautions(task))]
     return Topic(task.task.title, findings, cautions)
