@@ -39,8 +39,8 @@ def test_honest_people_are_kept(study):
         sessions = study.table(f"{task}_quality").drop_duplicates(["participant", "visit"])
         doubted = sessions[sessions["verdict"] != "usable"]
         assert len(doubted) <= 2 and (doubted["verdict"] == "unusable").sum() <= 1, doubted["flags"].tolist()
-        recorded = study.choices["source"] != "simulate"  # only then is the last person unlike the others
-        if recorded and study.choices["swap_sides"] and ("group" in study.contrast or study.contrast == "condition"):
+        askew = task == "judgement" and study.choices["swap_sides"] and study.choices["source"] != "simulate"
+        if askew and ("group" in study.contrast or study.contrast == "condition"):
             # The last person's sense of vertical is so far off that they can fail the practice, but nothing else.
             # In other studies their bias is so large too that they press one key on nearly all trials of one side.
             assert not any("from trial" in why for why in doubted["flags"][doubted["participant"] == study.people[-1]])
@@ -51,7 +51,10 @@ def test_the_estimate_lies_near_the_truth(study):
     for task in study.tasks:
         rows = study.table(f"{task}_primary")
         first_pair = rows[(rows["contrast"] == study.contrast) & (rows["test"] == "t")].iloc[0]
-        assert first_pair["estimate"] == pytest.approx(study.effect(task), rel=0.5), task
+        # The third group lies half way between the others. It takes the second's place if that is left out.
+        with_the_third = len(study.groups) == 3 and " − ".join(study.groups[::2]) in str(first_pair["comparison"])
+        truth = study.effect(task) / (2 if with_the_third else 1)
+        assert first_pair["estimate"] == pytest.approx(truth, rel=0.5), task
         if task == "belief" and not study.has_ebr:
             assert not rows["claimed"].any()
 
