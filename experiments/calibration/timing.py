@@ -72,7 +72,7 @@ def pilot_timing(
     """
     profile = profiles.find(lab.computer, display, screen_number)
     if profile is None and not pilot:
-        raise UserError(display_check.NO_PROFILE, "calibrate")
+        raise UserError(f"{display_check.NO_PROFILE} To time the flash without one, add --pilot.", "calibrate")
     lit = sensor_patch or sound is not None or study.judgement.sensor_patch
     design = study.judgement.model_copy(update={"sensor_patch": lit})
     needs = JudgementScript().display_needs(study.model_copy(update={"judgement": design}))

@@ -16,10 +16,7 @@ from ..devices import profiles
 from .flash import measure_refresh
 from .stage import Stage
 
-NO_PROFILE = (
-    "This computer has no display profile, so first run `valencelab calibrate`. To try the task out under an ID of "
-    "your own, add --pilot."
-)
+NO_PROFILE = "This computer has no display profile, so first run `valencelab calibrate`."
 _ATTEMPTS = 3
 _SAME_GAMMA_TABLE = 0.006  # drivers round a plain table in ways that differ by up to one grey level
 
@@ -57,7 +54,7 @@ class Checked:
 def refuse_unready(profile: Profile | None) -> None:
     """Refuse a display that has no profile, no vertical sync or a failed timing pilot. This needs no window."""
     if profile is None:
-        raise UserError(NO_PROFILE, "calibrate")
+        raise UserError(f"{NO_PROFILE} To try the task out under an ID of your own, add --pilot.", "calibrate")
     if not profile.refresh.synced:
         raise UserError(
             f"'{profile.name}' was calibrated without vertical sync, so its refresh rate is unknown. {SYNC_REMEDY} "

@@ -181,6 +181,14 @@ def test_the_timing_pilot_passes_only_on_a_steady_screen(tmp_path, screen, faile
         assert table["delay_ms"].max() < 2 * 1000 / 60
 
 
+def test_timing_without_a_profile_is_refused_with_a_remedy_that_needs_no_participant(tmp_path, monkeypatch):
+    monkeypatch.setattr("valencelab.experiments.devices.lab.Lab", FakeLab)
+    command = "timing", "--out", tmp_path / "timing", "--flashes", 5
+    refused = valencelab(*command)
+    assert refused.returncode == 2 and "--pilot" in refused.stderr and " ID " not in refused.stderr
+    assert valencelab(*command, "--pilot").returncode == 0
+
+
 def test_a_real_run_needs_the_latest_timing_pilot_not_to_have_failed(tmp_path, monkeypatch):
     calibrated()
     folder = short_study(tmp_path / "study")

@@ -120,7 +120,7 @@ def test_the_display_box_is_green_only_if_the_task_would_start(change, text):
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        (NO_PROFILE, "This computer has no display profile, so first use “Calibrate”."),
+        (f"{NO_PROFILE} To try it, add --pilot.", "This computer has no display profile, so first use “Calibrate”."),
         (
             "It failed. Then run it again: valencelab timing --out timing",
             "It failed. Then run it again: “Timing pilot”",
