@@ -7,13 +7,13 @@ import pytest
 from command import valencelab
 from fakes import calibrated, facts, quit_at, short_study, sit
 
-from valencelab.analysis import read_trials
+from valencelab.analysis import UserError, read_trials
 from valencelab.analysis.lab.status import status_of
 from valencelab.analysis.store.folder import StudyFolder
 from valencelab.experiments.devices import profiles
 from valencelab.experiments.launcher.checks import Monitor, display_and_timing
 from valencelab.experiments.launcher.words import in_the_launchers_words
-from valencelab.experiments.sitting.display_check import NO_PROFILE
+from valencelab.experiments.sitting.display_check import refuse_unready
 from valencelab.experiments.study import enrolment
 from valencelab.experiments.study.creation import create_study
 from valencelab.stimuli.study import Study
@@ -117,10 +117,16 @@ def test_the_display_box_is_green_only_if_the_task_would_start(change, text):
     assert (display.state == "ready", display.text) == (not change, text)
 
 
+def test_the_refusal_of_a_display_without_a_profile_names_the_launchers_button():
+    with pytest.raises(UserError) as refusal:
+        refuse_unready(None)
+    shown = in_the_launchers_words(str(refusal.value))
+    assert shown == "This computer has no display profile, so first use “Calibrate”."
+
+
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        (f"{NO_PROFILE} To try it, add --pilot.", "This computer has no display profile, so first use “Calibrate”."),
         (
             "It failed. Then run it again: valencelab timing --out timing",
             "It failed. Then run it again: “Timing pilot”",
